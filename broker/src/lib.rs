@@ -1,0 +1,1 @@
+//! A Kafka cluster in one process, for testing exactly-once applications.

@@ -1,0 +1,1 @@
+//! A Kafka cluster as a pure state machine.

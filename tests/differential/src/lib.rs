@@ -1,0 +1,1 @@
+//! Plays generated histories against Kafka and fencepost, and compares the answers.
