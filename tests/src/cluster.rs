@@ -10,7 +10,7 @@ use rdkafka::producer::{BaseProducer, Producer};
 use rdkafka::{ClientConfig, TopicPartitionList};
 use serde_json::Value;
 
-use crate::toolchain::{self, QUICK_JVM};
+use crate::toolchain;
 use crate::{Missing, PATIENCE, Process, fencepost, unique, wait_until};
 
 /// A cluster that accepts clients. One that was started here stops when it is dropped.
@@ -44,7 +44,7 @@ impl Cluster {
     pub fn kafka(nodes: u16, transaction_version: u16, settings: &[&str]) -> Result<Self, Missing> {
         let mut script = toolchain::reference_kafka()?;
         let first = free_ports(10);
-        script.env("KAFKA_OPTS", QUICK_JVM.join(" ")).arg("serve");
+        script.arg("serve");
         script.args([first, nodes, transaction_version].map(|number| number.to_string()));
         let mut process = Process::spawn(script.args(settings));
         let addresses: Vec<String> = (first..first + nodes)

@@ -15,7 +15,7 @@ use std::time::Duration;
 use crate::{Missing, Process, repo_path, run};
 
 /// Flags that make a short-lived JVM cheap.
-pub(crate) const QUICK_JVM: [&str; 2] = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
+const QUICK_JVM: [&str; 2] = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
 
 /// Finds a program on `PATH`.
 pub fn program(name: &str) -> Result<PathBuf, Missing> {
@@ -40,9 +40,14 @@ pub fn reference_kafka() -> Result<Command, Missing> {
     program("java")?;
     program("mvn")?;
     let script = repo_path("tests/reference-kafka/kafka");
-    let _lock = lock("maven");
-    set_up(Command::new(&script).arg("classpath"));
-    Ok(Command::new(script))
+    // The script keeps the jars itself; this only makes one test download them while others wait.
+    cached("reference-kafka", read(&script), |_| {
+        let _lock = lock("maven");
+        set_up(Command::new(&script).arg("classpath"));
+    });
+    let mut script = Command::new(script);
+    script.env("KAFKA_OPTS", QUICK_JVM.join(" "));
+    Ok(script)
 }
 
 /// Compiled Java code and its dependencies.

@@ -1,0 +1,108 @@
+//! Unmodified clients, frameworks and tools. The same tests run against real Kafka, which shows
+//! that they expect Kafka's behaviour and not merely ours.
+
+mod client;
+mod codecs;
+mod copy_loop;
+mod frameworks;
+mod instance;
+mod observer;
+mod rdkafka_driver;
+mod stories;
+mod target;
+mod tools;
+mod upstream_suites;
+
+/// Tests named `TARGET::SCRIPT`, which play each script with the enclosing module's `CLIENT`.
+macro_rules! play {
+    ($target:ident: $($(#[$speed:meta])? $file:ident::$script:ident),+ $(,)?) => {
+        mod $target {
+            $(
+                #[test]
+                $(#[$speed])?
+                fn $script() {
+                    crate::target::$target(|cluster| super::CLIENT.play(cluster, crate::$file::$script));
+                }
+            )+
+        }
+    };
+}
+
+/// A module of tests for one client. The attribute applies to its two stories on real Kafka.
+macro_rules! client {
+    ($module:ident = $client:ident $(, #[$kafka:meta])? $(, $file:ident::$extra:ident)?) => {
+        mod $module {
+            use crate::client::$client as CLIENT;
+
+            play!(on_fencepost:
+                stories::offsets_are_atomic_and_the_zombie_is_fenced,
+                stories::an_open_transaction_hides_a_younger_one,
+                copy_loop::a_classic_group_copies_once,
+                codecs::every_codec_is_stored_and_read_back,
+                $($file::$extra)?
+            );
+            play!(with_marker_delay:
+                stories::offsets_are_atomic_and_the_zombie_is_fenced,
+                stories::an_open_transaction_hides_a_younger_one,
+                #[ignore = "slow"] copy_loop::a_classic_group_copies_once,
+                $(#[ignore = "slow"] $file::$extra)?
+            );
+            play!(on_kafka:
+                $(#[$kafka])? stories::offsets_are_atomic_and_the_zombie_is_fenced,
+                $(#[$kafka])? stories::an_open_transaction_hides_a_younger_one,
+                #[ignore = "slow"] copy_loop::a_classic_group_copies_once,
+                #[ignore = "slow"] codecs::every_codec_is_stored_and_read_back,
+                $(#[ignore = "slow"] $file::$extra)?
+            );
+        }
+    };
+}
+
+client!(
+    rust_rdkafka = RDKAFKA,
+    copy_loop::a_kip_848_group_copies_once
+);
+client!(java_4 = JAVA_4, copy_loop::a_kip_848_group_copies_once);
+client!(java_3 = JAVA_3, #[ignore = "slow"]);
+client!(confluent_kafka = CONFLUENT_KAFKA, #[ignore = "slow"], copy_loop::a_kip_848_group_copies_once);
+client!(franz_go = FRANZ_GO, #[ignore = "slow"], copy_loop::a_kip_848_group_copies_once);
+client!(sarama = SARAMA, #[ignore = "slow"]);
+client!(sarama_newest = SARAMA_NEWEST, #[ignore = "slow"]);
+client!(kafkajs = KAFKAJS, #[ignore = "slow"]);
+client!(aiokafka = AIOKAFKA, #[ignore = "slow"]);
+client!(kafka_python = KAFKA_PYTHON, #[ignore = "slow"]);
+
+/// Other people's programs, with rdkafka at both ends of them.
+mod software {
+    use crate::client::RDKAFKA as CLIENT;
+
+    play!(on_fencepost:
+        frameworks::streams_counts_survive_a_kill,
+        frameworks::spring_rolls_back_and_redelivers,
+        frameworks::the_message_copier_survives_random_aborts,
+        #[ignore = "slow"] frameworks::flink_restores_from_a_checkpoint,
+        tools::topics_and_configs_are_managed,
+        tools::the_console_clients_and_group_offsets_work,
+        tools::an_operator_finds_and_aborts_a_transaction,
+        tools::kcat_lists_writes_and_reads,
+        #[ignore = "slow"] upstream_suites::franz_go_etl_tests_pass,
+        #[ignore = "slow"] upstream_suites::librdkafka_exactly_once_tests_pass,
+        #[ignore = "slow"] upstream_suites::librdkafka_general_tests_pass,
+    );
+    play!(with_marker_delay:
+        #[ignore = "slow"] frameworks::streams_counts_survive_a_kill,
+        #[ignore = "slow"] frameworks::spring_rolls_back_and_redelivers,
+        #[ignore = "slow"] frameworks::the_message_copier_survives_random_aborts,
+        #[ignore = "slow"] frameworks::flink_restores_from_a_checkpoint,
+    );
+    play!(on_kafka:
+        #[ignore = "slow"] frameworks::streams_counts_survive_a_kill,
+        #[ignore = "slow"] frameworks::spring_rolls_back_and_redelivers,
+        #[ignore = "slow"] frameworks::the_message_copier_survives_random_aborts,
+        #[ignore = "slow"] frameworks::flink_restores_from_a_checkpoint,
+        #[ignore = "slow"] tools::topics_and_configs_are_managed,
+        #[ignore = "slow"] tools::the_console_clients_and_group_offsets_work,
+        #[ignore = "slow"] tools::an_operator_finds_and_aborts_a_transaction,
+        #[ignore = "slow"] tools::kcat_lists_writes_and_reads,
+    );
+}

@@ -1,0 +1,16 @@
+//! The clusters that a test runs against. Each function's name is part of the test's.
+
+use fencepost_tests::{Cluster, need};
+
+pub fn on_fencepost(test: impl FnOnce(&Cluster)) {
+    test(&Cluster::under_test(&[]));
+}
+
+/// Late markers bring out the CONCURRENT_TRANSACTIONS answers of a busy cluster.
+pub fn with_marker_delay(test: impl FnOnce(&Cluster)) {
+    test(&Cluster::fencepost(&["--marker-delay", "100ms"]));
+}
+
+pub fn on_kafka(test: impl FnOnce(&Cluster)) {
+    test(need!(Cluster::shared_kafka()));
+}
