@@ -1,1 +1,15 @@
-//! Plays generated histories against Kafka and fencepost, and compares the answers.
+//! Plays generated histories of raw requests against real Kafka and against fencepost, and
+//! compares every answer. `docs/differential.md` describes the method.
+
+pub mod brokers;
+mod compare;
+mod coverage;
+mod generate;
+mod history;
+mod play;
+mod shrink;
+mod trial;
+mod wire;
+
+pub use play::Broker;
+pub use trial::{Report, Trial};

@@ -1,0 +1,229 @@
+//! Runs many histories against two brokers, and reports where they disagree.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::{fs, thread};
+
+use anyhow::{Context, Result};
+
+use crate::compare::{Difference, differences};
+use crate::coverage::Coverage;
+use crate::generate::generate;
+use crate::history::{Step, Transcript, compact};
+use crate::play::{Broker, Versions};
+use crate::shrink::shrink;
+
+/// How often a history is recorded before Kafka's answers to it count as a matter of chance.
+const ATTEMPTS: usize = 3;
+
+/// Real Kafka, and the broker that should answer as it does.
+pub struct Trial<'a> {
+    pub kafka: &'a Broker,
+    pub subject: &'a Broker,
+    /// Histories in flight at once.
+    pub jobs: usize,
+    /// Kafka's transcripts are kept here, and used again by a later run.
+    pub recordings: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub agreed: usize,
+    pub diverged: usize,
+    /// Seeds that Kafka itself answers differently each time. They count neither way.
+    pub unstable: Vec<u32>,
+    /// Plays that were repeated because Kafka did not agree with itself, by what differed.
+    pub repeated: BTreeMap<String, usize>,
+    /// The divergences, by kind.
+    pub findings: BTreeMap<String, Finding>,
+    pub coverage: Coverage,
+}
+
+/// The shortest history that shows one kind of difference.
+pub struct Finding {
+    pub count: usize,
+    pub seed: u32,
+    /// Kafka's play, up to the step that differs.
+    pub transcript: Transcript,
+    pub difference: Difference,
+}
+
+impl Trial<'_> {
+    pub fn run(&self, seeds: impl Iterator<Item = u32> + Send, report: &mut Report) -> Result<()> {
+        let versions = self.subject.versions()?;
+        let report = Mutex::new(report);
+        in_parallel(self.jobs, seeds, |seed| {
+            self.judge(seed, &versions, &report)
+                .with_context(|| format!("seed {seed}"))
+        })
+    }
+
+    fn judge(&self, seed: u32, versions: &Versions, report: &Mutex<&mut Report>) -> Result<()> {
+        let report = || report.lock().expect("no job panics while it reports");
+        for attempt in 0..ATTEMPTS {
+            let transcript = self.record(seed, versions, attempt == 0)?;
+            let found = replay(self.subject, seed, &transcript)?;
+            let wavering = if found.is_empty() {
+                Vec::new()
+            } else {
+                replay(self.kafka, seed, &transcript)?
+            };
+            match wavering.first() {
+                Some(difference) => *report().repeated.entry(difference.kind()).or_default() += 1,
+                None => {
+                    report().add(seed, &transcript, found);
+                    return Ok(());
+                }
+            }
+        }
+        report().unstable.push(seed);
+        Ok(())
+    }
+
+    fn record(&self, seed: u32, versions: &Versions, reuse: bool) -> Result<Transcript> {
+        let file = self
+            .recordings
+            .as_ref()
+            .map(|folder| folder.join(format!("{seed}.json")));
+        if let Some(file) = file.as_ref().filter(|file| reuse && file.exists()) {
+            return Ok(serde_json::from_slice(&fs::read(file)?)?);
+        }
+        let transcript = generate(self.kafka, versions, seed)?;
+        if let Some(file) = file {
+            fs::write(file, serde_json::to_vec(&transcript)?)?;
+        }
+        Ok(transcript)
+    }
+
+    /// Removes every step that the difference does not need.
+    pub fn shrink<'f>(&self, findings: impl Iterator<Item = &'f mut Finding> + Send) -> Result<()> {
+        in_parallel(self.jobs, findings, |finding| {
+            let (seed, kind) = (finding.seed, finding.difference.kind());
+            shrink(finding.transcript.steps.clone(), |steps| {
+                let transcript = Transcript {
+                    steps: steps.into(),
+                    outcomes: self.kafka.play(seed, steps, &[])?,
+                };
+                let last = replay(self.subject, seed, &transcript)?.pop();
+                let same = last.filter(|last| last.kind() == kind && last.step + 1 == steps.len());
+                let Some(difference) = same else {
+                    return Ok(false);
+                };
+                (finding.transcript, finding.difference) = (transcript, difference);
+                Ok(true)
+            })
+            .map(drop)
+        })
+    }
+}
+
+fn replay(broker: &Broker, seed: u32, transcript: &Transcript) -> Result<Vec<Difference>> {
+    let outcomes = broker.play(seed, &transcript.steps, &transcript.outcomes)?;
+    Ok(differences(
+        &transcript.steps,
+        &transcript.outcomes,
+        &outcomes,
+    ))
+}
+
+/// Stops handing out work after the first error.
+fn in_parallel<T>(
+    jobs: usize,
+    work: impl Iterator<Item = T> + Send,
+    job: impl Fn(T) -> Result<()> + Sync,
+) -> Result<()> {
+    let work = Mutex::new(Some(work));
+    let queue = || work.lock().expect("taking work cannot panic");
+    let worker = || {
+        std::iter::from_fn(|| queue().as_mut()?.next())
+            .try_for_each(&job)
+            .inspect_err(|_| *queue() = None)
+    };
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(worker)).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().expect("a job panicked"))
+    })
+}
+
+impl Report {
+    fn add(&mut self, seed: u32, transcript: &Transcript, differences: Vec<Difference>) {
+        self.coverage.add(transcript);
+        *if differences.is_empty() {
+            &mut self.agreed
+        } else {
+            &mut self.diverged
+        } += 1;
+        for difference in differences {
+            let kind = difference.kind();
+            let earlier = self.findings.remove(&kind);
+            let count = earlier.as_ref().map_or(0, |earlier| earlier.count) + 1;
+            let finding = earlier
+                .filter(|earlier| earlier.difference.step <= difference.step)
+                .unwrap_or_else(|| {
+                    let steps = transcript.steps[..=difference.step].into();
+                    let outcomes = transcript.outcomes[..=difference.step].into();
+                    Finding {
+                        count,
+                        seed,
+                        transcript: Transcript { steps, outcomes },
+                        difference,
+                    }
+                });
+            self.findings.insert(kind, Finding { count, ..finding });
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (kind, finding) in &self.findings {
+            writeln!(
+                f,
+                "== {kind} ({} times; seed {})\n{finding}\n",
+                finding.count, finding.seed
+            )?;
+        }
+        writeln!(f, "{}", self.coverage)?;
+        for (kind, count) in &self.repeated {
+            writeln!(
+                f,
+                "recorded again {count} times, since Kafka disagreed with itself: {kind}"
+            )?;
+        }
+        if !self.unstable.is_empty() {
+            writeln!(
+                f,
+                "not compared, since Kafka never agreed with itself: seeds {:?}",
+                self.unstable
+            )?;
+        }
+        write!(
+            f,
+            "{} divergences in {} histories of {} requests",
+            self.diverged,
+            self.agreed + self.diverged,
+            self.coverage.requests()
+        )
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let played = self.transcript.steps.iter().zip(&self.transcript.outcomes);
+        for (number, (step, outcome)) in played.enumerate() {
+            write!(f, "{number:3} {step}")?;
+            if matches!(step, Step::Send(_)) {
+                write!(f, "\n      -> {}", compact(&outcome.reply))?;
+            }
+            for (parked, reply) in &outcome.released {
+                write!(f, "\n      step {parked} -> {}", compact(reply))?;
+            }
+            f.write_char('\n')?;
+        }
+        self.difference.fmt(f)
+    }
+}
