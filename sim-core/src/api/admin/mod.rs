@@ -1,0 +1,1 @@
+//! The APIs that administer topics, settings and the cluster.

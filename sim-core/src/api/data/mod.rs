@@ -1,0 +1,29 @@
+//! The APIs that a partition's leader serves.
+
+mod delete_records;
+mod describe_producers;
+mod fetch;
+mod fetch_plan;
+mod list_offsets;
+mod offset_for_leader_epoch;
+mod produce;
+mod produce_acks;
+mod produce_decode;
+
+pub(super) use fetch::ParkedFetch;
+pub(super) use produce_acks::ParkedProduce;
+
+use crate::types::Isolation;
+
+fn isolation(level: i8) -> Option<Isolation> {
+    match level {
+        0 => Some(Isolation::ReadUncommitted),
+        1 => Some(Isolation::ReadCommitted),
+        _ => None,
+    }
+}
+
+/// A `current_leader_epoch` field. Only -1 means that the client does not know it.
+fn leader_epoch(field: i32) -> Option<i32> {
+    (field != -1).then_some(field)
+}

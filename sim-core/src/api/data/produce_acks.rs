@@ -1,0 +1,140 @@
+//! The wait for followers that `acks=all` asks for, and the last touches to a Produce reply.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use kafka_protocol::ResponseError::{
+    self, NotEnoughReplicasAfterAppend, NotLeaderOrFollower, RequestTimedOut,
+};
+use kafka_protocol::messages::produce_response::{LeaderIdAndEpoch, NodeEndpoint};
+use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
+
+use crate::api::errors::Code;
+use crate::api::metadata::broker_id;
+use crate::api::parking::Waiting;
+use crate::api::text;
+use crate::call::Call;
+use crate::cluster::Cluster;
+use crate::observe::About;
+use crate::replication::Topics;
+use crate::types::{NodeId, Offset, TopicPartition};
+
+#[derive(Debug)]
+pub(in crate::api) struct ParkedProduce {
+    pub(super) response: ProduceResponse,
+    pub(super) unreplicated: Vec<Unreplicated>,
+}
+
+#[derive(Debug)]
+pub(super) struct Unreplicated {
+    /// In the reply: the topic's index, then the partition's.
+    pub place: (usize, usize),
+    pub partition: TopicPartition,
+    pub leader_epoch: i32,
+    pub last_offset: Offset,
+}
+
+impl Unreplicated {
+    /// `None` while there is still hope.
+    fn outcome(
+        &self,
+        topics: &Topics,
+        node: NodeId,
+    ) -> Option<Result<(), (ResponseError, &'static str)>> {
+        let TopicPartition { topic, partition } = &self.partition;
+        let partition = match topics.led_by(node, topic, *partition, None) {
+            Ok(partition) if partition.leader_epoch == self.leader_epoch => partition,
+            led => {
+                let error = led.map_or_else(|error| error.code(), |_| NotLeaderOrFollower);
+                return Some(Err((
+                    error,
+                    "the node lost the partition before the batch was replicated",
+                )));
+            }
+        };
+        if topics
+            .get(topic)
+            .is_some_and(|topic| partition.is_under_min_isr(&topic.config))
+        {
+            let reason = "the batch is stored, but the ISR fell below min.insync.replicas";
+            return Some(Err((NotEnoughReplicasAfterAppend, reason)));
+        }
+        (partition.log.high_watermark() > self.last_offset).then_some(Ok(()))
+    }
+}
+
+impl ParkedProduce {
+    pub(super) fn await_replicas(mut self, cluster: &mut Cluster, call: &Call, timeout: Duration) {
+        if self.settle(&cluster.topics, call.node) {
+            return self.finish(cluster, call);
+        }
+        let watches = self
+            .unreplicated
+            .iter()
+            .map(|write| write.partition.clone())
+            .collect();
+        cluster.park(call, Waiting::Produce(self), watches, timeout);
+    }
+
+    /// Ticks off the writes that are replicated. Returns whether none is worth waiting for.
+    pub fn settle(&mut self, topics: &Topics, node: NodeId) -> bool {
+        self.unreplicated
+            .retain(|write| write.outcome(topics, node) != Some(Ok(())));
+        self.unreplicated
+            .iter()
+            .all(|write| write.outcome(topics, node).is_some())
+    }
+
+    pub fn finish(mut self, cluster: &mut Cluster, call: &Call) {
+        for write in self.unreplicated {
+            let timed_out = Err((
+                RequestTimedOut,
+                "the batch is stored, but an in-sync replica has not copied it",
+            ));
+            if let Err((error, reason)) = write
+                .outcome(&cluster.topics, call.node)
+                .unwrap_or(timed_out)
+            {
+                let response =
+                    &mut self.response.responses[write.place.0].partition_responses[write.place.1];
+                response.error_code =
+                    cluster.refuse(call, error, &reason, About::partition(write.partition));
+            }
+        }
+        if call.version >= 10 {
+            point_to_leaders(cluster, call, &mut self.response);
+        }
+        cluster.reply::<ProduceRequest>(call, self.response);
+    }
+}
+
+/// Saves the client a Metadata request (KIP-951).
+fn point_to_leaders(cluster: &Cluster, call: &Call, response: &mut ProduceResponse) {
+    let mut leaders = BTreeSet::new();
+    for topic in &mut response.responses {
+        for entry in topic
+            .partition_responses
+            .iter_mut()
+            .filter(|entry| entry.error_code == NotLeaderOrFollower.code())
+        {
+            let found = cluster
+                .topics
+                .resolve(&topic.name, (call.version >= 13).then_some(topic.topic_id));
+            if let Some(partition) = found.ok().and_then(|found| found.partition(entry.index)) {
+                leaders.extend(partition.leader);
+                entry.current_leader = LeaderIdAndEpoch::default()
+                    .with_leader_id(broker_id(partition.leader))
+                    .with_leader_epoch(partition.leader_epoch);
+            }
+        }
+    }
+    response
+        .node_endpoints
+        .extend(leaders.into_iter().map(|node| {
+            let address = cluster.nodes.address(node, call.origin.listener);
+            NodeEndpoint::default()
+                .with_node_id(node.0.into())
+                .with_host(text(&address.host))
+                .with_port(address.port.into())
+        }));
+}

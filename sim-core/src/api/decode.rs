@@ -1,0 +1,77 @@
+//! Decoding that cannot be made to allocate more than a frame could justify.
+//!
+//! The codec reserves room for whatever count an array claims, so four bytes can abort the
+//! process. We first run it over a buffer that caps every length by the bytes that remain. A frame
+//! that claims too much fails there; one that passes is safe to decode for real.
+
+use std::ops::Range;
+
+use bytes::{Buf, Bytes, TryGetError};
+use kafka_protocol::protocol::Decodable;
+use kafka_protocol::protocol::buf::ByteBuf;
+
+/// A tag is a varint too, and may be larger than the frame. Kafka's own are all below 100.
+const LARGEST_TAG: usize = 1 << 16;
+
+pub(super) fn guarded<T: Decodable>(mut body: Bytes, version: i16) -> Result<T, String> {
+    T::decode(&mut Capped(body.clone()), version)
+        .and_then(|_| T::decode(&mut body, version))
+        .map_err(|error| error.to_string().trim().to_owned())
+}
+
+struct Capped(Bytes);
+
+impl Buf for Capped {
+    fn remaining(&self) -> usize {
+        self.0.remaining()
+    }
+
+    fn chunk(&self) -> &[u8] {
+        self.0.chunk()
+    }
+
+    fn advance(&mut self, count: usize) {
+        self.0.advance(count);
+    }
+
+    /// This also spoils numbers that are no lengths, which is why the result is thrown away.
+    fn try_get_i32(&mut self) -> Result<i32, TryGetError> {
+        let value = self.0.try_get_i32()?;
+        Ok(value.min(i32::try_from(self.remaining() + 1).unwrap_or(i32::MAX)))
+    }
+
+    /// The codec reads varints, and booleans, through this.
+    fn try_get_u8(&mut self) -> Result<u8, TryGetError> {
+        let available = self.remaining();
+        match unsigned_varint(&mut self.chunk()) {
+            Some(requested) if requested > available + LARGEST_TAG => Err(TryGetError {
+                requested,
+                available,
+            }),
+            _ => self.0.try_get_u8(),
+        }
+    }
+}
+
+impl ByteBuf for Capped {
+    fn peek_bytes(&mut self, range: Range<usize>) -> Bytes {
+        self.0.peek_bytes(range)
+    }
+
+    fn get_bytes(&mut self, size: usize) -> Bytes {
+        self.0.get_bytes(size)
+    }
+}
+
+/// Like the codec, this stops after five bytes whatever the last one says.
+pub(super) fn unsigned_varint(input: &mut impl Buf) -> Option<usize> {
+    let mut value = 0;
+    for position in 0..5 {
+        let byte = input.try_get_u8().ok()?;
+        value |= usize::from(byte & 0x7f) << (7 * position);
+        if byte < 0x80 {
+            break;
+        }
+    }
+    Some(value)
+}

@@ -1,0 +1,151 @@
+//! Kafka's code for each of the domain's errors. Handlers adjust them to the request's version.
+
+use kafka_protocol::ResponseError::{self, *};
+
+use crate::call::Call;
+use crate::cluster::{Cluster, CoordinatorError, WriteError};
+use crate::log::{AppendError, ExpandError, FramingError, RecordsError, Rejection};
+use crate::observe::About;
+use crate::replication::{LeaderError, TopicError};
+use crate::txn::TxnError;
+
+pub(crate) trait Code: std::fmt::Display {
+    fn code(&self) -> ResponseError;
+}
+
+impl Code for LeaderError {
+    fn code(&self) -> ResponseError {
+        match self {
+            Self::UnknownPartition => UnknownTopicOrPartition,
+            Self::UnknownTopicId => UnknownTopicId,
+            Self::NotLeader { .. } | Self::Leaderless => NotLeaderOrFollower,
+            Self::FencedEpoch { .. } => FencedLeaderEpoch,
+            Self::UnknownEpoch { .. } => UnknownLeaderEpoch,
+        }
+    }
+}
+
+impl Code for TopicError {
+    fn code(&self) -> ResponseError {
+        match self {
+            Self::InvalidName | Self::Collision(_) => InvalidTopicException,
+            Self::AlreadyExists(_) => TopicAlreadyExists,
+            Self::InvalidPartitions => InvalidPartitions,
+            Self::InvalidReplicationFactor { .. } | Self::NoBrokers => InvalidReplicationFactor,
+            Self::TooManyPartitions(_) => PolicyViolation,
+        }
+    }
+}
+
+impl Code for CoordinatorError {
+    fn code(&self) -> ResponseError {
+        match self {
+            Self::NotCoordinator(_) => NotCoordinator,
+            Self::Loading => CoordinatorLoadInProgress,
+            Self::Leaderless(_) | Self::UnderMinIsr(_) | Self::NoTopic(..) => {
+                CoordinatorNotAvailable
+            }
+        }
+    }
+}
+
+impl Code for TxnError {
+    fn code(&self) -> ResponseError {
+        match self {
+            Self::InvalidRequest(_) => InvalidRequest,
+            Self::InvalidTimeout { .. } => InvalidTransactionTimeout,
+            Self::Coordinator(error) => error.code(),
+            Self::UnknownId | Self::WrongProducerId { .. } => InvalidProducerIdMapping,
+            Self::Fenced { .. } => ProducerFenced,
+            Self::MarkersPending(_) => ConcurrentTransactions,
+            Self::InvalidState { .. } => InvalidTxnState,
+            Self::NotInTransaction(_) => TransactionAbortable,
+        }
+    }
+}
+
+impl Code for FramingError {
+    fn code(&self) -> ResponseError {
+        match self {
+            Self::Incomplete | Self::OldMagic(_) => InvalidRecord,
+            Self::TooShort(_) | Self::UnknownMagic(_) => CorruptMessage,
+            Self::UnknownCompression(_) => UnknownServerError,
+        }
+    }
+}
+
+impl Code for AppendError {
+    fn code(&self) -> ResponseError {
+        match self {
+            Self::InvalidBatch(_) | Self::Records(RecordsError::Malformed(_)) => InvalidRecord,
+            Self::TooLarge { .. }
+            | Self::Records(RecordsError::Expand(ExpandError::TooLarge(_))) => MessageTooLarge,
+            Self::BadChecksum => CorruptMessage,
+            Self::Records(RecordsError::Expand(ExpandError::Garbage(_))) => UnknownServerError,
+            Self::Rejected(records) if records.iter().all(|(_, why)| *why == Rejection::NoKey) => {
+                InvalidRecord
+            }
+            Self::Rejected(_) => InvalidTimestamp,
+            Self::StaleEpoch { .. } => InvalidProducerEpoch,
+            Self::OutOfOrderSequence { .. } => OutOfOrderSequenceNumber,
+            Self::TransactionIsOpen(_) => InvalidTxnState,
+            Self::CoordinatorFenced { .. } => TransactionCoordinatorFenced,
+        }
+    }
+}
+
+impl Code for WriteError {
+    fn code(&self) -> ResponseError {
+        match self {
+            Self::Leader(error) => error.code(),
+            Self::Append(error) => error.code(),
+            // A write is never told PRODUCER_FENCED, at any version.
+            Self::Transaction(TxnError::Fenced { .. }) => InvalidProducerEpoch,
+            Self::Transaction(error) => error.code(),
+            Self::NotEnoughReplicas { .. } => NotEnoughReplicas,
+            // Not a retriable code, so that a test fails at once.
+            Self::StoreIsFull(_) => PolicyViolation,
+        }
+    }
+}
+
+/// Clients from before PRODUCER_FENCED are told INVALID_PRODUCER_EPOCH.
+pub(crate) fn with_old_fencing(error: ResponseError, knows_producer_fenced: bool) -> ResponseError {
+    if error == ProducerFenced && !knows_producer_fenced {
+        InvalidProducerEpoch
+    } else {
+        error
+    }
+}
+
+/// Clients from before TRANSACTION_ABORTABLE are told INVALID_TXN_STATE.
+pub(crate) fn with_old_abortable(error: ResponseError, knows_abortable: bool) -> ResponseError {
+    if error == TransactionAbortable && !knows_abortable {
+        InvalidTxnState
+    } else {
+        error
+    }
+}
+
+impl Cluster {
+    /// Like `refuse`. A partition sees only that an epoch is old, so this adds who fenced it.
+    pub(crate) fn refuse_write(
+        &mut self,
+        call: &Call,
+        code: ResponseError,
+        error: &WriteError,
+        about: About,
+    ) -> i16 {
+        let mut reason = error.to_string();
+        if let WriteError::Append(AppendError::StaleEpoch { received, .. }) = error
+            && let Some(transaction) = about
+                .transactional_id
+                .as_ref()
+                .and_then(|id| self.transactions.get(id))
+            && let Some(fencing) = transaction.fencing_of(*received)
+        {
+            reason = format!("{reason}; {fencing}");
+        }
+        self.refuse(call, code, &reason, about)
+    }
+}

@@ -1,0 +1,64 @@
+//! One file for each Kafka API: wire message in, domain calls, wire message out.
+
+mod admin;
+mod api_versions;
+mod data;
+mod decode;
+mod dispatch;
+mod errors;
+mod find_coordinator;
+mod group;
+mod metadata;
+mod parking;
+mod table;
+mod txn;
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::protocol::{Request, StrBytes};
+pub(crate) use parking::Parking;
+pub(crate) use table::row_of;
+pub use table::{ApiRow, api_table};
+
+use crate::call::Call;
+use crate::cluster::Cluster;
+use crate::observe::Subject;
+
+/// A request type that the cluster serves. `table.rs` lists them all.
+pub(crate) trait Api: Request {
+    /// What Kafka can answer this API with, and so what a fault rule may inject.
+    const ERRORS: &[ResponseError];
+
+    /// `None` parks the request: something must later call [`Cluster::reply`] for it, once.
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response>;
+
+    /// The reply in which everything that was asked fails with `error`.
+    fn refuse(&self, error: ResponseError, version: i16) -> Self::Response;
+
+    /// Whether the request took effect, which is when an `--after` rule may fire.
+    fn succeeded(_response: &Self::Response) -> bool {
+        true
+    }
+
+    fn subject(&self, _cluster: &Cluster) -> Subject {
+        Subject::default()
+    }
+
+    /// False only for Produce with `acks=0`.
+    fn expects_reply(&self) -> bool {
+        true
+    }
+
+    fn read(body: bytes::Bytes, version: i16) -> Result<Self, String> {
+        decode::guarded(body, version)
+    }
+}
+
+/// Any of the codec's string types, from our own.
+pub(crate) fn text<T: From<StrBytes>>(text: impl ToString) -> T {
+    StrBytes::from_string(text.to_string()).into()
+}
+
+/// An epoch or generation field, in which a negative number means that the client does not say.
+pub(crate) fn known(field: i32) -> Option<i32> {
+    (field >= 0).then_some(field)
+}

@@ -1,0 +1,70 @@
+//! The APIs that the cluster serves. ApiVersions, dispatch and the docs all come from this list.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::*;
+
+use super::Api;
+use super::dispatch::{Stage, refusal_frame, serve};
+use crate::call::Call;
+use crate::cluster::Cluster;
+use crate::io::Frame;
+use crate::names::ApiName;
+
+const TABLE: &[ApiRow] = &[
+    row::<ProduceRequest>(),
+    row::<FetchRequest>(),
+    row::<ListOffsetsRequest>(),
+    row::<MetadataRequest>(),
+    row::<FindCoordinatorRequest>(),
+    row::<ApiVersionsRequest>(),
+    row::<DeleteRecordsRequest>(),
+    row::<OffsetForLeaderEpochRequest>(),
+    row::<DescribeProducersRequest>(),
+    // Transactions
+    row::<InitProducerIdRequest>(),
+    row::<AddPartitionsToTxnRequest>(),
+    row::<AddOffsetsToTxnRequest>(),
+    row::<EndTxnRequest>(),
+    row::<WriteTxnMarkersRequest>(),
+    row::<DescribeTransactionsRequest>(),
+    row::<ListTransactionsRequest>(),
+    // Groups
+
+    // Administration
+];
+
+/// An API and the versions of it that are served.
+#[derive(Debug)]
+pub struct ApiRow {
+    pub api: ApiName,
+    pub min: i16,
+    pub max: i16,
+    pub(crate) errors: &'static [ResponseError],
+    pub(crate) header_version: fn(i16) -> i16,
+    pub(crate) serve: fn(&mut Cluster, Call, Stage),
+    /// The encoded reply that refuses this request.
+    pub(crate) refusal: fn(&Call, ResponseError) -> Result<Frame, String>,
+}
+
+const fn row<A: Api>() -> ApiRow {
+    ApiRow {
+        api: ApiName(A::KEY),
+        min: A::VERSIONS.min,
+        max: A::VERSIONS.max,
+        errors: A::ERRORS,
+        header_version: A::header_version,
+        serve: serve::<A>,
+        refusal: refusal_frame::<A>,
+    }
+}
+
+/// In the order of their keys.
+pub fn api_table() -> impl Iterator<Item = &'static ApiRow> {
+    let mut rows: Vec<_> = TABLE.iter().collect();
+    rows.sort_by_key(|row| row.api);
+    rows.into_iter()
+}
+
+pub(crate) fn row_of(api: ApiName) -> Option<&'static ApiRow> {
+    TABLE.iter().find(|row| row.api == api)
+}

@@ -1,0 +1,104 @@
+//! InitProducerId. v3 carries the caller's own id and epoch; v4 knows PRODUCER_FENCED.
+
+use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::messages::{InitProducerIdRequest, InitProducerIdResponse};
+
+use crate::api::Api;
+use crate::api::errors::with_old_fencing;
+use crate::call::Call;
+use crate::cluster::{Cluster, CoordinatorKind};
+use crate::observe::Subject;
+use crate::time::{Span, millis};
+use crate::txn::{FencedBy, TxnError};
+use crate::types::Producer;
+
+impl Api for InitProducerIdRequest {
+    const ERRORS: &[ResponseError] = &[
+        UnknownServerError,
+        RequestTimedOut,
+        CoordinatorLoadInProgress,
+        CoordinatorNotAvailable,
+        NotCoordinator,
+        ClusterAuthorizationFailed,
+        InvalidRequest,
+        InvalidProducerEpoch,
+        InvalidTransactionTimeout,
+        ConcurrentTransactions,
+        TransactionalIdAuthorizationFailed,
+        ProducerFenced,
+        TransactionAbortable,
+    ];
+
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<InitProducerIdResponse> {
+        Some(match init(&self, cluster, call) {
+            Ok(producer) => InitProducerIdResponse::default()
+                .with_producer_id(producer.id.0.into())
+                .with_producer_epoch(producer.epoch.0),
+            Err(error) => {
+                let id = self.transactional_id.as_ref().map_or("", |id| id.as_str());
+                self.refuse(
+                    cluster.refuse_transaction(call, id, &error, 4),
+                    call.version,
+                )
+            }
+        })
+    }
+
+    fn refuse(&self, error: ResponseError, version: i16) -> InitProducerIdResponse {
+        InitProducerIdResponse::default()
+            .with_error_code(with_old_fencing(error, version >= 4).code())
+            .with_producer_epoch(-1)
+    }
+
+    fn succeeded(response: &InitProducerIdResponse) -> bool {
+        response.error_code == 0
+    }
+
+    fn subject(&self, _: &Cluster) -> Subject {
+        Subject {
+            transactional_id: self.transactional_id.as_ref().map(|id| id.as_str().into()),
+            producer: expected(self).ok().flatten(),
+            timeout: Some(Span(millis(self.transaction_timeout_ms))),
+            ..Subject::default()
+        }
+    }
+}
+
+fn expected(request: &InitProducerIdRequest) -> Result<Option<Producer>, TxnError> {
+    match (request.producer_id.0, request.producer_epoch) {
+        (-1, -1) => Ok(None),
+        (-1, _) | (_, -1) => Err(TxnError::InvalidRequest(
+            "a producer id and its epoch must be given together",
+        )),
+        (id, epoch) => Ok(Some(Producer::new(id, epoch))),
+    }
+}
+
+fn init(
+    request: &InitProducerIdRequest,
+    cluster: &mut Cluster,
+    call: &Call,
+) -> Result<Producer, TxnError> {
+    let expected = expected(request)?;
+    let Some(id) = &request.transactional_id else {
+        return Ok(Producer::new(cluster.ids.next_producer_id.take().0, 0));
+    };
+    TxnError::check_id(id)?;
+    let (asked, max) = (
+        request.transaction_timeout_ms,
+        cluster.settings.transaction_max_timeout,
+    );
+    if asked <= 0 || millis(asked) > max {
+        return Err(TxnError::InvalidTimeout {
+            asked,
+            max: max.as_millis(),
+        });
+    }
+    cluster.check_coordinator(call, CoordinatorKind::Transaction, id)?;
+    cluster.init_producer(
+        id,
+        asked,
+        expected,
+        FencedBy::Client(call.origin.client_id.clone()),
+    )
+}

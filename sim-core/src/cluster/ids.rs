@@ -1,0 +1,42 @@
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use uuid::Uuid;
+
+use crate::call::CallId;
+use crate::types::{Name, ProducerId};
+
+/// Every id that the cluster makes up, all decided by the seed.
+#[derive(Debug)]
+pub(crate) struct Ids {
+    random: fastrand::Rng,
+    pub cluster_id: Name,
+    pub next_producer_id: ProducerId,
+    last_call: u64,
+}
+
+impl Ids {
+    pub fn new(seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let cluster_id = URL_SAFE_NO_PAD.encode(random_uuid(&mut random)).into();
+        Self {
+            random,
+            cluster_id,
+            next_producer_id: ProducerId(0),
+            last_call: 0,
+        }
+    }
+
+    pub fn uuid(&mut self) -> Uuid {
+        random_uuid(&mut self.random)
+    }
+
+    pub fn call(&mut self) -> CallId {
+        self.last_call += 1;
+        CallId(self.last_call)
+    }
+}
+
+/// The top bit is clear, so that in base64 it never starts with a dash and reads as a flag.
+fn random_uuid(random: &mut fastrand::Rng) -> Uuid {
+    uuid::Builder::from_random_bytes((random.u128(..) >> 1).to_be_bytes()).into_uuid()
+}

@@ -1,0 +1,150 @@
+//! Topics coming, growing, shrinking and going.
+
+use super::Cluster;
+use crate::observe::{EventKind, PartitionChange};
+use crate::replication::{Partition, TopicError, is_internal};
+use crate::settings::TopicConfig;
+use crate::types::{NodeId, TopicPartition};
+
+impl Cluster {
+    /// For topics made by a flag or a command, where no client chose one.
+    pub(crate) fn usual_replication_factor(&self) -> i16 {
+        self.config.brokers.min(3) as i16
+    }
+
+    /// Each partition's replicas, for a new topic or new partitions. Changes nothing.
+    pub(crate) fn place_replicas(
+        &self,
+        partitions: i32,
+        replicas: i16,
+    ) -> Result<Vec<Vec<NodeId>>, TopicError> {
+        self.topics.place(
+            partitions,
+            replicas,
+            &self.nodes,
+            self.settings.max_partitions,
+        )
+    }
+
+    pub(crate) fn create_plain_topic(
+        &mut self,
+        name: &str,
+        partitions: i32,
+        replicas: i16,
+    ) -> Result<(), TopicError> {
+        self.topics.check_new_name(name)?;
+        let assignment = self.place_replicas(partitions, replicas)?;
+        self.create_topic(name, assignment, self.settings.topic_defaults.clone());
+        Ok(())
+    }
+
+    /// The caller has checked the name and the assignment.
+    pub(crate) fn create_topic(
+        &mut self,
+        name: &str,
+        assignment: Vec<Vec<NodeId>>,
+        config: TopicConfig,
+    ) {
+        self.topics.insert(name.into(), self.ids.uuid(), config);
+        self.add_partitions(name, assignment);
+    }
+
+    pub(crate) fn add_partitions(&mut self, name: &str, assignment: Vec<Vec<NodeId>>) {
+        let added = self.topics.grow(name, assignment, &self.nodes);
+        if !is_internal(name) {
+            let partitions = added.iter().map(Partition::view).collect();
+            self.emit(EventKind::TopicCreated {
+                topic: name.into(),
+                partitions,
+            });
+            self.groups_saw_topic_grow(name);
+        }
+    }
+
+    pub(crate) fn delete_topic(&mut self, name: &str) {
+        let Some(topic) = self.topics.remove(name) else {
+            return;
+        };
+        topic
+            .partitions
+            .iter()
+            .for_each(|partition| self.parking.notify(&partition.id));
+        self.emit(EventKind::TopicDeleted {
+            topic: topic.name.clone(),
+        });
+        self.groups_saw_topic_go(&topic);
+        self.retry_blocked_transactions();
+    }
+
+    /// A new minimum ISR or election policy acts at once.
+    pub(crate) fn reconfigure_topic(&mut self, name: &str, config: TopicConfig) {
+        if let Some(topic) = self.topics.get_mut(name) {
+            topic.config = config;
+            self.reconcile_topics(|topic| topic == name);
+        }
+    }
+
+    /// Tells waiting requests and observers.
+    pub(crate) fn partition_changed(&mut self, id: &TopicPartition, change: PartitionChange) {
+        self.parking.notify(id);
+        if let Some(partition) = self
+            .topics
+            .partition(id)
+            .filter(|_| !is_internal(&id.topic))
+        {
+            self.emit(EventKind::Partition {
+                change,
+                state: partition.view(),
+            });
+        }
+    }
+
+    /// Applies `change` to each partition of the chosen topics, and reports what it returns.
+    pub(super) fn change_partitions<Changes: IntoIterator<Item = PartitionChange>>(
+        &mut self,
+        chosen: impl Fn(&str) -> bool,
+        mut change: impl FnMut(&mut Partition, &TopicConfig) -> Changes,
+    ) {
+        let mut changes = Vec::new();
+        for topic in self.topics.iter_mut().filter(|topic| chosen(&topic.name)) {
+            for partition in &mut topic.partitions {
+                let made = change(partition, &topic.config).into_iter();
+                changes.extend(made.map(|change| (partition.id.clone(), change)));
+            }
+        }
+        for (id, change) in changes {
+            self.partition_changed(&id, change);
+        }
+    }
+
+    pub(super) fn apply_retention(&mut self) {
+        let now = self.clock.now();
+        self.change_partitions(
+            |_| true,
+            |partition, config| {
+                partition
+                    .log
+                    .apply_retention(config, now)
+                    .then_some(PartitionChange::RecordsDeleted)
+            },
+        );
+    }
+
+    pub(crate) fn compact_topics(&mut self, chosen: impl Fn(&str) -> bool, forced: bool) {
+        let now = self.clock.now();
+        self.change_partitions(chosen, |partition, config| {
+            partition.log.compact(config, now, forced)
+        });
+    }
+
+    pub(super) fn expire_producers(&mut self) {
+        let cutoff = self.clock.now() - self.settings.producer_id_expiration;
+        for partition in self
+            .topics
+            .iter_mut()
+            .flat_map(|topic| &mut topic.partitions)
+        {
+            partition.log.producers.expire(cutoff);
+        }
+    }
+}

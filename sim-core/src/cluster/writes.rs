@@ -1,0 +1,220 @@
+//! Getting a batch, a marker or staged offsets into a partition, past all that can refuse them.
+
+use super::{Cluster, CoordinatorKind};
+use crate::log::{AppendError, Appended, Batch, Marker, Validator};
+use crate::observe::EventKind;
+use crate::replication::{LeaderError, Partition};
+use crate::settings::TopicConfig;
+use crate::txn::{TransactionVersion, TxnError};
+use crate::types::{Name, Offset, Producer, TopicPartition};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum WriteError {
+    #[error(transparent)]
+    Leader(#[from] LeaderError),
+    #[error(transparent)]
+    Append(#[from] AppendError),
+    #[error(transparent)]
+    Transaction(#[from] TxnError),
+    #[error("{in_sync} replicas are in sync, and min.insync.replicas needs {needed}")]
+    NotEnoughReplicas { in_sync: usize, needed: usize },
+    #[error("the cluster would store over {0} bytes; fencepost.max.stored.bytes sets that limit")]
+    StoreIsFull(usize),
+}
+
+impl Cluster {
+    /// Whether the coordinator must be asked before this transactional write.
+    pub(crate) fn start_verification(
+        &mut self,
+        id: &TopicPartition,
+        producer: Producer,
+        sequence: i32,
+        version: TransactionVersion,
+    ) -> Result<bool, WriteError> {
+        let bumps_epoch = version == TransactionVersion::V2;
+        if !bumps_epoch && !self.settings.transaction_partition_verification_enable {
+            return Ok(false);
+        }
+        let (partition, _) = self
+            .topics
+            .partition_mut(id)
+            .ok_or(LeaderError::UnknownPartition)?;
+        Ok(partition.log.producers.start_verification(
+            producer,
+            sequence,
+            bumps_epoch,
+            self.clock.now(),
+        )?)
+    }
+
+    /// Version 2 adds the partitions to the transaction. Version 1 checks that the client has.
+    pub(crate) fn ask_coordinator(
+        &mut self,
+        id: &str,
+        producer: Producer,
+        partitions: &[TopicPartition],
+        version: TransactionVersion,
+    ) -> Vec<Result<(), TxnError>> {
+        let ready = self.reach_transaction_coordinator(id);
+        if ready.is_ok() && version == TransactionVersion::V1 {
+            return partitions
+                .iter()
+                .map(|p| self.verify_in_transaction(id, producer, p))
+                .collect();
+        }
+        vec![
+            ready.and_then(|()| self.add_to_transaction(id, producer, partitions));
+            partitions.len()
+        ]
+    }
+
+    fn reach_transaction_coordinator(&mut self, id: &str) -> Result<(), TxnError> {
+        self.find_coordinator(CoordinatorKind::Transaction, id)?;
+        TxnError::check_id(id)?;
+        Ok(self.check_loaded(CoordinatorKind::Transaction, id)?)
+    }
+
+    /// TxnOffsetCommit's first check, before the group looks at the member.
+    pub(crate) fn verify_offsets_transaction(
+        &mut self,
+        id: &str,
+        producer: Producer,
+        group: &str,
+        version: TransactionVersion,
+    ) -> Result<(), WriteError> {
+        let home = self.coordinator_partition(CoordinatorKind::Group, group);
+        if self.start_verification(&home, producer, -1, version)? {
+            self.ask_coordinator(id, producer, &[home], version)
+                .into_iter()
+                .collect::<Result<(), _>>()?;
+        }
+        Ok(())
+    }
+
+    /// TxnOffsetCommit's last check: the write to the offsets topic, just before staging.
+    pub(crate) fn write_staged_offsets(
+        &mut self,
+        producer: Producer,
+        group: &str,
+    ) -> Result<(), WriteError> {
+        let home = self.coordinator_partition(CoordinatorKind::Group, group);
+        let (partition, _) = self
+            .topics
+            .partition_mut(&home)
+            .ok_or(LeaderError::UnknownPartition)?;
+        partition.log.producers.check_epoch(producer)?;
+        partition
+            .log
+            .producers
+            .record_staged_offsets(producer, self.clock.now());
+        Ok(())
+    }
+
+    pub(crate) fn append(
+        &mut self,
+        id: &TopicPartition,
+        batch: &Batch,
+        acks_all: bool,
+        transactional_id: Option<&Name>,
+    ) -> Result<Appended, WriteError> {
+        self.check_room_for(batch.bytes().len())?;
+        let (partition, config) = self
+            .topics
+            .partition_mut(id)
+            .ok_or(LeaderError::UnknownPartition)?;
+        check_writable(partition, config, acks_all)?;
+        let max_expanded_bytes = self.settings.max_expanded_batch_bytes;
+        let validator = Validator {
+            config,
+            clock: &self.clock,
+            max_expanded_bytes,
+        };
+        let appended = partition
+            .log
+            .append(batch, partition.leader_epoch, &validator)?;
+        match (&appended, batch.producer()) {
+            (Appended::New(stored), _) => self.stored(id, stored.clone(), transactional_id),
+            (Appended::Duplicate(original), Some(producer)) => {
+                let offset = original.base_offset;
+                self.emit(EventKind::Duplicate {
+                    partition: id.clone(),
+                    producer,
+                    offset,
+                });
+            }
+            (Appended::Duplicate(_), None) => {}
+        }
+        Ok(appended)
+    }
+
+    /// Returns the marker's offset. It has none in the offsets topic, which stores no records here.
+    pub(crate) fn write_marker(
+        &mut self,
+        id: &TopicPartition,
+        marker: &Marker,
+        transactional_id: Option<&Name>,
+    ) -> Result<Option<Offset>, WriteError> {
+        let now = self.clock.now();
+        let (partition, config) = self
+            .topics
+            .partition_mut(id)
+            .ok_or(LeaderError::UnknownPartition)?;
+        check_writable(partition, config, true)?;
+        if CoordinatorKind::of_topic(&id.topic) == Some(CoordinatorKind::Group) {
+            partition.log.note_marker(marker, now)?;
+            self.complete_staged_offsets(id.partition, marker);
+            return Ok(None);
+        }
+        let batch = partition
+            .log
+            .append_marker(marker, partition.leader_epoch, config, now)?;
+        let offset = batch.base_offset();
+        self.stored(id, batch, transactional_id);
+        Ok(Some(offset))
+    }
+
+    fn stored(&mut self, id: &TopicPartition, batch: Batch, transactional_id: Option<&Name>) {
+        self.stored_bytes_bound += batch.bytes().len();
+        if let Some((partition, config)) = self.topics.partition_mut(id) {
+            partition.update_high_watermark(config);
+            let state = partition.view();
+            let transactional_id = transactional_id
+                .filter(|_| batch.is_transactional())
+                .cloned();
+            self.parking.notify(id);
+            self.emit(EventKind::Appended {
+                batch,
+                transactional_id,
+                state,
+            });
+        }
+    }
+
+    fn check_room_for(&mut self, bytes: usize) -> Result<(), WriteError> {
+        let limit = self.settings.max_stored_bytes;
+        if self.stored_bytes_bound + bytes > limit {
+            let partitions = self.topics.iter().flat_map(|topic| &topic.partitions);
+            self.stored_bytes_bound = partitions
+                .map(|partition| partition.log.size_in_bytes())
+                .sum();
+        }
+        if self.stored_bytes_bound + bytes > limit {
+            Err(WriteError::StoreIsFull(limit))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn check_writable(
+    partition: &Partition,
+    config: &TopicConfig,
+    acks_all: bool,
+) -> Result<(), WriteError> {
+    partition.leader.ok_or(LeaderError::Leaderless)?;
+    if acks_all && partition.is_under_min_isr(config) {
+        let (in_sync, needed) = (partition.isr.len(), partition.min_isr(config));
+        return Err(WriteError::NotEnoughReplicas { in_sync, needed });
+    }
+    Ok(())
+}

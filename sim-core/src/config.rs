@@ -1,0 +1,39 @@
+use std::time::Duration;
+
+use crate::settings::Settings;
+use crate::time::Timestamp;
+use crate::types::Name;
+
+/// The starting state of a cluster, to which `reset` returns.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub brokers: u16,
+    pub settings: Settings,
+    /// Names and partition counts. Each topic gets up to three replicas.
+    pub topics: Vec<(Name, i32)>,
+    /// Decides every generated id and every fault rule's dice.
+    pub seed: u64,
+    /// The wall clock at host time zero.
+    pub started_at: Timestamp,
+    /// How long markers take to follow a transaction's decision.
+    pub marker_delay: Duration,
+    /// Emits an event for every request, heartbeats and empty fetches included.
+    pub trace_requests: bool,
+}
+
+impl Config {
+    pub const MAX_BROKERS: u16 = 100;
+
+    /// A cluster with default settings whose clock starts at a fixed date.
+    pub fn new(brokers: u16) -> Self {
+        Self {
+            brokers,
+            settings: Settings::new(brokers),
+            topics: Vec::new(),
+            seed: 0,
+            started_at: Timestamp(1_767_225_600_000),
+            marker_delay: Duration::ZERO,
+            trace_requests: false,
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! One vocabulary: a `Command` is the `ctl` verb, the HTTP body and the scenario step.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Fault;
+use crate::log::Record;
+use crate::observe::{Explanation, FaultView, LogLine, View};
+use crate::time::Span;
+use crate::types::{Address, NodeId, Outcome, TopicPartition};
+
+// Doc comments here are the help text and the API description, so they are written for users.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(feature = "clap", derive(clap::Subcommand))]
+#[serde(
+    rename_all = "kebab-case",
+    rename_all_fields = "kebab-case",
+    deny_unknown_fields
+)]
+pub enum Command {
+    /// Show what the cluster holds.
+    State {},
+    /// Say why anything is blocked or was refused.
+    Explain {},
+    /// List what happened.
+    #[cfg_attr(feature = "clap", command(skip))]
+    Events {
+        /// Only events with a higher `seq`.
+        #[serde(default)]
+        after: u64,
+    },
+    /// Let a rival take a transactional id, aborting its open transaction.
+    Fence {
+        /// May contain `*`.
+        #[cfg_attr(feature = "clap", arg(value_name = "ID"))]
+        transactional_id: String,
+    },
+    /// Time out an open transaction now.
+    ExpireTransaction {
+        /// May contain `*`.
+        #[cfg_attr(feature = "clap", arg(value_name = "ID"))]
+        transactional_id: String,
+    },
+    /// Forget a transactional id, as Kafka does after a week of silence.
+    ExpireId {
+        /// May contain `*`.
+        #[cfg_attr(feature = "clap", arg(value_name = "ID"))]
+        transactional_id: String,
+    },
+    /// Make partitions forget the epochs and sequences of producers with no open transaction.
+    ExpireProducer {
+        /// TOPIC or TOPIC:PARTITION; the topic may contain `*`.
+        topic: String,
+        /// Only this producer id.
+        #[cfg_attr(feature = "clap", arg(long))]
+        producer_id: Option<i64>,
+    },
+    /// Give a transactional id a higher epoch, to rehearse running out of them at 32767.
+    SetEpoch {
+        /// An id with no open transaction. A new one is created.
+        #[cfg_attr(feature = "clap", arg(value_name = "ID"))]
+        transactional_id: String,
+        /// The next InitProducerId gets the epoch after this one.
+        epoch: i16,
+    },
+    /// Plant an open transaction that no coordinator knows of.
+    HangTransaction {
+        /// TOPIC:PARTITION.
+        partition: TopicPartition,
+    },
+    /// Expire a member's session now.
+    Evict {
+        /// May contain `*`.
+        group: String,
+        /// A member id, instance id or client id, which may contain `*`. Default: every member.
+        member: Option<String>,
+    },
+    /// Begin a new generation of a group.
+    Rebalance {
+        /// May contain `*`.
+        group: String,
+    },
+    /// Kill a node.
+    Stop {
+        /// The node's id, from 1.
+        node: NodeId,
+    },
+    /// Bring a node back, on the same port.
+    Start {
+        /// The node's id, from 1.
+        node: NodeId,
+    },
+    /// Stop a node from copying from leaders.
+    Stall {
+        /// The node's id, from 1.
+        node: NodeId,
+    },
+    /// Let a stalled node copy from leaders again.
+    Resume {
+        /// The node's id, from 1.
+        node: NodeId,
+    },
+    /// Elect another leader for a partition.
+    MoveLeader {
+        /// TOPIC:PARTITION.
+        partition: TopicPartition,
+        /// The new leader.
+        node: NodeId,
+        /// Allow a replica that is out of sync, and lose what it lacks.
+        #[serde(default)]
+        #[cfg_attr(feature = "clap", arg(long))]
+        unclean: bool,
+    },
+    /// Move the coordinator of a group or of a transactional id.
+    MoveCoordinator {
+        /// The group whose coordinator moves; may contain `*`.
+        #[cfg_attr(feature = "clap", arg(long))]
+        group: Option<String>,
+        /// The transactional id whose coordinator moves; may contain `*`.
+        #[cfg_attr(feature = "clap", arg(long, value_name = "ID"))]
+        transactional_id: Option<String>,
+        /// The new coordinator.
+        node: NodeId,
+        /// How long it answers COORDINATOR_LOAD_IN_PROGRESS first.
+        #[cfg_attr(feature = "clap", arg(long, value_name = "DURATION"))]
+        loading: Option<Span>,
+    },
+    /// Keep decided transactions in their prepare state.
+    HoldMarkers {
+        /// TOPIC or TOPIC:PARTITION; the topic may contain `*`. Default: everywhere.
+        topic: Option<String>,
+    },
+    /// Write the markers that were held.
+    ReleaseMarkers {},
+    /// Add a request rule.
+    #[cfg_attr(feature = "clap", command(skip))]
+    FaultAdd(Fault),
+    /// Wait until a rule has fired.
+    #[cfg_attr(feature = "clap", command(skip))]
+    FaultWait {
+        /// The rule's name.
+        name: String,
+        /// How long to wait. Default: 10s.
+        #[serde(default = "default_wait")]
+        timeout: Span,
+    },
+    /// Let go of the requests or replies that a rule holds.
+    #[cfg_attr(feature = "clap", command(skip))]
+    FaultRelease {
+        /// The rule's name.
+        name: String,
+        /// Drop them instead, and close their connections.
+        #[serde(default)]
+        discard: bool,
+    },
+    /// List the rules, with how often each has fired.
+    #[cfg_attr(feature = "clap", command(skip))]
+    FaultList {},
+    /// Remove a rule, releasing what it holds.
+    #[cfg_attr(feature = "clap", command(skip))]
+    FaultRemove {
+        /// The rule's name.
+        name: String,
+    },
+    /// Jump cluster time forward. Group members keep their sessions.
+    #[cfg_attr(feature = "clap", command(skip))]
+    ClockAdvance {
+        /// How far.
+        duration: Span,
+    },
+    /// Stop cluster time: nothing times out or expires.
+    #[cfg_attr(feature = "clap", command(skip))]
+    ClockPause {},
+    /// Let cluster time run again.
+    #[cfg_attr(feature = "clap", command(skip))]
+    ClockResume {},
+    /// Create a topic.
+    CreateTopic {
+        /// The topic's name.
+        topic: String,
+        /// Default: 1.
+        #[cfg_attr(feature = "clap", arg(long))]
+        partitions: Option<i32>,
+        /// Default: the number of brokers, up to 3.
+        #[cfg_attr(feature = "clap", arg(long))]
+        replicas: Option<i16>,
+        /// Topic settings, under Kafka's names.
+        #[serde(default)]
+        #[cfg_attr(feature = "clap", arg(skip))]
+        config: BTreeMap<String, String>,
+    },
+    /// Roll a topic's logs and clean them now.
+    Compact {
+        /// May contain `*`.
+        topic: String,
+    },
+    /// Go back to the starting state, with the same ports and cluster id.
+    Reset {},
+    /// Change the address that clients are given for a node.
+    Advertise {
+        /// The node's id, from 1.
+        node: NodeId,
+        /// HOST:PORT.
+        address: Address,
+        /// 0 is the main listener; further ones count up in the order given.
+        #[serde(default)]
+        #[cfg_attr(feature = "clap", arg(long, default_value_t))]
+        listener: usize,
+    },
+    /// Writes records in one step, as an upstream producer would have: plainly, or in one
+    /// transaction with the given outcome.
+    #[serde(skip)]
+    #[cfg_attr(feature = "clap", command(skip))]
+    Feed {
+        records: Vec<(TopicPartition, Record)>,
+        outcome: Option<Outcome>,
+    },
+}
+
+fn default_wait() -> Span {
+    Span(Duration::from_secs(10))
+}
+
+/// What a command gives back.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Answer {
+    /// The command took effect.
+    Done {
+        /// What it did, in a sentence.
+        message: String,
+    },
+    State(Box<View>),
+    Explanations {
+        explanations: Vec<Explanation>,
+    },
+    Events {
+        events: Vec<LogLine>,
+        /// How many of the requested events are too old to be kept.
+        dropped: u64,
+    },
+    Faults {
+        faults: Vec<FaultView>,
+    },
+}
+
+/// Why a command changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CommandError {
+    /// The command names something that does not exist, or does not fit the cluster's state.
+    #[error("{0}")]
+    Refused(String),
+    #[error("fault {name:?} did not fire within {timeout}")]
+    NeverFired { name: String, timeout: Span },
+}

@@ -1,0 +1,4 @@
+//! Consumer groups and their offsets.
+
+#[derive(Debug, Default)]
+pub(crate) struct Groups {}

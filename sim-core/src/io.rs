@@ -1,0 +1,82 @@
+//! All that enters and leaves the state machine.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::control::{Answer, Command, CommandError};
+use crate::observe::Event;
+use crate::types::{ConnectionId, ListenerId, NodeId};
+
+#[derive(Debug)]
+pub enum Input {
+    Connected {
+        connection: ConnectionId,
+        node: NodeId,
+        listener: ListenerId,
+    },
+    /// One request, without its size prefix. Send a connection's next request only after
+    /// [`Output::Reply`] or [`Output::NoReply`]: that is how Kafka keeps them in order.
+    Request {
+        connection: ConnectionId,
+        frame: Bytes,
+    },
+    /// The peer went away. This neither evicts a member nor aborts a transaction.
+    Disconnected { connection: ConnectionId },
+    /// `id` is the caller's own, and comes back in [`Output::CommandResult`].
+    Command { id: u64, command: Box<Command> },
+    /// Only lets time pass.
+    Tick,
+}
+
+#[derive(Debug)]
+pub enum Output {
+    Reply {
+        connection: ConnectionId,
+        frame: Frame,
+    },
+    /// The request is done and has no answer, as with `acks=0`.
+    NoReply {
+        connection: ConnectionId,
+    },
+    /// The cluster has already forgotten the connection.
+    Close {
+        connection: ConnectionId,
+    },
+    /// A node starts or stops accepting connections, on every listener.
+    Listen {
+        node: NodeId,
+        accepting: bool,
+    },
+    /// Comes in the step that took the command, except for a `fault wait`.
+    CommandResult {
+        id: u64,
+        result: Result<Answer, CommandError>,
+    },
+    Event(Arc<Event>),
+}
+
+/// A reply with its size prefix, in pieces so that stored batches go out without being copied.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub(crate) first: Bytes,
+    pub(crate) rest: Vec<Bytes>,
+}
+
+impl Frame {
+    pub fn size(&self) -> usize {
+        self.first.len() + self.rest.iter().map(Bytes::len).sum::<usize>()
+    }
+
+    pub fn into_pieces(self) -> impl Iterator<Item = Bytes> {
+        std::iter::once(self.first).chain(self.rest)
+    }
+
+    /// The whole frame, size prefix included.
+    pub fn into_bytes(self) -> Bytes {
+        if self.rest.is_empty() {
+            return self.first;
+        }
+        self.into_pieces().collect::<Vec<_>>().concat().into()
+    }
+}

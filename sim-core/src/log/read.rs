@@ -1,0 +1,194 @@
+//! Reading a log: by offset for Fetch, by time for ListOffsets, and by fate for explanations.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::{AbortedTransaction, Batch, Log, Record, StoredBatch};
+use crate::time::Timestamp;
+use crate::types::{Isolation, Offset, ProducerId};
+
+/// A run of stored bytes. It is only positions, so asking how much a fetch would get is cheap.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Slice {
+    batches: Range<usize>,
+    /// As in Kafka, a size limit may cut the last batch short. Clients drop that part.
+    pub len: usize,
+}
+
+/// What became of the transaction that a batch belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    /// Also a batch outside any transaction.
+    Committed,
+    Open,
+    Aborted,
+    Marker,
+}
+
+impl Log {
+    /// A reader at this level gets what lies before the returned offset.
+    pub fn visible_end(&self, isolation: Isolation) -> Offset {
+        match isolation {
+            Isolation::ReadUncommitted => self.high_watermark,
+            Isolation::ReadCommitted => self.last_stable_offset(),
+        }
+    }
+
+    /// Starts with the batch that holds `offsets.start`. With `at_least_one`, that batch is whole
+    /// however large, or a reader with a small limit could never get past it.
+    pub fn slice(&self, offsets: Range<Offset>, max_bytes: usize, at_least_one: bool) -> Slice {
+        let first = self.index_of(offsets.start);
+        let end = self.index_of(offsets.end);
+        if offsets.is_empty() || first >= end {
+            return Slice::default();
+        }
+        let start = self.batches[first].position;
+        let first_len = self.batches[first].batch.bytes().len();
+        if first_len > max_bytes && !at_least_one {
+            return Slice::default();
+        }
+        let len = (self.batches[end - 1].end_position() - start).min(max_bytes.max(first_len));
+        let end = self
+            .batches
+            .partition_point(|stored| stored.position < start + len);
+        Slice {
+            batches: first..end,
+            len,
+        }
+    }
+
+    pub fn bytes_of(&self, slice: &Slice) -> impl Iterator<Item = Bytes> {
+        let mut remaining = slice.len;
+        self.batches
+            .range(slice.batches.clone())
+            .map(move |stored| {
+                let bytes = stored.batch.bytes();
+                let piece = bytes.slice(..remaining.min(bytes.len()));
+                remaining -= piece.len();
+                piece
+            })
+    }
+
+    /// Where a reader of `slice` goes on, unless it is empty.
+    pub fn offset_after(&self, slice: &Slice) -> Option<Offset> {
+        let batches = || self.batches.range(slice.batches.clone());
+        let limit = batches().next()?.position + slice.len;
+        batches()
+            .rfind(|stored| stored.end_position() <= limit)
+            .map(|last| last.last_offset + 1)
+    }
+
+    /// What a read_committed reader of `slice` must skip. Like Kafka's, the list runs on to the
+    /// next index entry, so it can name transactions that start beyond the slice.
+    pub fn aborted_in(&self, from: Offset, slice: &Slice) -> Vec<AbortedTransaction> {
+        let mut found = Vec::new();
+        if slice.len == 0 {
+            return found;
+        }
+        let next_entry = self
+            .batches
+            .range(slice.batches.end..)
+            .find(|next| next.has_index_entry);
+        let upper_bound = next_entry.map_or(self.end, |entry| entry.last_offset);
+        for transaction in self.aborted_from(from) {
+            if transaction.first_offset < upper_bound {
+                found.push(*transaction);
+            }
+            if transaction.last_stable_offset >= upper_bound {
+                break;
+            }
+        }
+        found
+    }
+
+    fn aborted_from(&self, offset: Offset) -> impl Iterator<Item = &AbortedTransaction> {
+        self.aborted.range(
+            self.aborted
+                .partition_point(|txn| txn.marker_offset < offset)..,
+        )
+    }
+
+    pub fn batches_from(&self, offset: Offset) -> impl Iterator<Item = &Batch> {
+        self.batches
+            .range(self.index_of(offset)..)
+            .map(|stored| &stored.batch)
+    }
+
+    pub fn fates_from(&self, offset: Offset) -> impl Iterator<Item = (&Batch, Fate)> {
+        let aborted: BTreeMap<(ProducerId, Offset), Offset> = self
+            .aborted_from(offset)
+            .map(|txn| ((txn.producer_id, txn.marker_offset), txn.first_offset))
+            .collect();
+        self.batches_from(offset).map(move |batch| {
+            let base = batch.base_offset();
+            let Some(id) = batch
+                .producer()
+                .filter(|_| batch.is_transactional())
+                .map(|p| p.id)
+            else {
+                return (batch, Fate::Committed);
+            };
+            let next_abort = aborted.range((id, base)..=(id, self.end)).next();
+            let open_from = self
+                .producers
+                .get(id)
+                .and_then(|entry| entry.transaction_start);
+            let fate = if batch.is_control() {
+                Fate::Marker
+            } else if next_abort.is_some_and(|(_, &first)| first <= base) {
+                Fate::Aborted
+            } else if open_from.is_some_and(|first| first <= base) {
+                Fate::Open
+            } else {
+                Fate::Committed
+            };
+            (batch, fate)
+        })
+    }
+
+    /// What a consumer that starts at the beginning hands to its application.
+    pub fn visible_records(&self, isolation: Isolation) -> Vec<Record> {
+        let end = self.visible_end(isolation);
+        let delivered = |fate| match isolation {
+            Isolation::ReadUncommitted => fate != Fate::Marker,
+            Isolation::ReadCommitted => fate == Fate::Committed,
+        };
+        self.fates_from(self.start)
+            .take_while(|(batch, _)| batch.base_offset() < end)
+            .filter(|&(_, fate)| delivered(fate))
+            .flat_map(|(batch, _)| records_of(batch))
+            .filter(|record| record.offset >= self.start)
+            .collect()
+    }
+
+    /// The first record at or after `target`, with its batch's leader epoch.
+    pub fn find_by_time(&self, target: Timestamp) -> Option<(Record, i32)> {
+        let first = self
+            .batches
+            .partition_point(|stored| stored.max_timestamp_so_far < target);
+        let candidates = self
+            .batches
+            .range(first..)
+            .map(|StoredBatch { batch, .. }| batch);
+        candidates
+            .filter(|batch| batch.max_timestamp() >= target)
+            .find_map(|batch| {
+                let mut records = records_of(batch).into_iter();
+                let found = records.find(|r| r.timestamp >= target && r.offset >= self.start)?;
+                Some((found, batch.leader_epoch()))
+            })
+    }
+
+    pub fn max_timestamp(&self) -> Option<Timestamp> {
+        self.batches_from(self.start)
+            .map(Batch::max_timestamp)
+            .max()
+            .filter(|max| max.0 >= 0)
+    }
+}
+
+fn records_of(batch: &Batch) -> Vec<Record> {
+    batch.records().expect("a stored batch was validated")
+}
