@@ -80,6 +80,7 @@ impl Code for AppendError {
             Self::InvalidBatch(_) | Self::Records(RecordsError::Malformed(_)) => InvalidRecord,
             Self::TooLarge { .. }
             | Self::Records(RecordsError::Expand(ExpandError::TooLarge(_))) => MessageTooLarge,
+            Self::LargerThanSegment { .. } => RecordListTooLarge,
             Self::BadChecksum => CorruptMessage,
             Self::Records(RecordsError::Expand(ExpandError::Garbage(_))) => UnknownServerError,
             Self::Rejected(records) if records.iter().all(|(_, why)| *why == Rejection::NoKey) => {

@@ -31,6 +31,18 @@ const TABLE: &[ApiRow] = &[
     // Groups
 
     // Administration
+    row::<CreateTopicsRequest>(),
+    row::<DeleteTopicsRequest>(),
+    row::<CreatePartitionsRequest>(),
+    row::<DescribeClusterRequest>(),
+    row::<DescribeTopicPartitionsRequest>(),
+    row::<DescribeConfigsRequest>(),
+    row::<AlterConfigsRequest>(),
+    row::<IncrementalAlterConfigsRequest>(),
+    row::<ListConfigResourcesRequest>(),
+    row::<DescribeLogDirsRequest>(),
+    row::<ListPartitionReassignmentsRequest>(),
+    row::<ElectLeadersRequest>(),
 ];
 
 /// An API and the versions of it that are served.

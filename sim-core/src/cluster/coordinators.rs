@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use super::Cluster;
 use crate::call::Call;
 use crate::replication::{OFFSETS_TOPIC, TRANSACTION_STATE_TOPIC, TopicError, partition_for};
+use crate::settings::TopicConfig;
 use crate::types::{Name, NodeId, TopicPartition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,10 +80,10 @@ impl Cluster {
         let assignment = self
             .topics
             .place(partitions, replicas, &self.nodes, usize::MAX)?;
-        let mut config = self.settings.topic_defaults.clone();
-        if kind == CoordinatorKind::Transaction {
-            config.min_insync_replicas = self.settings.transaction_state_log_min_isr as usize;
-        }
+        let config = match kind {
+            CoordinatorKind::Group => TopicConfig::of_offsets_topic(&self.settings),
+            CoordinatorKind::Transaction => TopicConfig::of_transaction_state_topic(&self.settings),
+        };
         self.create_topic(kind.topic(), assignment, config);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::Cluster;
 use crate::observe::{EventKind, PartitionChange};
 use crate::replication::{Partition, TopicError, is_internal};
-use crate::settings::TopicConfig;
+use crate::settings::{Catalog, Settings, TOPIC, TopicConfig};
 use crate::types::{NodeId, TopicPartition};
 
 impl Cluster {
@@ -45,6 +45,7 @@ impl Cluster {
         assignment: Vec<Vec<NodeId>>,
         config: TopicConfig,
     ) {
+        self.warn_of_no_effect(&TOPIC, config.overrides.keys().map(String::as_str));
         self.topics.insert(name.into(), self.ids.uuid(), config);
         self.add_partitions(name, assignment);
     }
@@ -81,6 +82,26 @@ impl Cluster {
         if let Some(topic) = self.topics.get_mut(name) {
             topic.config = config;
             self.reconcile_topics(|topic| topic == name);
+        }
+    }
+
+    /// Topics inherit from the broker settings, so each is worked out afresh.
+    pub(crate) fn reconfigure_brokers(&mut self, settings: Settings) {
+        for topic in self.topics.iter_mut() {
+            topic.config = topic.config.under(&settings);
+        }
+        self.settings = settings;
+        self.reconcile_topics(|_| true);
+    }
+
+    /// Success for a setting that does nothing here must not pass in silence.
+    pub(crate) fn warn_of_no_effect<'a>(
+        &mut self,
+        catalog: &Catalog,
+        names: impl Iterator<Item = &'a str>,
+    ) {
+        for warning in names.filter_map(|name| catalog.no_effect(name)) {
+            self.warn(warning);
         }
     }
 

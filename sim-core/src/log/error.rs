@@ -9,6 +9,8 @@ pub(crate) enum AppendError {
     InvalidBatch(&'static str),
     #[error("the batch has {size} bytes, and max.message.bytes is {limit}")]
     TooLarge { size: usize, limit: usize },
+    #[error("the batch has {size} bytes, and segment.bytes is {limit}")]
+    LargerThanSegment { size: usize, limit: usize },
     #[error("the batch's checksum does not match its contents")]
     BadChecksum,
     #[error(transparent)]

@@ -119,6 +119,10 @@ impl Log {
         validator: &Validator<'_>,
     ) -> Result<Appended, AppendError> {
         let draft = validator.validate(batch)?;
+        let (size, limit) = (draft.len(), validator.config.segment_bytes);
+        if size > limit {
+            return Err(AppendError::LargerThanSegment { size, limit });
+        }
         if let Some(original) = self.producers.find_duplicate(batch) {
             return Ok(Appended::Duplicate(original));
         }
@@ -128,7 +132,7 @@ impl Log {
             true => batch.max_timestamp(),
             false => validator.clock.adopt(batch.max_timestamp()),
         };
-        self.maybe_roll(&batch, validator.config, validator.clock.now());
+        self.maybe_roll(&batch, written_at, validator.config, validator.clock.now());
         self.producers.record_batch(&batch, written_at);
         self.store(batch.clone(), written_at);
         Ok(Appended::New(batch))
@@ -144,7 +148,7 @@ impl Log {
         self.producers.check_marker(marker)?;
         let marker_offset = self.end;
         let batch = marker.draft(now).place(marker_offset, leader_epoch);
-        self.maybe_roll(&batch, config, now);
+        self.maybe_roll(&batch, now, config, now);
         self.store(batch.clone(), now);
         if let Some(first_offset) = self.producers.record_marker(marker, now) {
             self.unreplicated.insert((first_offset, marker_offset));

@@ -129,8 +129,10 @@ impl Topics {
 
     pub fn check_new_name(&self, name: &str) -> Result<(), TopicError> {
         check_topic_name(name)?;
+        if self.by_name.contains_key(name) {
+            return Err(TopicError::AlreadyExists(name.into()));
+        }
         match self.by_collision_key.get(&collision_key(name)) {
-            Some(existing) if **existing == *name => Err(TopicError::AlreadyExists(name.into())),
             Some(existing) => Err(TopicError::Collision(existing.clone())),
             None => Ok(()),
         }

@@ -1,20 +1,46 @@
-//! Broker and topic settings, under Kafka's names and with Kafka's defaults.
+//! Broker, topic and group settings, under Kafka's names and with Kafka's defaults.
+//!
+//! The tables in `catalog` say what exists, `given` holds what was set, and a `Scope` decides which
+//! value counts. The typed structs are read from a scope, so that hot paths never look up a name.
+//! To make a setting act, flag it `acts` in its table and read it into one of them.
+
+mod catalog;
+mod change;
+mod given;
+mod group;
+#[cfg(test)]
+mod manual;
+mod scope;
+mod topic;
+mod value;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::time::millis;
+pub(crate) use catalog::{BROKER, Catalog, Flag, GROUP, TOPIC};
+pub(crate) use given::{Given, MIN_INSYNC_REPLICAS};
+pub use group::GroupConfig;
+pub(crate) use scope::{Scope, Source};
+pub use topic::TopicConfig;
+pub(crate) use value::Kind;
+
+/// Names and values, as typed.
+pub(crate) type Overrides = BTreeMap<String, String>;
 
 /// The broker settings that act here. Every node has the same.
+///
+/// The fields are derived from names and values, so change them only through [`Settings::set`].
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub transaction_version: i16,
     pub auto_create_topics_enable: bool,
+    pub delete_topic_enable: bool,
     pub num_partitions: i32,
     pub default_replication_factor: i16,
     pub socket_request_max_bytes: usize,
     pub fetch_max_bytes: usize,
     pub max_connections: usize,
+    pub max_request_partition_size_limit: usize,
     pub replica_lag_time_max: Duration,
     pub log_retention_check_interval: Duration,
     pub log_cleaner_backoff: Duration,
@@ -39,6 +65,7 @@ pub struct Settings {
     pub group_max_size: usize,
     pub group_consumer_session_timeout: Duration,
     pub group_consumer_heartbeat_interval: Duration,
+    pub group_consumer_assignment_interval: Duration,
     pub group_consumer_max_size: usize,
     /// `fencepost.max.stored.bytes`: writes past it are refused, and nothing is dropped.
     pub max_stored_bytes: usize,
@@ -50,92 +77,73 @@ pub struct Settings {
     pub max_expanded_batch_bytes: usize,
     /// What a topic has unless it says otherwise.
     pub topic_defaults: TopicConfig,
+    group_defaults: GroupConfig,
+    pub(crate) given: Given,
 }
 
 impl Settings {
     pub fn new(brokers: u16) -> Self {
-        let replicas = brokers.min(3) as i16;
+        Self::read(Given::new(brokers))
+    }
+
+    fn read(given: Given) -> Self {
+        let scope = given.broker(None);
         Self {
-            transaction_version: 2,
-            auto_create_topics_enable: true,
-            num_partitions: 1,
-            default_replication_factor: 1,
-            socket_request_max_bytes: 100 << 20,
-            fetch_max_bytes: 55 << 20,
-            max_connections: 10_000,
-            replica_lag_time_max: millis(30_000),
-            log_retention_check_interval: millis(300_000),
-            log_cleaner_backoff: millis(15_000),
-            producer_id_expiration: millis(86_400_000),
-            producer_id_expiration_check_interval: millis(600_000),
-            transaction_max_timeout: millis(900_000),
-            transaction_partition_verification_enable: true,
-            transactional_id_expiration: millis(604_800_000),
-            transaction_remove_expired_transaction_cleanup_interval: millis(3_600_000),
-            add_partitions_to_txn_retry_backoff_max: millis(100),
-            transaction_state_log_num_partitions: 50,
-            transaction_state_log_replication_factor: replicas,
-            transaction_state_log_min_isr: if replicas > 2 { 2 } else { 1 },
-            offsets_topic_num_partitions: 50,
-            offsets_topic_replication_factor: replicas,
-            offsets_retention: millis(604_800_000),
-            offsets_retention_check_interval: millis(600_000),
-            offset_metadata_max_bytes: 4096,
-            group_initial_rebalance_delay: Duration::ZERO,
-            group_min_session_timeout: millis(6_000),
-            group_max_session_timeout: millis(1_800_000),
-            group_max_size: i32::MAX as usize,
-            group_consumer_session_timeout: millis(45_000),
-            group_consumer_heartbeat_interval: millis(5_000),
-            group_consumer_max_size: i32::MAX as usize,
-            max_stored_bytes: 4 << 30,
-            max_partitions: 200_000,
-            max_request_bytes: 4 << 20,
-            max_expanded_batch_bytes: 128 << 20,
-            topic_defaults: TopicConfig::default(),
+            transaction_version: scope.read("transaction.version"),
+            auto_create_topics_enable: scope.read("auto.create.topics.enable"),
+            delete_topic_enable: scope.read("delete.topic.enable"),
+            num_partitions: scope.read("num.partitions"),
+            default_replication_factor: scope.read("default.replication.factor"),
+            socket_request_max_bytes: scope.read("socket.request.max.bytes"),
+            fetch_max_bytes: scope.read("fetch.max.bytes"),
+            max_connections: scope.read("max.connections"),
+            max_request_partition_size_limit: scope.read("max.request.partition.size.limit"),
+            replica_lag_time_max: scope.millis("replica.lag.time.max.ms"),
+            log_retention_check_interval: scope.millis("log.retention.check.interval.ms"),
+            log_cleaner_backoff: scope.millis("log.cleaner.backoff.ms"),
+            producer_id_expiration: scope.millis("producer.id.expiration.ms"),
+            producer_id_expiration_check_interval: scope
+                .millis("producer.id.expiration.check.interval.ms"),
+            transaction_max_timeout: scope.millis("transaction.max.timeout.ms"),
+            transaction_partition_verification_enable: scope
+                .read("transaction.partition.verification.enable"),
+            transactional_id_expiration: scope.millis("transactional.id.expiration.ms"),
+            transaction_remove_expired_transaction_cleanup_interval: scope
+                .millis("transaction.remove.expired.transaction.cleanup.interval.ms"),
+            add_partitions_to_txn_retry_backoff_max: scope
+                .millis("add.partitions.to.txn.retry.backoff.max.ms"),
+            transaction_state_log_num_partitions: scope
+                .read("transaction.state.log.num.partitions"),
+            transaction_state_log_replication_factor: scope
+                .read("transaction.state.log.replication.factor"),
+            transaction_state_log_min_isr: scope.read("transaction.state.log.min.isr"),
+            offsets_topic_num_partitions: scope.read("offsets.topic.num.partitions"),
+            offsets_topic_replication_factor: scope.read("offsets.topic.replication.factor"),
+            offsets_retention: scope.millis("offsets.retention.minutes") * 60_000,
+            offsets_retention_check_interval: scope.millis("offsets.retention.check.interval.ms"),
+            offset_metadata_max_bytes: scope.read("offset.metadata.max.bytes"),
+            group_initial_rebalance_delay: scope.millis("group.initial.rebalance.delay.ms"),
+            group_min_session_timeout: scope.millis("group.min.session.timeout.ms"),
+            group_max_session_timeout: scope.millis("group.max.session.timeout.ms"),
+            group_max_size: scope.read("group.max.size"),
+            group_consumer_session_timeout: scope.millis("group.consumer.session.timeout.ms"),
+            group_consumer_heartbeat_interval: scope.millis("group.consumer.heartbeat.interval.ms"),
+            group_consumer_assignment_interval: scope
+                .millis("group.consumer.assignment.interval.ms"),
+            group_consumer_max_size: scope.read("group.consumer.max.size"),
+            max_stored_bytes: scope.read("fencepost.max.stored.bytes"),
+            max_partitions: scope.read("fencepost.max.partitions"),
+            max_request_bytes: scope.read("fencepost.max.request.bytes"),
+            max_expanded_batch_bytes: scope.read("fencepost.max.expanded.batch.bytes"),
+            topic_defaults: TopicConfig::read(&given.topic(None, &Overrides::new())),
+            group_defaults: GroupConfig::read(&given.group(None, &Overrides::new())),
+            given,
         }
     }
 }
 
-/// A topic's effective settings.
-#[derive(Clone, Debug)]
-pub struct TopicConfig {
-    /// What was set on the topic itself, as typed.
-    pub overrides: BTreeMap<String, String>,
-    pub compact: bool,
-    pub delete: bool,
-    pub max_message_bytes: usize,
-    pub min_insync_replicas: usize,
-    pub unclean_leader_election_enable: bool,
-    pub log_append_time: bool,
-    pub message_timestamp_before_max_ms: i64,
-    pub message_timestamp_after_max_ms: i64,
-    /// `None` keeps the producer's codec.
-    pub compression: Option<crate::log::Compression>,
-}
-
-impl TopicConfig {
-    pub fn new(settings: &Settings, overrides: BTreeMap<String, String>) -> Result<Self, String> {
-        match overrides.keys().next() {
-            Some(name) => Err(format!("unknown topic setting {name:?}")),
-            None => Ok(settings.topic_defaults.clone()),
-        }
-    }
-}
-
-impl Default for TopicConfig {
-    fn default() -> Self {
-        Self {
-            overrides: BTreeMap::new(),
-            compact: false,
-            delete: true,
-            max_message_bytes: 1_048_588,
-            min_insync_replicas: 1,
-            unclean_leader_election_enable: false,
-            log_append_time: false,
-            message_timestamp_before_max_ms: i64::MAX,
-            message_timestamp_after_max_ms: 3_600_000,
-            compression: None,
-        }
-    }
+fn check_values(catalog: &Catalog, overrides: &Overrides) -> Result<(), String> {
+    overrides
+        .iter()
+        .try_for_each(|(name, value)| catalog.find(name)?.normalize(value).map(drop))
 }

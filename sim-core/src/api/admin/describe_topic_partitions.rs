@@ -1,0 +1,141 @@
+//! DescribeTopicPartitions: Metadata in pages, which never creates a topic.
+
+use std::collections::BTreeSet;
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::describe_topic_partitions_response::{
+    Cursor, DescribeTopicPartitionsResponsePartition as PartitionEntry,
+    DescribeTopicPartitionsResponseTopic as TopicEntry,
+};
+use kafka_protocol::messages::{
+    BrokerId, DescribeTopicPartitionsRequest, DescribeTopicPartitionsResponse,
+};
+
+use super::{Failure, about_topics, refuse_all, text};
+use crate::api::Api;
+use crate::api::metadata::TOPIC_OPERATIONS;
+use crate::call::Call;
+use crate::cluster::Cluster;
+use crate::observe::Subject;
+use crate::replication::{Nodes, Partition, check_topic_name, is_internal};
+use crate::types::NodeId;
+
+impl Api for DescribeTopicPartitionsRequest {
+    const ERRORS: &[ResponseError] = &[
+        ResponseError::UnknownTopicOrPartition,
+        ResponseError::TopicAuthorizationFailed,
+        ResponseError::InvalidRequest,
+        ResponseError::UnknownServerError,
+    ];
+
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+        Some(match page(&self, cluster) {
+            Ok(response) => response,
+            Err(failure) => refuse_all(&self, cluster, call, &failure),
+        })
+    }
+
+    fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
+        let topics = self.topics.iter().map(|topic| {
+            TopicEntry::default()
+                .with_name(Some(topic.name.clone()))
+                .with_error_code(error.code())
+        });
+        DescribeTopicPartitionsResponse::default().with_topics(topics.collect())
+    }
+
+    fn subject(&self, _cluster: &Cluster) -> Subject {
+        about_topics(self.topics.iter().map(|topic| topic.name.as_str()))
+    }
+}
+
+fn page(
+    request: &DescribeTopicPartitionsRequest,
+    cluster: &Cluster,
+) -> Result<DescribeTopicPartitionsResponse, Failure> {
+    let mut names: BTreeSet<&str> = request.topics.iter().map(|t| t.name.as_str()).collect();
+    let (first_topic, first_partition) = start(request, &names)?;
+    if names.is_empty() {
+        names.extend(cluster.topics.iter().map(|topic| &*topic.name));
+    }
+    let asked = request.response_partition_limit.max(1) as usize;
+    let mut room = asked.min(cluster.settings.max_request_partition_size_limit);
+    let mut response = DescribeTopicPartitionsResponse::default();
+    for &name in names.range(first_topic..) {
+        let from = if name == first_topic {
+            first_partition
+        } else {
+            0
+        };
+        let all = cluster
+            .topics
+            .get(name)
+            .map_or(&[][..], |topic| &topic.partitions);
+        let rest = all.get(from..).unwrap_or_default();
+        let shown = &rest[..rest.len().min(room)];
+        if room > 0 {
+            let partitions = shown.iter().map(|one| partition_entry(one, &cluster.nodes));
+            response
+                .topics
+                .push(topic_entry(name, cluster).with_partitions(partitions.collect()));
+        }
+        if room == 0 || shown.len() < rest.len() {
+            let cursor = Cursor::default().with_topic_name(text(name));
+            response.next_cursor = Some(cursor.with_partition_index((from + shown.len()) as i32));
+            break;
+        }
+        room -= shown.len();
+    }
+    Ok(response)
+}
+
+/// The topic and partition at which the page begins.
+fn start<'a>(
+    request: &'a DescribeTopicPartitionsRequest,
+    names: &BTreeSet<&str>,
+) -> Result<(&'a str, usize), Failure> {
+    let Some(cursor) = &request.cursor else {
+        return Ok(("", 0));
+    };
+    let topic = cursor.topic_name.as_str();
+    if !names.is_empty() && !names.contains(topic) {
+        return Err(Failure::invalid_request(
+            "the cursor's topic is not among those asked for",
+        ));
+    }
+    let negative = |_| Failure::invalid_request("the cursor's partition is negative");
+    Ok((
+        topic,
+        usize::try_from(cursor.partition_index).map_err(negative)?,
+    ))
+}
+
+fn topic_entry(name: &str, cluster: &Cluster) -> TopicEntry {
+    let entry = TopicEntry::default()
+        .with_name(Some(text(name)))
+        .with_is_internal(is_internal(name))
+        .with_topic_authorized_operations(TOPIC_OPERATIONS);
+    match (cluster.topics.get(name), check_topic_name(name)) {
+        (Some(topic), _) => entry.with_topic_id(topic.id),
+        (None, Ok(())) => entry.with_error_code(ResponseError::UnknownTopicOrPartition.code()),
+        (None, Err(_)) => entry.with_error_code(ResponseError::InvalidTopicException.code()),
+    }
+}
+
+/// The Java client fails on a null list, though the schema allows two of them to be.
+fn partition_entry(partition: &Partition, nodes: &Nodes) -> PartitionEntry {
+    let brokers = |ids: &[NodeId]| ids.iter().map(|id| BrokerId(id.0)).collect::<Vec<_>>();
+    let offline = partition
+        .replicas
+        .iter()
+        .filter(|&&id| !nodes.is_running(id));
+    PartitionEntry::default()
+        .with_partition_index(partition.id.partition)
+        .with_leader_id(partition.leader.map_or(-1, |leader| leader.0).into())
+        .with_leader_epoch(partition.leader_epoch)
+        .with_replica_nodes(brokers(&partition.replicas))
+        .with_isr_nodes(brokers(&partition.isr))
+        .with_eligible_leader_replicas(Some(brokers(&partition.eligible_leaders)))
+        .with_last_known_elr(Some(Vec::new()))
+        .with_offline_replicas(offline.map(|id| BrokerId(id.0)).collect())
+}

@@ -1,0 +1,25 @@
+//! ListPartitionReassignments, which `kafka-topics --describe` sends. Replicas move at once here,
+//! so no reassignment is ever under way.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::{
+    ListPartitionReassignmentsRequest, ListPartitionReassignmentsResponse,
+};
+
+use crate::api::Api;
+use crate::call::Call;
+use crate::cluster::Cluster;
+
+impl Api for ListPartitionReassignmentsRequest {
+    const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
+
+    fn handle(self, _cluster: &mut Cluster, _call: &Call) -> Option<Self::Response> {
+        Some(ListPartitionReassignmentsResponse::default().with_error_message(None))
+    }
+
+    fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
+        ListPartitionReassignmentsResponse::default()
+            .with_error_code(error.code())
+            .with_error_message(None)
+    }
+}

@@ -1,0 +1,65 @@
+//! A batch after compaction. It keeps its first and last offsets, and so its sequence numbers.
+
+use crate::log::batch::{at, attribute};
+use crate::log::builder::Draft;
+use crate::log::{Batch, Record};
+use crate::time::Timestamp;
+
+/// With this attribute, the base timestamp is the delete horizon.
+const DELETE_HORIZON: i16 = 0x40;
+
+impl Batch {
+    pub(super) fn delete_horizon(&self) -> Option<Timestamp> {
+        (self.attributes() & DELETE_HORIZON != 0).then(|| self.base_timestamp())
+    }
+
+    /// `records` are some of its own, and at least one.
+    pub(super) fn retaining(&self, records: &[Record], horizon: Option<Timestamp>) -> Self {
+        let base_timestamp = horizon.unwrap_or(records[0].timestamp);
+        let max_timestamp = records.iter().map(|record| record.timestamp).max();
+        let mut body = Vec::new();
+        for record in records {
+            record.encode(
+                record.offset - self.base_offset(),
+                base_timestamp,
+                &mut body,
+            );
+        }
+        let mut bytes = self.bytes()[..at::RECORDS].to_vec();
+        self.compression()
+            .compress(&body, &mut bytes)
+            .expect("writing to memory cannot fail");
+
+        let attributes = self.attributes() | horizon.map_or(0, |_| DELETE_HORIZON);
+        let mut draft = with_header(
+            &Self(bytes.into()),
+            attributes,
+            base_timestamp,
+            records.len(),
+        );
+        draft.set(
+            at::MAX_TIMESTAMP,
+            max_timestamp.unwrap_or(base_timestamp).0.to_be_bytes(),
+        );
+        draft.seal()
+    }
+
+    pub(super) fn emptied(&self) -> Self {
+        let attributes = self.attributes() & !(attribute::COMPRESSION | DELETE_HORIZON);
+        with_header(
+            &Self(self.bytes().slice(..at::RECORDS)),
+            attributes,
+            Timestamp(-1),
+            0,
+        )
+        .seal()
+    }
+}
+
+fn with_header(batch: &Batch, attributes: i16, base_timestamp: Timestamp, count: usize) -> Draft {
+    let mut draft = Draft::copy_of(batch);
+    draft.set(at::ATTRIBUTES, attributes.to_be_bytes());
+    draft.set(at::BASE_TIMESTAMP, base_timestamp.0.to_be_bytes());
+    draft.set(at::RECORD_COUNT, (count as i32).to_be_bytes());
+    draft
+}
