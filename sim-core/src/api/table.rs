@@ -29,6 +29,19 @@ const TABLE: &[ApiRow] = &[
     row::<DescribeTransactionsRequest>(),
     row::<ListTransactionsRequest>(),
     // Groups
+    row::<JoinGroupRequest>(),
+    row::<SyncGroupRequest>(),
+    row::<HeartbeatRequest>(),
+    row::<LeaveGroupRequest>(),
+    row::<ConsumerGroupHeartbeatRequest>(),
+    row::<OffsetCommitRequest>(),
+    row::<TxnOffsetCommitRequest>(),
+    row::<OffsetFetchRequest>(),
+    row::<OffsetDeleteRequest>(),
+    row::<ListGroupsRequest>(),
+    row::<DescribeGroupsRequest>(),
+    row::<ConsumerGroupDescribeRequest>(),
+    row::<DeleteGroupsRequest>(),
 
     // Administration
     row::<CreateTopicsRequest>(),

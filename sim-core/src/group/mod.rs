@@ -1,4 +1,159 @@
-//! Consumer groups and their offsets.
+//! The group coordinator: who is in each group, under either protocol, and the groups' offsets.
+//!
+//! One [`Groups`] serves the whole cluster. `api/group` decides which node may answer for a group.
+
+mod classic;
+mod commits;
+mod consumer;
+mod context;
+mod embedded;
+mod error;
+mod hash_order;
+mod lifecycle;
+mod membership;
+mod offsets;
+mod roster;
+
+use std::collections::BTreeMap;
+
+pub(crate) use classic::{ClassicGroup, Generation, Join, Protocol, Sync, Synced};
+pub(crate) use commits::{Committer, Fetcher};
+pub(crate) use consumer::{
+    Assignor, ConsumerGroup, ConsumerMember, Heartbeat, HeartbeatAnswer, MemberUpdate, PartitionId,
+    STATIC_LEAVE_EPOCH,
+};
+pub(crate) use context::{Catalog, Effect, TopicInfo, World};
+use context::{Context, GroupTimers};
+pub(crate) use error::GroupError;
+use offsets::Offsets;
+pub(crate) use offsets::{Position, Slot, Stager};
+pub(crate) use roster::Identity;
+
+use crate::observe::{GroupView, OffsetView};
+use crate::time::SessionTime;
+use crate::types::Name;
 
 #[derive(Debug, Default)]
-pub(crate) struct Groups {}
+pub(crate) struct Groups {
+    by_id: BTreeMap<Name, Group>,
+    offsets: Offsets,
+    timers: GroupTimers,
+    /// Groups compare this with the value they last saw, so a change of topics visits none of them.
+    topic_changes: u64,
+}
+
+/// The groups, opened for changes. What the outside must do about them is left as [`Effect`]s.
+pub(crate) struct Coordinator<'a> {
+    groups: &'a mut BTreeMap<Name, Group>,
+    offsets: &'a mut Offsets,
+    cx: Context<'a>,
+}
+
+impl Coordinator<'_> {
+    pub fn into_effects(self) -> Vec<Effect> {
+        self.cx.effects
+    }
+}
+
+impl Groups {
+    pub fn open<'a>(&'a mut self, world: World<'a>) -> Coordinator<'a> {
+        let cx = Context::new(world, &mut self.timers, self.topic_changes);
+        Coordinator {
+            groups: &mut self.by_id,
+            offsets: &mut self.offsets,
+            cx,
+        }
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Group> {
+        self.by_id.get(id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Name, &Group)> {
+        self.by_id.iter()
+    }
+
+    pub fn next_deadline(&self) -> Option<SessionTime> {
+        self.timers.next_deadline()
+    }
+
+    /// A topic appeared, grew or vanished. KIP-848 groups notice at their next heartbeat.
+    pub fn note_topic_change(&mut self) {
+        self.topic_changes += 1;
+    }
+
+    pub fn views(&self, topics: &dyn Catalog) -> Vec<GroupView> {
+        self.by_id
+            .values()
+            .map(|group| group.view(topics))
+            .collect()
+    }
+
+    pub fn offset_views(&self) -> Vec<OffsetView> {
+        self.offsets.views()
+    }
+
+    pub fn check_invariants(&self) -> Result<(), String> {
+        for (id, group) in &self.by_id {
+            match group {
+                Group::Classic(group) => group.check_invariants(),
+                Group::Consumer(group) => group.check_invariants(),
+            }
+            .map_err(|broken| format!("group {id:?}: {broken}"))?;
+        }
+        self.offsets
+            .check_invariants(|group| self.by_id.contains_key(group))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Group {
+    Classic(ClassicGroup),
+    /// KIP-848.
+    Consumer(ConsumerGroup),
+}
+
+impl Group {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Classic(_) => ClassicGroup::KIND,
+            Self::Consumer(_) => ConsumerGroup::KIND,
+        }
+    }
+
+    pub fn state(&self) -> &'static str {
+        match self {
+            Self::Classic(group) => group.state(),
+            Self::Consumer(group) => group.state(),
+        }
+    }
+
+    /// None for a group that has only ever stored offsets.
+    pub fn protocol_type(&self) -> Option<&str> {
+        match self {
+            Self::Classic(group) => group.protocol_type().map(|name| &**name),
+            Self::Consumer(_) => Some(embedded::PROTOCOL_TYPE),
+        }
+    }
+
+    pub fn view(&self, topics: &dyn Catalog) -> GroupView {
+        match self {
+            Self::Classic(group) => group.view(),
+            Self::Consumer(group) => group.view(topics),
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        match self {
+            Self::Classic(group) => group.is_empty(),
+            Self::Consumer(group) => group.is_empty(),
+        }
+    }
+
+    fn is_subscribed_to(&self, topic: &str) -> bool {
+        match self {
+            Self::Classic(group) => group.is_subscribed_to(topic),
+            Self::Consumer(group) => group.is_subscribed_to(topic),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Heartbeat. v3: static members.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::{HeartbeatRequest, HeartbeatResponse};
+
+use super::rejection::{Rejection, about, outcome};
+use super::wire::{identity, member_subject, name};
+use crate::api::Api;
+use crate::call::Call;
+use crate::cluster::Cluster;
+use crate::observe::Subject;
+
+impl Api for HeartbeatRequest {
+    const ERRORS: &[ResponseError] = errors![
+        InvalidGroupId,
+        UnknownMemberId,
+        FencedInstanceId,
+        IllegalGeneration,
+        RebalanceInProgress,
+    ];
+
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<HeartbeatResponse> {
+        let code = match beat(&self, cluster, call) {
+            // A member need not know that the coordinator is loading: its session is safe.
+            Ok(())
+            | Err(Rejection {
+                error: ResponseError::CoordinatorLoadInProgress,
+                ..
+            }) => 0,
+            refused => outcome(cluster, call, refused, about(&name(&self.group_id))),
+        };
+        Some(HeartbeatResponse::default().with_error_code(code))
+    }
+
+    fn refuse(&self, error: ResponseError, _: i16) -> HeartbeatResponse {
+        HeartbeatResponse::default().with_error_code(error.code())
+    }
+
+    fn succeeded(response: &HeartbeatResponse) -> bool {
+        response.error_code == 0
+    }
+
+    fn subject(&self, _: &Cluster) -> Subject {
+        member_subject(&self.group_id, &self.member_id, self.generation_id)
+    }
+}
+
+fn beat(request: &HeartbeatRequest, cluster: &mut Cluster, call: &Call) -> Result<(), Rejection> {
+    let group = &request.group_id;
+    cluster.check_named_group(call, group)?;
+    let who = identity(&request.member_id, request.group_instance_id.as_ref());
+    Ok(cluster.with_groups(|groups| groups.heartbeat(group, &who, request.generation_id))?)
+}

@@ -1,0 +1,118 @@
+//! OffsetCommit. Up to v4: a retention of its own. v6: leader epochs. v7: static members.
+//! v9: member epochs, and GROUP_ID_NOT_FOUND.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::offset_commit_response::{
+    OffsetCommitResponsePartition, OffsetCommitResponseTopic,
+};
+use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
+
+use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, response_topics};
+use super::rejection::{Rejection, about};
+use super::wire::{identity, member_subject, name};
+use crate::api::Api;
+use crate::call::Call;
+use crate::cluster::Cluster;
+use crate::group::{Committer, GroupError};
+use crate::observe::Subject;
+use crate::time::millis;
+use crate::types::Name;
+
+impl Api for OffsetCommitRequest {
+    const ERRORS: &[ResponseError] = errors![
+        UnknownTopicOrPartition,
+        TopicAuthorizationFailed,
+        GroupIdNotFound,
+        UnknownMemberId,
+        FencedInstanceId,
+        IllegalGeneration,
+        StaleMemberEpoch,
+        RebalanceInProgress,
+        OffsetMetadataTooLarge,
+        InvalidCommitOffsetSize,
+        RequestTimedOut,
+    ];
+
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<OffsetCommitResponse> {
+        let group = name(&self.group_id);
+        let sorted = Sorted::new(cluster, commits!(self));
+        let results = commit(&self, cluster, call, &group, &sorted)
+            .map_err(|rejection| rejection.report(cluster, call, about(&group)));
+        Some(response(sorted.answer(
+            cluster,
+            call,
+            about(&group),
+            results,
+        )))
+    }
+
+    fn refuse(&self, error: ResponseError, _: i16) -> OffsetCommitResponse {
+        response(partitions::map(commits!(self), |_, _| error.code()))
+    }
+
+    fn succeeded(response: &OffsetCommitResponse) -> bool {
+        response
+            .topics
+            .iter()
+            .flat_map(|topic| &topic.partitions)
+            .any(|it| it.error_code == 0)
+    }
+
+    fn subject(&self, _: &Cluster) -> Subject {
+        Subject {
+            partitions: partitions::offsets(&commits!(self)),
+            ..member_subject(
+                &self.group_id,
+                &self.member_id,
+                self.generation_id_or_member_epoch,
+            )
+        }
+    }
+}
+
+fn commit(
+    request: &OffsetCommitRequest,
+    cluster: &mut Cluster,
+    call: &Call,
+    group: &Name,
+    sorted: &Sorted<Commit>,
+) -> Result<Results, Rejection> {
+    if !sorted.has_known() {
+        return Ok(Vec::new());
+    }
+    cluster.check_group_coordinator(call, group)?;
+    let committer = Committer {
+        who: identity(&request.member_id, request.group_instance_id.as_ref()),
+        generation: request.generation_id_or_member_epoch,
+        knows_member_epochs: call.version >= 9,
+        transaction: None,
+    };
+    let retention = Some(request.retention_time_ms).filter(|&ms| ms != -1);
+    let expires_at = retention.map(|ms| cluster.clock.now() + millis(ms));
+    let (positions, results) = sorted.positions(cluster, expires_at);
+    cluster
+        .with_groups(|groups| groups.admit_commit(group, &committer, &positions))
+        .map_err(|error| for_version(error, call.version))?;
+    cluster.check_group_log(group)?;
+    cluster.with_groups(|groups| groups.commit(group, &committer, positions));
+    Ok(results)
+}
+
+fn for_version(error: GroupError, version: i16) -> Rejection {
+    match error {
+        GroupError::GenerationWithoutGroup(_) if version >= 9 => Rejection {
+            error: ResponseError::GroupIdNotFound,
+            ..error.into()
+        },
+        error => error.into(),
+    }
+}
+
+fn response(codes: ByTopic<i16>) -> OffsetCommitResponse {
+    let topics = response_topics!(
+        codes,
+        OffsetCommitResponseTopic,
+        OffsetCommitResponsePartition
+    );
+    OffsetCommitResponse::default().with_topics(topics)
+}

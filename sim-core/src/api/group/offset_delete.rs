@@ -1,0 +1,74 @@
+//! OffsetDelete.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::offset_delete_response::{
+    OffsetDeleteResponsePartition, OffsetDeleteResponseTopic,
+};
+use kafka_protocol::messages::{OffsetDeleteRequest, OffsetDeleteResponse};
+
+use super::partitions::{ByTopic, Sorted, flatten, response_topics};
+use super::rejection::about;
+use super::wire::{group_subject, name};
+use crate::api::Api;
+use crate::call::Call;
+use crate::cluster::Cluster;
+use crate::observe::Subject;
+
+impl Api for OffsetDeleteRequest {
+    const ERRORS: &[ResponseError] = errors![InvalidGroupId, GroupIdNotFound, NonEmptyGroup];
+
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<OffsetDeleteResponse> {
+        let group = name(&self.group_id);
+        let sorted = Sorted::new(cluster, topics(&self));
+        let known: Vec<_> = sorted.known().map(|(partition, ())| partition).collect();
+        let results = cluster.check_named_group(call, &group).and_then(|()| {
+            cluster.check_group_log(&group)?;
+            Ok(cluster.with_groups(|groups| groups.delete_offsets(&group, &known))?)
+        });
+        let response = OffsetDeleteResponse::default();
+        let results = results.map_err(|rejection| rejection.report(cluster, call, about(&group)));
+        if let Err(code) = results {
+            return Some(response.with_error_code(code));
+        }
+        let codes = sorted.answer(cluster, call, about(&group), results);
+        let topics = response_topics!(
+            codes,
+            OffsetDeleteResponseTopic,
+            OffsetDeleteResponsePartition
+        );
+        Some(response.with_topics(topics))
+    }
+
+    fn refuse(&self, error: ResponseError, _: i16) -> OffsetDeleteResponse {
+        OffsetDeleteResponse::default().with_error_code(error.code())
+    }
+
+    fn succeeded(response: &OffsetDeleteResponse) -> bool {
+        response
+            .topics
+            .iter()
+            .flat_map(|topic| &topic.partitions)
+            .any(|it| it.error_code == 0)
+    }
+
+    fn subject(&self, _: &Cluster) -> Subject {
+        let partitions = flatten(&topics(self))
+            .map(|(partition, ())| (partition, None))
+            .collect();
+        Subject {
+            partitions,
+            ..group_subject(Some(&self.group_id))
+        }
+    }
+}
+
+fn topics(request: &OffsetDeleteRequest) -> ByTopic<()> {
+    let topics = request.topics.iter().map(|topic| {
+        let partitions = topic
+            .partitions
+            .iter()
+            .map(|each| (each.partition_index, ()));
+        (topic.name.clone(), partitions.collect())
+    });
+    topics.collect()
+}

@@ -1,0 +1,89 @@
+//! SyncGroup. v3: static members. v5: both sides name the protocol.
+
+use bytes::Bytes;
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::{SyncGroupRequest, SyncGroupResponse};
+
+use super::rejection::{Rejection, about};
+use super::wire::{identity, member_subject, name};
+use crate::api::{Api, text};
+use crate::call::Call;
+use crate::cluster::Cluster;
+use crate::group::{GroupError, Sync, Synced};
+use crate::observe::Subject;
+use crate::types::Name;
+
+impl Api for SyncGroupRequest {
+    const ERRORS: &[ResponseError] = errors![
+        InvalidGroupId,
+        InconsistentGroupProtocol,
+        UnknownMemberId,
+        FencedInstanceId,
+        IllegalGeneration,
+        RebalanceInProgress,
+    ];
+
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<SyncGroupResponse> {
+        let group = name(&self.group_id);
+        let rejection = park(&self, cluster, call, &group).err()?;
+        Some(response(cluster, call, &group, Err(rejection)))
+    }
+
+    fn refuse(&self, error: ResponseError, _: i16) -> SyncGroupResponse {
+        SyncGroupResponse::default().with_error_code(error.code())
+    }
+
+    fn succeeded(response: &SyncGroupResponse) -> bool {
+        response.error_code == 0
+    }
+
+    fn subject(&self, _: &Cluster) -> Subject {
+        member_subject(&self.group_id, &self.member_id, self.generation_id)
+    }
+}
+
+fn park(
+    request: &SyncGroupRequest,
+    cluster: &mut Cluster,
+    call: &Call,
+    group: &Name,
+) -> Result<(), Rejection> {
+    if call.version >= 5 && (request.protocol_type.is_none() || request.protocol_name.is_none()) {
+        let cause = "from version 5 the request must name its protocol type and protocol";
+        return Err(GroupError::InconsistentProtocol(cause).into());
+    }
+    cluster.check_named_group(call, group)?;
+    let assignments = request.assignments.iter();
+    let sync = Sync {
+        who: identity(&request.member_id, request.group_instance_id.as_ref()),
+        generation: request.generation_id,
+        protocol_type: request.protocol_type.as_ref().map(name),
+        protocol: request.protocol_name.as_ref().map(name),
+        assignments: assignments
+            .map(|each| {
+                (
+                    name(&each.member_id),
+                    Bytes::copy_from_slice(&each.assignment),
+                )
+            })
+            .collect(),
+    };
+    cluster.with_groups(|groups| groups.sync(group, call, sync));
+    Ok(())
+}
+
+pub(super) fn response(
+    cluster: &mut Cluster,
+    call: &Call,
+    group: &Name,
+    result: Result<Synced, Rejection>,
+) -> SyncGroupResponse {
+    let response = SyncGroupResponse::default();
+    match result {
+        Ok(synced) => response
+            .with_protocol_type(synced.protocol_type.as_ref().map(text))
+            .with_protocol_name(synced.protocol.as_ref().map(text))
+            .with_assignment(synced.assignment),
+        Err(rejection) => response.with_error_code(rejection.report(cluster, call, about(group))),
+    }
+}

@@ -1,0 +1,159 @@
+//! TxnOffsetCommit. v2: leader epochs, and COORDINATOR_LOAD_IN_PROGRESS. v3: the consumer names
+//! itself (KIP-447). v4: TRANSACTION_ABORTABLE. v5: no AddOffsetsToTxn comes first (KIP-890).
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::txn_offset_commit_response::{
+    TxnOffsetCommitResponsePartition, TxnOffsetCommitResponseTopic,
+};
+use kafka_protocol::messages::{TxnOffsetCommitRequest, TxnOffsetCommitResponse};
+
+use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, response_topics};
+use super::rejection::{Rejection, about};
+use super::wire::{identity, member_subject, name};
+use crate::api::Api;
+use crate::api::errors::{Code, with_old_abortable};
+use crate::call::Call;
+use crate::cluster::{Cluster, CoordinatorKind, WriteError};
+use crate::group::{Committer, Stager};
+use crate::observe::{About, Subject};
+use crate::txn::TransactionVersion;
+use crate::types::{Name, Producer};
+
+impl Api for TxnOffsetCommitRequest {
+    const ERRORS: &[ResponseError] = errors![
+        InvalidGroupId,
+        UnknownTopicOrPartition,
+        TopicAuthorizationFailed,
+        TransactionalIdAuthorizationFailed,
+        InvalidProducerIdMapping,
+        InvalidProducerEpoch,
+        InvalidTxnState,
+        TransactionAbortable,
+        ConcurrentTransactions,
+        UnknownMemberId,
+        FencedInstanceId,
+        IllegalGeneration,
+        OffsetMetadataTooLarge,
+        InvalidCommitOffsetSize,
+        RequestTimedOut,
+    ];
+
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<TxnOffsetCommitResponse> {
+        let (group, id) = (name(&self.group_id), name(&self.transactional_id));
+        let sorted = Sorted::new(cluster, commits!(self));
+        let results = stage(&self, cluster, call, (&group, &id), &sorted);
+        let about = About {
+            transactional_id: Some(id),
+            ..about(&group)
+        };
+        let results = results.map_err(|failure| failure.report(cluster, call, about.clone()));
+        Some(response(sorted.answer(cluster, call, about, results)))
+    }
+
+    fn refuse(&self, error: ResponseError, version: i16) -> TxnOffsetCommitResponse {
+        response(partitions::map(commits!(self), |_, _| {
+            for_version(error, version).code()
+        }))
+    }
+
+    fn succeeded(response: &TxnOffsetCommitResponse) -> bool {
+        response
+            .topics
+            .iter()
+            .flat_map(|topic| &topic.partitions)
+            .any(|it| it.error_code == 0)
+    }
+
+    fn subject(&self, _: &Cluster) -> Subject {
+        Subject {
+            transactional_id: Some(name(&self.transactional_id)),
+            producer: Some(Producer::new(*self.producer_id, self.producer_epoch)),
+            partitions: partitions::offsets(&commits!(self)),
+            ..member_subject(&self.group_id, &self.member_id, self.generation_id)
+        }
+    }
+}
+
+enum Failure {
+    Group(Rejection),
+    Transaction(WriteError),
+}
+
+impl<E: Into<Rejection>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Group(error.into())
+    }
+}
+
+impl Failure {
+    fn report(self, cluster: &mut Cluster, call: &Call, about: About) -> i16 {
+        match self {
+            Self::Group(Rejection { error, reason }) => {
+                cluster.refuse(call, for_version(error, call.version), &reason, about)
+            }
+            Self::Transaction(error) => {
+                cluster.refuse_write(call, for_version(error.code(), call.version), &error, about)
+            }
+        }
+    }
+}
+
+/// The transaction is checked before the member, and the producer's epoch at the log after both.
+fn stage(
+    request: &TxnOffsetCommitRequest,
+    cluster: &mut Cluster,
+    call: &Call,
+    (group, transactional_id): (&Name, &Name),
+    sorted: &Sorted<Commit>,
+) -> Result<Results, Failure> {
+    if !sorted.has_known() {
+        return Ok(Vec::new());
+    }
+    cluster.check_named_group(call, group)?;
+    let producer = Producer::new(*request.producer_id, request.producer_epoch);
+    let version = TransactionVersion::of_request(call.version, 5);
+    cluster
+        .verify_offsets_transaction(transactional_id, producer, group, version)
+        .map_err(Failure::Transaction)?;
+    let committer = Committer {
+        who: identity(&request.member_id, request.group_instance_id.as_ref()),
+        generation: request.generation_id,
+        knows_member_epochs: true,
+        transaction: Some(Stager {
+            transactional_id: transactional_id.clone(),
+            producer_id: producer.id,
+            log: cluster
+                .coordinator_partition(CoordinatorKind::Group, group)
+                .partition,
+        }),
+    };
+    let (positions, results) = sorted.positions(cluster, None);
+    cluster.with_groups(|groups| groups.admit_commit(group, &committer, &positions))?;
+    if !positions.is_empty() {
+        cluster.check_group_log(group)?;
+        cluster
+            .write_staged_offsets(producer, group)
+            .map_err(Failure::Transaction)?;
+        cluster.with_groups(|groups| groups.commit(group, &committer, positions));
+    }
+    Ok(results)
+}
+
+fn for_version(error: ResponseError, version: i16) -> ResponseError {
+    match error {
+        ResponseError::StaleMemberEpoch => ResponseError::IllegalGeneration,
+        ResponseError::CoordinatorLoadInProgress if version < 2 => {
+            ResponseError::CoordinatorNotAvailable
+        }
+        error => with_old_abortable(error, version >= 4),
+    }
+}
+
+fn response(codes: ByTopic<i16>) -> TxnOffsetCommitResponse {
+    let topics = response_topics!(
+        codes,
+        TxnOffsetCommitResponseTopic,
+        TxnOffsetCommitResponsePartition
+    );
+    TxnOffsetCommitResponse::default().with_topics(topics)
+}
