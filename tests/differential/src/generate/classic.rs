@@ -45,15 +45,15 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn new(rng: &mut Rng) -> Self {
+    /// A migrating group has one such member, since the leader after a downgrade is a matter of chance.
+    pub fn new(rng: &mut Rng, migrating: bool) -> Self {
+        let size = if migrating { 1 } else { rng.usize(1..=3) };
         let names = [("c1", "i1"), ("c2", "i2"), ("c3", "i3")];
-        let members = names[..rng.usize(1..=3)]
-            .iter()
-            .map(|&(client, instance)| Member {
-                client,
-                instance: (rng.u32(..3) == 0).then_some(instance),
-                ..Member::default()
-            });
+        let members = names[..size].iter().map(|&(client, instance)| Member {
+            client,
+            instance: (rng.u32(..3) == 0).then_some(instance),
+            ..Member::default()
+        });
         Self {
             members: members.collect(),
             leader: Value::Null,
@@ -152,7 +152,7 @@ impl Member {
                 &["other"],
             ])
         };
-        let metadata = subscription(if g.chance(85) { "$a" } else { "$b" });
+        let metadata = embedded(if g.chance(85) { "$a" } else { "$b" }, "");
         let body = json!({
             "GroupId": GROUP,
             "SessionTimeoutMs": if g.slip(1) { g.pick(&[5999, 1_800_001]) } else { LONG_TIMEOUT_MS },
@@ -172,8 +172,7 @@ impl Member {
         } else {
             Vec::new()
         };
-        let assign =
-            |member| json!({"MemberId": member, "Assignment": format!("share {}", g.rng.u8(..))});
+        let assign = |member| json!({"MemberId": member, "Assignment": assignment(g)});
         let assignments: Vec<Value> = roster.into_iter().map(assign).collect();
         let body = json!({
             "GroupId": GROUP,
@@ -194,10 +193,19 @@ impl Member {
     }
 }
 
-/// Version 0 of the consumer protocol's subscription, for one topic and with empty user data.
-fn subscription(topic: &str) -> String {
+/// Version 0 of the consumer protocol's messages: one topic, `rest`, and empty user data.
+fn embedded(topic: &str, rest: &str) -> String {
     let length = char::from((NAMESPACE_LENGTH + topic.len() - 1) as u8);
-    format!("\0\0\0\0\0\x01\0{length}{topic}\0\0\0\0")
+    format!("\0\0\0\0\0\x01\0{length}{topic}{rest}\0\0\0\0")
+}
+
+fn assignment(g: &mut Generator) -> String {
+    if g.slip(3) {
+        return "malformed".into();
+    }
+    let partitions = g.subset(60, &["\0\0\0\0", "\0\0\0\x01"]);
+    let count = char::from(partitions.len() as u8);
+    embedded("$a", &format!("\0\0\0{count}{}", partitions.concat()))
 }
 
 fn anyone(g: &mut Generator) -> (usize, Member) {

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::offsets::Committer;
-use super::{Generator, number};
+use super::{Generator, classic, number};
 use crate::history::{LONG_TIMEOUT_MS, Request};
 
 pub const GROUP: &str = "$consumer";
@@ -23,14 +23,16 @@ struct Member {
 }
 
 pub struct Group {
+    id: &'static str,
     members: Vec<Member>,
     assignor: Option<&'static str>,
     regex: Option<&'static str>,
 }
 
 impl Group {
-    pub fn new(rng: &mut Rng) -> Self {
-        let names = [("m1", "i1"), ("m2", "i2"), ("m3", "i3")];
+    pub fn new(rng: &mut Rng, migrating: bool) -> Self {
+        // The range assignor sorts by id, and `~` comes after every id that Kafka makes up.
+        let names = [("~m1", "i3"), ("~m2", "i2"), ("~m3", "i1")];
         let members = names[..rng.usize(1..=3)]
             .iter()
             .map(|&(id, instance)| Member {
@@ -41,7 +43,13 @@ impl Group {
             });
         Self {
             members: members.collect(),
-            assignor: [None, Some("uniform"), Some("range"), Some("range")][rng.usize(..4)],
+            id: if migrating { classic::GROUP } else { GROUP },
+            // Only the range assignor ignores the hashes of the classic members' random ids.
+            assignor: if migrating || rng.bool() {
+                Some("range")
+            } else {
+                rng.bool().then_some("uniform")
+            },
             regex: (rng.u32(..8) == 0).then(|| ["$a", "$[a]", "$z.*"][rng.usize(..3)]),
         }
     }
@@ -49,7 +57,7 @@ impl Group {
     pub fn committers(&self) -> impl Iterator<Item = Committer> {
         let known = self.members.iter().filter(|member| member.epoch > 0);
         known.map(|member| Committer {
-            group: GROUP,
+            group: self.id,
             id: member.id.clone(),
             generation: member.epoch,
             instance: member.instance,
@@ -65,7 +73,7 @@ impl Group {
 /// Sends a heartbeat with these fields and the member's identity, and learns from the reply.
 fn send(g: &mut Generator, index: usize, epoch: i64, mut body: Value) -> Result<()> {
     let member = g.consumer.members[index].clone();
-    body["GroupId"] = GROUP.into();
+    body["GroupId"] = g.consumer.id.into();
     body["MemberId"] = if g.slip(1) { "" } else { &member.id }.into();
     body["MemberEpoch"] = epoch.into();
     if epoch <= 0 || g.chance(30) {

@@ -24,8 +24,10 @@ use crate::play::{Broker, Session, Versions};
 
 type Move = fn(&mut Generator<'_>) -> Result<()>;
 
-/// The moves of each theme, with their weights.
-const TRANSACTIONS: &[(u32, Move)] = &[
+/// Moves with their weights.
+type Theme = &'static [(u32, Move)];
+
+const TRANSACTIONS: Theme = &[
     (30, producers::write),
     (16, producers::end),
     (8, producers::stage_offsets),
@@ -40,7 +42,7 @@ const TRANSACTIONS: &[(u32, Move)] = &[
     (5, reads::fetch),
     (3, offsets::fetch),
 ];
-const LOG: &[(u32, Move)] = &[
+const LOG: Theme = &[
     (16, producers::write),
     (4, producers::end),
     (12, reads::fetch),
@@ -50,7 +52,7 @@ const LOG: &[(u32, Move)] = &[
     (2, reads::offset_for_leader_epoch),
     (3, reads::delete_records),
 ];
-const CLASSIC_GROUPS: &[(u32, Move)] = &[
+const CLASSIC_GROUPS: Theme = &[
     (24, classic::advance),
     (3, classic::join),
     (2, classic::sync),
@@ -58,13 +60,13 @@ const CLASSIC_GROUPS: &[(u32, Move)] = &[
     (3, classic::leave),
     (3, describe::groups),
 ];
-const CONSUMER_GROUPS: &[(u32, Move)] = &[
+const CONSUMER_GROUPS: Theme = &[
     (24, consumer::heartbeat),
     (3, consumer::resubscribe),
     (3, consumer::leave),
     (4, describe::groups),
 ];
-const OFFSETS: &[(u32, Move)] = &[
+const OFFSETS: Theme = &[
     (10, offsets::commit),
     (8, producers::stage_offsets),
     (5, producers::end),
@@ -73,7 +75,7 @@ const OFFSETS: &[(u32, Move)] = &[
     (2, offsets::delete_groups),
     (1, describe::list_groups),
 ];
-const ADMIN: &[(u32, Move)] = &[
+const ADMIN: Theme = &[
     (4, topics::create),
     (2, topics::delete),
     (3, topics::create_partitions),
@@ -104,6 +106,8 @@ pub struct Generator<'a> {
 
 pub fn generate(broker: &Broker, versions: &Versions, seed: u32) -> Result<Transcript> {
     let mut rng = Rng::with_seed(seed.into());
+    // Members of both protocols share one group.
+    let migrating = rng.u32(..12) == 0;
     let mut g = Generator {
         session: broker.session(seed)?,
         versions,
@@ -112,13 +116,17 @@ pub fn generate(broker: &Broker, versions: &Versions, seed: u32) -> Result<Trans
         bulk: if rng.u32(..6) == 0 { 70 } else { 4 },
         topics: topics::Topics::default(),
         producers: producers::Producers::new(&mut rng),
-        classic: classic::Group::new(&mut rng),
-        consumer: consumer::Group::new(&mut rng),
+        classic: classic::Group::new(&mut rng, migrating),
+        consumer: consumer::Group::new(&mut rng, migrating),
         fetch_session: reads::FetchSession::default(),
         rng,
     };
     topics::set_up(&mut g)?;
-    let moves = g.choose_moves();
+    let moves = g.choose_moves(if migrating {
+        vec![CLASSIC_GROUPS, CONSUMER_GROUPS]
+    } else {
+        Vec::new()
+    });
     for _ in 0..g.rng.u32(20..70) {
         g.pick(&moves)(&mut g)?;
         producers::await_timeouts(&mut g)?;
@@ -130,7 +138,7 @@ pub fn generate(broker: &Broker, versions: &Versions, seed: u32) -> Result<Trans
 impl Generator<'_> {
     /// Each history leaves some themes out, so that the others go deep. A move appears once for
     /// each unit of its weight.
-    fn choose_moves(&mut self) -> Vec<Move> {
+    fn choose_moves(&mut self, required: Vec<Theme>) -> Vec<Move> {
         let mut themes = Vec::new();
         let odds = [
             (60, TRANSACTIONS),
@@ -147,6 +155,7 @@ impl Generator<'_> {
                     .map(|(_, theme)| *theme),
             );
         }
+        themes.extend(required);
         themes
             .concat()
             .into_iter()

@@ -5,14 +5,15 @@ use serde_json::Value;
 
 use crate::history::Request;
 
-/// Spoiling these would reach into other histories, or make Kafka's answers a matter of chance.
+/// Spoiling these would reach into other histories, or leave Kafka's answer to chance, or get none.
 const SPARED_APIS: [&str; 4] = [
     "WriteTxnMarkers",
     "LeaveGroup",
     "DescribeTopicPartitions",
     "AlterConfigs",
 ];
-const SPARED_FIELDS: [&str; 22] = [
+const SPARED_FIELDS: [&str; 23] = [
+    "Transactions",
     "Records",
     "ProducerId",
     "V3AndBelowProducerId",

@@ -93,6 +93,14 @@ impl Generator<'_> {
     }
 
     pub(super) fn topic_name(&mut self) -> &'static str {
+        if self.chance(65) {
+            self.partition().0
+        } else {
+            self.any_topic_name()
+        }
+    }
+
+    fn any_topic_name(&mut self) -> &'static str {
         if self.slip(3) {
             self.pick(&["", ".", "..", "$no good"])
         } else {
@@ -146,7 +154,7 @@ pub fn create(g: &mut Generator) -> Result<()> {
 
 fn new_topic(g: &mut Generator) -> Value {
     let mut topic = json!({
-        "Name": g.topic_name(),
+        "Name": g.any_topic_name(),
         "NumPartitions": if g.slip(5) { g.pick(&[0, -2]) } else { g.pick(&[-1, 1, 2]) },
         "ReplicationFactor": if g.slip(5) { g.pick(&[0, -2, 2]) } else { g.pick(&[-1, 1]) },
     });
