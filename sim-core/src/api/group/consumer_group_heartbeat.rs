@@ -95,7 +95,7 @@ fn beat(
         });
         Assignment::default().with_topic_partitions(topics.collect())
     });
-    let interval = cluster.settings.group_consumer_heartbeat_interval;
+    let interval = cluster.settings.group(group).heartbeat_interval;
     Ok(Response::default()
         .with_member_id(Some(text(&answer.member_id)))
         .with_member_epoch(answer.epoch)

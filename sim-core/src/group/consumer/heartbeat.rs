@@ -202,7 +202,7 @@ impl ConsumerGroup {
     /// KIP-1263: targets are computed at most once in an assignment interval.
     pub(super) fn renew_target(&mut self, cx: &Context) {
         let now = cx.world.clock.session();
-        let interval = std::time::Duration::from_secs(1);
+        let interval = cx.world.settings.group(&self.id).assignment_interval;
         if self.assignment_epoch == self.epoch
             || self.assigned_at.is_some_and(|at| now < at + interval)
         {

@@ -138,7 +138,7 @@ impl ConsumerMember {
 
     pub(super) fn renew_session(&self, cx: &mut Context, group: &Name) {
         let own_timeout = self.classic.as_ref().map(|terms| terms.session_timeout);
-        let timeout = own_timeout.unwrap_or(cx.world.settings.group_consumer_session_timeout);
+        let timeout = own_timeout.unwrap_or_else(|| cx.world.settings.group(group).session_timeout);
         cx.demand(group, &self.who.member_id, Duty::Heartbeat, timeout);
     }
 
