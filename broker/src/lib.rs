@@ -1,1 +1,37 @@
 //! A Kafka cluster in one process, for testing exactly-once applications.
+//!
+//! ```
+//! let kafka = fencepost::Server::builder().brokers(3).topic("orders", 1).start()?;
+//! let bootstrap_servers = kafka.bootstrap_servers(); // for any Kafka client
+//!
+//! kafka.stop(1)?;
+//! assert_eq!(kafka.state()?.partitions[0].isr.len(), 2);
+//! # Ok::<(), fencepost::Error>(())
+//! ```
+//!
+//! Depend on this crate with `default-features = false` to leave out the command line and the page.
+
+#![warn(missing_docs)]
+
+#[cfg(feature = "cli")]
+mod cli;
+mod error;
+#[cfg(feature = "cli")]
+mod http;
+mod server;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main;
+pub use error::Error;
+pub use server::{Builder, Server};
+pub use sim_core::{Fault, Outcome};
+
+/// What [`Server::state`], [`Server::explain`] and [`Server::events`] return.
+pub mod view {
+    pub use sim_core::{
+        Address, Explanation, FaultView, GroupView, LogLine, MemberView, NodeId, NodeView, Offset,
+        OffsetView, PartitionView, Producer, ProducerEpoch, ProducerId, StagedOffset, Timestamp,
+        TopicPartition, TransactionState, TransactionView, View,
+    };
+}

@@ -21,6 +21,13 @@ pub enum Input {
         connection: ConnectionId,
         frame: Bytes,
     },
+    /// The connection sent something that is no frame at all.
+    Malformed {
+        connection: ConnectionId,
+        cause: String,
+    },
+    /// Trouble outside the cluster, for its event log.
+    Warning(String),
     /// The peer went away. This neither evicts a member nor aborts a transaction.
     Disconnected { connection: ConnectionId },
     /// `id` is the caller's own, and comes back in [`Output::CommandResult`].

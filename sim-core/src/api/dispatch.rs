@@ -51,12 +51,6 @@ impl Cluster {
             self.send(connection, Some(frame));
             return Ok(());
         }
-        let limit = self.settings.max_request_bytes;
-        if size > limit && api != ApiKey::Produce {
-            return Err(format!(
-                "{api} of {size} bytes is past the {limit} that fencepost.max.request.bytes allows"
-            ));
-        }
         let header =
             RequestHeader::decode(&mut frame, (row.header_version)(version)).map_err(|error| {
                 format!(

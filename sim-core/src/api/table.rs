@@ -42,7 +42,6 @@ const TABLE: &[ApiRow] = &[
     row::<DescribeGroupsRequest>(),
     row::<ConsumerGroupDescribeRequest>(),
     row::<DeleteGroupsRequest>(),
-
     // Administration
     row::<CreateTopicsRequest>(),
     row::<DeleteTopicsRequest>(),

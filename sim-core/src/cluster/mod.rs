@@ -28,7 +28,7 @@ use crate::replication::{Nodes, Topics};
 use crate::settings::Settings;
 use crate::time::{Clock, HostTime, Timers, Timestamp};
 use crate::txn::Transaction;
-use crate::types::{Address, ConnectionId, Name, TopicPartition};
+use crate::types::{Address, ConnectionId, Name, NodeId, TopicPartition};
 
 #[derive(Debug)]
 pub struct Cluster {
@@ -119,6 +119,10 @@ impl Cluster {
         self.config.brokers
     }
 
+    pub fn stopped_nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.nodes.stopped.iter().copied()
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
@@ -135,6 +139,8 @@ impl Cluster {
             Input::Request { connection, frame } => self.receive(connection, frame),
             Input::Disconnected { connection } => drop(self.forget_connection(connection)),
             Input::Command { id, command } => self.execute(id, *command),
+            Input::Malformed { connection, cause } => self.hang_up(connection, cause),
+            Input::Warning(message) => self.warn(message),
             Input::Tick => {}
         }
         self.run_until(now);

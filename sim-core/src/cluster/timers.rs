@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Cluster;
 use crate::call::CallId;
-use crate::time::HostTime;
+use crate::time::{HostTime, Span};
 use crate::types::{Name, NodeId, TopicPartition};
 
 /// Runs on cluster time, which a test can pause and advance.
@@ -79,7 +79,8 @@ impl Cluster {
     }
 
     pub(crate) fn set_host_timer(&mut self, timer: HostTimer, after: Duration) {
-        self.host_timers.set(timer, self.clock.host() + after);
+        self.host_timers
+            .set(timer, self.clock.host() + after.min(Span::MAX));
     }
 
     fn fire_host_timer(&mut self, timer: HostTimer) {

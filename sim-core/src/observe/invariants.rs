@@ -107,10 +107,10 @@ fn check_log(partition: &Partition) -> Result<(), String> {
         (next, leader_epoch) = (batch.last_offset() + 1, batch.leader_epoch());
         match batch.producer().filter(|_| batch.is_transactional()) {
             Some(producer) if !batch.is_control() => {
-                drop(undecided.entry(producer.id).or_insert(batch.base_offset()))
+                undecided.entry(producer.id).or_insert(batch.base_offset());
             }
             Some(producer) if batch.base_offset() < log.high_watermark() => {
-                drop(undecided.remove(&producer.id))
+                undecided.remove(&producer.id);
             }
             _ => {}
         }

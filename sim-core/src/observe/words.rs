@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use kafka_protocol::ResponseError::ConcurrentTransactions;
+use kafka_protocol::ResponseError::{
+    ConcurrentTransactions, CorruptMessage, InvalidRecord, MessageTooLarge, PolicyViolation,
+    UnknownServerError,
+};
 
 use super::*;
 use crate::types::{Name, Outcome};
@@ -70,6 +73,21 @@ impl Event {
             | EventKind::Controlled { .. }
             | EventKind::Warning { .. } => true,
             _ => false,
+        }
+    }
+
+    /// Input that was malformed or past a limit, which is logged even when nothing else is.
+    pub fn is_warning(&self) -> bool {
+        let bad_input = [
+            PolicyViolation,
+            MessageTooLarge,
+            CorruptMessage,
+            InvalidRecord,
+            UnknownServerError,
+        ];
+        match &self.kind {
+            EventKind::Refused(refusal) => bad_input.iter().any(|error| refusal.error == *error),
+            kind => matches!(kind, EventKind::Warning { .. }),
         }
     }
 

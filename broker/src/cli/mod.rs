@@ -1,0 +1,53 @@
+//! The command line. Results go to standard output, and logs to standard error.
+
+pub(crate) mod args;
+mod ctl;
+mod event_log;
+mod serve;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+/// A Kafka cluster in one process, for testing exactly-once applications.
+#[derive(Parser)]
+#[command(name = "fencepost", version, max_term_width = 110)]
+enum Cli {
+    /// Start a cluster.
+    Serve(serve::Args),
+    /// Look into a running cluster, or break it.
+    Ctl(ctl::Args),
+    /// Print a completion script for a shell.
+    Completions {
+        /// The shell.
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The binary's entry point. It is not part of the library's API.
+pub fn main() -> ExitCode {
+    let result = match Cli::parse() {
+        Cli::Serve(args) => serve::run(args),
+        Cli::Ctl(args) => ctl::run(args),
+        Cli::Completions { shell } => completions(shell),
+    };
+    result.unwrap_or_else(|error| {
+        // The reader has seen enough, as with `| head`.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "fencepost", &mut script);
+    io::Write::write_all(&mut io::stdout(), &script)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,226 @@
+//! `fencepost serve`.
+
+use std::io::{self, Write};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use sim_core::{Address, Cluster, Config, ListenerId, Span};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::args::{TopicArg, key_value};
+use super::event_log;
+use crate::http::ControlPort;
+use crate::server::Advertised;
+use crate::{Error, Server};
+
+const DEFAULT_CONTROL_PORT: u16 = 9080;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The first node's port; the others follow it. 0 picks free ports, for control too.
+    #[arg(long, env = "FENCEPOST_PORT", default_value_t = 9092)]
+    port: u16,
+    /// The number of nodes.
+    #[arg(long, env = "FENCEPOST_BROKERS", default_value_t = 3, value_parser = 1..=i64::from(Config::MAX_BROKERS))]
+    brokers: i64,
+    /// The address to listen on, for Kafka and for control.
+    #[arg(long, env = "FENCEPOST_HOST", default_value = "127.0.0.1", value_parser = host)]
+    host: IpAddr,
+    /// The address given to clients, if not the one listened on. PORT is the first node's.
+    #[arg(long, env = "FENCEPOST_ADVERTISE", value_name = "HOST[:PORT]", value_parser = advertised)]
+    advertise: Option<Advertised>,
+    /// The port of the HTTP controls and the page [default: 9080].
+    #[arg(long, env = "FENCEPOST_CONTROL_PORT", value_name = "PORT")]
+    control_port: Option<u16>,
+    /// Create a topic, with up to three replicas. Repeat it, or separate with commas.
+    #[arg(
+        long,
+        env = "FENCEPOST_TOPIC",
+        value_name = "NAME[:PARTITIONS]",
+        value_delimiter = ','
+    )]
+    topic: Vec<TopicArg>,
+    /// A Kafka broker setting, or transaction.version=1|2. Repeat it, or separate with semicolons.
+    #[arg(long, env = "FENCEPOST_SET", value_name = "KEY=VALUE", value_parser = key_value, value_delimiter = ';')]
+    set: Vec<(String, String)>,
+    /// Make generated ids, and faults with a probability, the same in every run.
+    #[arg(long, env = "FENCEPOST_SEED", value_name = "N")]
+    seed: Option<u64>,
+    /// Print one line of JSON with the addresses once they accept, and no events.
+    #[arg(long, env = "FENCEPOST_JSON", value_parser = clap::builder::BoolishValueParser::new())]
+    json: bool,
+    /// Another run of ports, with its own advertised address. Repeat it, or separate with commas.
+    #[arg(long, env = "FENCEPOST_LISTENER", value_name = "PORT=HOST[:PORT]", value_parser = listener, value_delimiter = ',')]
+    listener: Vec<(u16, Advertised)>,
+    /// Accept this name, or any with `*`, in the Host header of control requests.
+    #[arg(
+        long,
+        env = "FENCEPOST_CONTROL_ALLOW_HOST",
+        value_name = "NAME",
+        value_delimiter = ','
+    )]
+    control_allow_host: Vec<String>,
+    /// Write markers this long after a transaction is decided, as a busy cluster does.
+    #[arg(
+        long,
+        env = "FENCEPOST_MARKER_DELAY",
+        value_name = "DURATION",
+        default_value = "0s"
+    )]
+    marker_delay: Span,
+}
+
+fn host(text: &str) -> Result<IpAddr, String> {
+    let found = (text.trim_matches(['[', ']']), 0)
+        .to_socket_addrs()
+        .into_iter()
+        .flatten()
+        .map(|address| address.ip());
+    found
+        .min()
+        .ok_or_else(|| "expected an IP address or a name of this machine, without a port".into())
+}
+
+fn advertised(text: &str) -> Result<Advertised, String> {
+    if let Some(host) = Address::host(text) {
+        return Ok(Advertised {
+            host,
+            first_port: None,
+        });
+    }
+    let Address { host, port } = text
+        .parse()
+        .map_err(|_| "expected HOST or HOST:PORT, with no scheme before it")?;
+    Ok(Advertised {
+        host,
+        first_port: Some(port),
+    })
+}
+
+fn listener(text: &str) -> Result<(u16, Advertised), String> {
+    let parts = text
+        .split_once('=')
+        .and_then(|(port, address)| Some((port.parse().ok()?, address)));
+    let (port, address) = parts.ok_or("expected PORT=HOST[:PORT], such as 29092=kafka")?;
+    Ok((port, advertised(address)?))
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let listeners = args.listener.len();
+    let mut builder = Server::builder()
+        .brokers(args.brokers.try_into()?)
+        .port(args.port)
+        .host(args.host)
+        .advertise(args.advertise)
+        .marker_delay(args.marker_delay.0);
+    builder = args
+        .seed
+        .into_iter()
+        .fold(builder, |builder, seed| builder.seed(seed));
+    builder = args.topic.into_iter().fold(builder, |builder, topic| {
+        builder.topic(topic.name, topic.partitions.unwrap_or(1))
+    });
+    builder = args
+        .set
+        .into_iter()
+        .fold(builder, |builder, (name, value)| builder.set(name, value));
+    builder = args
+        .listener
+        .into_iter()
+        .fold(builder, |builder, (port, address)| {
+            builder.listener(port, address)
+        });
+
+    let (config, warnings) = builder.config()?;
+    warnings
+        .iter()
+        .for_each(|warning| eprintln!("warning: {warning}"));
+    let cluster = Cluster::new(config).map_err(Error::Invalid)?;
+    let server = builder
+        .start_with(cluster, Duration::ZERO)
+        .map_err(|error| with_remedy(error, "--port"))?;
+    let control_port = args.control_port.unwrap_or(if args.port == 0 {
+        0
+    } else {
+        DEFAULT_CONTROL_PORT
+    });
+    let control = ControlPort::start_on(
+        &server,
+        SocketAddr::new(args.host, control_port),
+        args.control_allow_host,
+    )
+    .map_err(|error| with_remedy(error, "--control-port"))?;
+
+    let banner = if args.json {
+        serde_json::json!({ "bootstrap": server.bootstrap_servers(), "control": control.url() })
+            .to_string()
+    } else {
+        let others = (1..=listeners).map(|id| {
+            format!(
+                "\n  listener {id}         {}",
+                server.bootstrap_of(ListenerId(id))
+            )
+        });
+        format!(
+            "{}{}\n",
+            describe(&server, &control),
+            others.collect::<String>()
+        )
+    };
+    stay_up(&server, &banner, !args.json)
+}
+
+fn with_remedy(error: Error, flag: &str) -> anyhow::Error {
+    match &error {
+        Error::Listen { cause, .. } if cause.kind() == io::ErrorKind::AddrNotAvailable => {
+            anyhow!(
+                "{error}. Give --host an address of this machine; the one for clients goes in --advertise"
+            )
+        }
+        Error::Listen { .. } => {
+            anyhow!("{error}. Choose another with {flag}, or free ones with --port 0")
+        }
+        _ => error.into(),
+    }
+}
+
+/// The addresses, for a person.
+pub(super) fn describe(server: &Server, control: &ControlPort) -> String {
+    format!(
+        "fencepost {} is ready. Ctrl-C stops it.\n  bootstrap.servers  {}\n  page and controls  {}",
+        env!("CARGO_PKG_VERSION"),
+        server.bootstrap_servers(),
+        control.url(),
+    )
+}
+
+/// Prints `banner`, then logs until SIGINT or SIGTERM ends the process.
+pub(super) fn stay_up(
+    server: &Server,
+    banner: &str,
+    show_events: bool,
+) -> anyhow::Result<ExitCode> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_io()
+        .build()?
+        .block_on(async {
+            // Before the banner, on which a harness may act at once.
+            let (mut interrupt, mut terminate) = (
+                signal(SignalKind::interrupt())?,
+                signal(SignalKind::terminate())?,
+            );
+            let log = event_log::subscribe(server.handle(), show_events);
+            writeln!(io::stdout(), "{banner}")?;
+            std::thread::Builder::new()
+                .name("fencepost-log".into())
+                .spawn(move || log.print())?;
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+            // Nothing is stored, so there is nothing to wind down.
+            std::process::exit(0)
+        })
+}

@@ -1,0 +1,88 @@
+//! The control port: every command as a route, a health check, and the page.
+
+mod api;
+mod guard;
+mod openapi;
+mod text;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+pub(crate) use api::path_of;
+use axum::Router;
+use axum::middleware::from_fn_with_state;
+use axum::routing::get;
+use tokio::sync::oneshot;
+
+use crate::server::{Handle, bind};
+use crate::{Error, Server};
+
+/// Serves on a thread of its own, so that a slow page never delays a Kafka client.
+pub(crate) struct ControlPort {
+    address: SocketAddr,
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl ControlPort {
+    /// On a free loopback port.
+    pub fn start(server: &Server) -> Result<Self, Error> {
+        Self::start_on(server, (Ipv4Addr::LOCALHOST, 0).into(), Vec::new())
+    }
+
+    /// `allowed_hosts` may appear in a Host header, besides loopback and the address itself.
+    pub fn start_on(
+        server: &Server,
+        address: SocketAddr,
+        mut allowed_hosts: Vec<String>,
+    ) -> Result<Self, Error> {
+        let (socket, mut address) = bind(address)?;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        allowed_hosts.push(address.ip().to_string());
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(Error::System)?;
+        let listener = {
+            let _entered = runtime.enter();
+            tokio::net::TcpListener::from_std(socket.into()).map_err(Error::System)?
+        };
+        let (handle, (stop, stopped)) = (server.handle(), oneshot::channel());
+        let serve = async move {
+            tokio::select! {
+                _ = stopped => {}
+                _ = axum::serve(listener, router(handle, allowed_hosts)) => {}
+            }
+        };
+        let thread = std::thread::Builder::new()
+            .name("fencepost-control".into())
+            .spawn(move || runtime.block_on(serve));
+        Ok(Self {
+            address,
+            running: Some((stop, thread.map_err(Error::System)?)),
+        })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+}
+
+impl Drop for ControlPort {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            // A panic on that thread has already been printed.
+            thread.join().ok();
+        }
+    }
+}
+
+fn router(handle: Handle, allowed_hosts: Vec<String>) -> Router {
+    Router::new()
+        .route("/health", get("ok\n"))
+        .merge(api::routes(handle))
+        .layer(from_fn_with_state(Arc::from(allowed_hosts), guard::admit))
+}

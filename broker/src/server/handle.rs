@@ -1,0 +1,85 @@
+//! The way into the cluster's thread from any other.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::mpsc::sync_channel;
+
+use sim_core::{Answer, Cluster, Command, Event, Input};
+use tokio::sync::{mpsc, oneshot};
+
+use super::engine::{Engine, Job};
+use crate::Error;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Handle(pub(super) mpsc::UnboundedSender<Job>);
+
+impl Handle {
+    /// If the cluster has stopped, the job is dropped, and with it whatever would have answered.
+    fn submit(&self, job: impl FnOnce(&Engine) + Send + 'static) {
+        let job = |engine: &Engine| {
+            job(engine);
+            ControlFlow::Continue(())
+        };
+        self.0.send(Box::new(job)).ok();
+    }
+
+    pub(super) fn shut_down(&self) {
+        self.0.send(Box::new(|_| ControlFlow::Break(()))).ok();
+    }
+
+    /// Blocks, which is safe within an async test too: the cluster has its own thread.
+    pub fn command(&self, command: Command) -> Result<Answer, Error> {
+        let (sender, answer) = sync_channel(1);
+        self.submit(move |engine| {
+            engine.command(command, Box::new(move |result| drop(sender.send(result))))
+        });
+        answer.recv().map_err(|_| Error::Stopped)?
+    }
+
+    /// `look` runs on the cluster's thread, so clients wait while it does.
+    pub fn inspect<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Cluster) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let (sender, answer) = sync_channel(1);
+        self.submit(move |engine| drop(sender.send(inspect_now(engine, look))));
+        answer.recv().map_err(|_| Error::Stopped)
+    }
+}
+
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
+impl Handle {
+    pub async fn command_async(&self, command: Command) -> Result<Answer, Error> {
+        let (sender, answer) = oneshot::channel();
+        self.submit(move |engine| {
+            engine.command(command, Box::new(move |result| drop(sender.send(result))))
+        });
+        answer.await.map_err(|_| Error::Stopped)?
+    }
+
+    pub async fn inspect_async<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Cluster) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let (sender, answer) = oneshot::channel();
+        self.submit(move |engine| drop(sender.send(inspect_now(engine, look))));
+        answer.await.map_err(|_| Error::Stopped)
+    }
+
+    /// Gets every later event in order, on the cluster's thread, until it returns false.
+    /// It must neither block nor call this handle.
+    pub fn subscribe(&self, subscriber: impl FnMut(&Arc<Event>) -> bool + Send + 'static) {
+        let (sender, subscribed) = sync_channel(1);
+        self.submit(move |engine| {
+            engine.subscribe(Box::new(subscriber));
+            sender.send(()).ok();
+        });
+        subscribed.recv().ok();
+    }
+}
+
+/// An idle cluster's clock stands at its last step.
+fn inspect_now<T>(engine: &Engine, look: impl FnOnce(&Cluster) -> T) -> T {
+    engine.step(Input::Tick);
+    engine.inspect(look)
+}

@@ -1,0 +1,162 @@
+//! The listening sockets: one for each node on each listener.
+
+use std::cell::RefCell;
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use sim_core::{Address, ListenerId, Name, NodeId};
+use socket2::{Domain, Socket, Type};
+use tokio::net::{TcpListener, TcpStream};
+
+use crate::Error;
+
+/// Thousands of clients may connect at once.
+const BACKLOG: i32 = 4096;
+
+/// A run of ports with its own advertised address.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Listener {
+    /// 0 picks a free port for each node.
+    pub first_port: u16,
+    pub advertised: Option<Advertised>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Advertised {
+    pub host: Name,
+    /// The first node's; the others follow it. By default, the ports that are listened on.
+    pub first_port: Option<u16>,
+}
+
+/// Sockets that already accept, on their way to the cluster's thread.
+pub(super) struct Ports(Vec<(NodeId, ListenerId, SocketAddr, Socket)>);
+
+pub(super) struct Port {
+    pub node: NodeId,
+    pub listener: ListenerId,
+    address: SocketAddr,
+    state: RefCell<State>,
+    acceptor: RefCell<Option<Waker>>,
+}
+
+enum State {
+    Accepting(TcpListener),
+    /// A bound socket refuses connections, and keeps the system from giving the port away.
+    Closed {
+        _reservation: Option<Socket>,
+    },
+}
+
+fn reserve(address: SocketAddr) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    // On Windows this option would let two servers share the port.
+    socket.set_reuse_address(cfg!(unix))?;
+    socket.set_nonblocking(true)?;
+    socket.bind(&address.into())?;
+    Ok(socket)
+}
+
+/// A non-blocking socket that listens, and the address that it got.
+pub(crate) fn bind(address: SocketAddr) -> Result<(Socket, SocketAddr), Error> {
+    let listen = || {
+        let socket = reserve(address)?;
+        socket.listen(BACKLOG)?;
+        let bound = socket.local_addr()?.as_socket().unwrap_or(address);
+        Ok((socket, bound))
+    };
+    listen().map_err(|cause| Error::Listen { address, cause })
+}
+
+fn nth_port(first: u16, index: u16) -> Result<u16, Error> {
+    let no_room = || {
+        Error::Invalid(format!(
+            "each node takes a port from {first} up, and 65535 is the last"
+        ))
+    };
+    if first == 0 {
+        Ok(0)
+    } else {
+        first.checked_add(index).ok_or_else(no_room)
+    }
+}
+
+impl Ports {
+    /// Also returns the addresses to advertise: by listener, then by node.
+    pub fn open(
+        host: IpAddr,
+        listeners: &[Listener],
+        brokers: u16,
+    ) -> Result<(Self, Vec<Vec<Address>>), Error> {
+        let reachable = if host.is_unspecified() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            host
+        };
+        let by_default = Advertised {
+            host: reachable.to_string().into(),
+            first_port: None,
+        };
+        let (mut sockets, mut addresses) = (Vec::new(), Vec::new());
+        for (id, listener) in listeners.iter().enumerate() {
+            let advertised = listener.advertised.as_ref().unwrap_or(&by_default);
+            let mut open = |index| {
+                let (socket, bound) =
+                    bind(SocketAddr::new(host, nth_port(listener.first_port, index)?))?;
+                sockets.push((NodeId(i32::from(index) + 1), ListenerId(id), bound, socket));
+                let port = advertised
+                    .first_port
+                    .map_or(Ok(bound.port()), |first| nth_port(first, index))?;
+                Ok(Address {
+                    host: advertised.host.clone(),
+                    port,
+                })
+            };
+            addresses.push((0..brokers).map(&mut open).collect::<Result<_, Error>>()?);
+        }
+        Ok((Self(sockets), addresses))
+    }
+
+    /// Must be called within the runtime.
+    pub fn register(self) -> io::Result<Vec<Rc<Port>>> {
+        let register = |(node, listener, address, socket): (_, _, _, Socket)| {
+            let state = State::Accepting(TcpListener::from_std(socket.into())?).into();
+            Ok(Rc::new(Port {
+                node,
+                listener,
+                address,
+                state,
+                acceptor: RefCell::default(),
+            }))
+        };
+        self.0.into_iter().map(register).collect()
+    }
+}
+
+impl Port {
+    pub fn poll_accept(&self, context: &mut Context<'_>) -> Poll<io::Result<TcpStream>> {
+        self.acceptor.replace(Some(context.waker().clone()));
+        match &*self.state.borrow() {
+            State::Accepting(listener) => {
+                listener.poll_accept(context).map_ok(|(stream, _)| stream)
+            }
+            State::Closed { .. } => Poll::Pending,
+        }
+    }
+
+    /// Takes effect before it returns, so a command's answer can be trusted.
+    pub fn set_accepting(&self, accepting: bool) -> Result<(), Error> {
+        self.state.replace(State::Closed { _reservation: None });
+        self.state.replace(if accepting {
+            let (socket, _) = bind(self.address)?;
+            State::Accepting(TcpListener::from_std(socket.into()).map_err(Error::System)?)
+        } else {
+            State::Closed {
+                _reservation: reserve(self.address).ok(),
+            }
+        });
+        self.acceptor.take().into_iter().for_each(Waker::wake);
+        Ok(())
+    }
+}
