@@ -1,0 +1,113 @@
+//! What Kafka refuses in a batch, and what it quietly repairs.
+
+use kafka_protocol::messages::produce_response::PartitionProduceResponse;
+use sim_core::Isolation::ReadUncommitted;
+use sim_core::{Batch, BatchBuilder, Compression};
+
+use super::*;
+
+const LEADER_EPOCH: usize = 12;
+const CRC: usize = 17;
+const ATTRIBUTES: usize = 21;
+const MAX_TIMESTAMP: usize = 35;
+const RECORDS: usize = 61;
+
+/// Produces `batch` after `edit`, with its length and checksum put right.
+fn produce_edited(
+    kafka: &mut Harness,
+    batch: &Batch,
+    edit: impl FnOnce(&mut Vec<u8>),
+) -> PartitionProduceResponse {
+    let mut bytes = batch.bytes().to_vec();
+    edit(&mut bytes);
+    let (length, checksum) = (
+        bytes.len() - LEADER_EPOCH,
+        crc_fast::crc32_iscsi(&bytes[ATTRIBUTES..]),
+    );
+    bytes[8..LEADER_EPOCH].copy_from_slice(&(length as u32).to_be_bytes());
+    bytes[CRC..ATTRIBUTES].copy_from_slice(&checksum.to_be_bytes());
+    let mut request = produce_request(None, batch);
+    request.topic_data[0].partition_data[0].records = Some(bytes.into());
+    kafka.call(1, 12, request).responses[0]
+        .partition_responses
+        .remove(0)
+}
+
+fn compressed(compression: Compression) -> Batch {
+    BatchBuilder {
+        compression,
+        ..BatchBuilder::default()
+    }
+    .build(&records(&["x"]))
+}
+
+#[test]
+fn leader_epoch_and_largest_timestamp_are_overwritten_and_not_checked() {
+    let kafka = &mut Harness::new(1);
+    let batch = plain(&["x"]);
+    let reply = produce_edited(kafka, &batch, |bytes| {
+        bytes[LEADER_EPOCH..][..4].copy_from_slice(&7i32.to_be_bytes());
+        bytes[MAX_TIMESTAMP..][..8].fill(0xff);
+    });
+    assert_eq!(reply.error_code, 0);
+    let stored = Batch::split(kafka.fetch(0, ReadUncommitted).records.unwrap())
+        .next()
+        .unwrap();
+    assert_eq!(
+        (stored.leader_epoch(), stored.max_timestamp()),
+        (0, batch.max_timestamp())
+    );
+}
+
+#[test]
+fn snappy_is_read_with_and_without_javas_framing() {
+    let kafka = &mut Harness::new(1);
+    let batch = compressed(Compression::Snappy);
+    produce_edited(kafka, &batch, |_| {});
+    produce_edited(kafka, &batch, |bytes| {
+        drop(bytes.drain(RECORDS..RECORDS + 20))
+    });
+    assert_eq!(kafka.values(ReadUncommitted), ["x", "x"]);
+}
+
+#[test]
+fn zstd_needs_v7() {
+    let kafka = &mut Harness::new(1);
+    let batch = compressed(Compression::Zstd);
+    assert_eq!(
+        [6, 7].map(|version| kafka.produce(version, None, &batch).error_code),
+        [76, 0]
+    );
+}
+
+#[test]
+fn oversized_batch_and_keyless_record_on_a_compacted_topic_are_refused() {
+    let kafka = &mut Harness::new(1);
+    assert_eq!(
+        kafka
+            .produce(12, None, &plain(&[&"x".repeat(1_048_588)]))
+            .error_code,
+        10
+    );
+    kafka.set_topic_config("cleanup.policy", "compact");
+    let reply = kafka.produce(12, None, &plain(&["a", "b"]));
+    assert_eq!(
+        (
+            reply.error_code,
+            reply.record_errors.len(),
+            reply.base_offset
+        ),
+        (87, 2, -1)
+    );
+}
+
+#[test]
+fn acks_0_gets_no_reply_and_a_failure_closes_the_connection() {
+    let kafka = &mut Harness::new(1);
+    let mut request = produce_request(None, &plain(&["x"])).with_acks(0);
+    let sent = kafka.send(1, 12, request.clone());
+    assert!(kafka.reply(&sent).is_none() && kafka.closed.is_empty());
+    request.topic_data[0].name = text("missing");
+    let sent = kafka.send(1, 12, request);
+    assert_eq!(kafka.closed, [sent.connection]);
+}

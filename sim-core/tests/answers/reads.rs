@@ -1,0 +1,116 @@
+//! Fetch and ListOffsets.
+
+use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
+use sim_core::Isolation::{self, ReadCommitted, ReadUncommitted};
+
+use super::*;
+
+const LATEST: i64 = -1;
+
+fn list_offset(kafka: &mut Harness, timestamp: i64, isolation: Isolation) -> i64 {
+    let topic = ListOffsetsTopic::default()
+        .with_name(text("orders"))
+        .with_partitions(vec![
+            ListOffsetsPartition::default().with_timestamp(timestamp),
+        ]);
+    let request = ListOffsetsRequest::default()
+        .with_replica_id((-1).into())
+        .with_isolation_level((isolation == ReadCommitted).into())
+        .with_topics(vec![topic]);
+    kafka.call(1, 10, request).topics[0].partitions[0].offset
+}
+
+fn long_poll(offset: i64) -> FetchRequest {
+    fetch_request(offset, ReadCommitted).with_max_wait_ms(60_000)
+}
+
+#[test]
+fn new_topic_ends_at_zero_and_read_committed_stops_at_an_open_transaction() {
+    let kafka = &mut Harness::new(1);
+    assert_eq!(list_offset(kafka, LATEST, ReadUncommitted), 0);
+    kafka.init_and_begin(NEW);
+    assert_eq!(list_offset(kafka, LATEST, ReadCommitted), 0);
+    assert_eq!(list_offset(kafka, LATEST, ReadUncommitted), 1);
+    assert_eq!(
+        [0, 1].map(|offset| kafka.fetch(offset, ReadCommitted).error_code),
+        [0, 0]
+    );
+}
+
+#[test]
+fn failed_fetch_has_empty_records_and_unknown_offsets() {
+    let reply = Harness::new(1).fetch(1, ReadCommitted);
+    assert_eq!(
+        (reply.error_code, reply.records.map(|records| records.len())),
+        (1, Some(0))
+    );
+    assert_eq!(
+        [
+            reply.high_watermark,
+            reply.last_stable_offset,
+            reply.log_start_offset
+        ],
+        [-1; 3]
+    );
+    assert_eq!(
+        (
+            reply.preferred_read_replica.0,
+            reply.current_leader.leader_id.0
+        ),
+        (-1, -1)
+    );
+}
+
+#[test]
+fn batch_that_holds_the_offset_comes_whole_and_the_next_is_cut_at_the_limit() {
+    let kafka = &mut Harness::new(1);
+    let batch = plain(&["a", "b", "c"]);
+    let size = batch.bytes().len();
+    kafka.produce(12, None, &batch);
+    kafka.produce(12, None, &batch);
+    for (limit, expected) in [(1, size), (size + 10, size + 10)] {
+        let mut reply = kafka.call(
+            1,
+            12,
+            fetch_request(1, ReadUncommitted).with_max_bytes(limit as i32),
+        );
+        assert_eq!(
+            reply.responses[0]
+                .partitions
+                .remove(0)
+                .records
+                .unwrap()
+                .len(),
+            expected
+        );
+    }
+}
+
+#[test]
+fn long_poll_that_an_abort_wakes_carries_the_aborted_list() {
+    let kafka = &mut Harness::new(1);
+    let producer = kafka.init_and_begin(NEW);
+    let sent = kafka.send(1, 12, long_poll(0));
+    assert!(kafka.reply(&sent).is_none());
+    kafka.end_txn(5, ID, producer, ABORT).unwrap();
+    let reply = kafka.reply(&sent).unwrap().responses[0]
+        .partitions
+        .remove(0);
+    assert_eq!(
+        reply.aborted_transactions.unwrap()[0].producer_id.0,
+        producer.id.0
+    );
+}
+
+#[test]
+fn search_by_time_finds_the_first_record_at_or_after_it() {
+    let kafka = &mut Harness::new(1);
+    let mut three = records(&["a", "b", "c"]);
+    let start = three[0].timestamp.0;
+    three[1].timestamp.0 += 20;
+    three[2].timestamp.0 += 10;
+    kafka.produce(12, None, &sim_core::BatchBuilder::default().build(&three));
+    let found =
+        [start, start + 5, start + 21, -3].map(|time| list_offset(kafka, time, ReadUncommitted));
+    assert_eq!(found, [0, 1, -1, 1]);
+}
