@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
@@ -54,7 +54,8 @@ pub(crate) fn check_topic_name(name: &str) -> Result<(), TopicError> {
 pub(crate) struct Topics {
     by_name: BTreeMap<Name, Topic>,
     by_id: BTreeMap<Uuid, Name>,
-    by_collision_key: BTreeMap<String, Name>,
+    /// Names that collide can both exist, if one request created them.
+    by_collision_key: BTreeSet<(String, Name)>,
     partition_count: usize,
 }
 
@@ -132,9 +133,16 @@ impl Topics {
         if self.by_name.contains_key(name) {
             return Err(TopicError::AlreadyExists(name.into()));
         }
-        match self.by_collision_key.get(&collision_key(name)) {
-            Some(existing) => Err(TopicError::Collision(existing.clone())),
-            None => Ok(()),
+        let key = collision_key(name);
+        match self
+            .by_collision_key
+            .range((key.clone(), Name::default())..)
+            .next()
+        {
+            Some((found, existing)) if *found == key => {
+                Err(TopicError::Collision(existing.clone()))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -182,7 +190,7 @@ impl Topics {
     pub fn insert(&mut self, name: Name, id: Uuid, config: TopicConfig) {
         self.by_id.insert(id, name.clone());
         self.by_collision_key
-            .insert(collision_key(&name), name.clone());
+            .insert((collision_key(&name), name.clone()));
         self.by_name.insert(
             name.clone(),
             Topic {
@@ -221,7 +229,8 @@ impl Topics {
     pub fn remove(&mut self, name: &str) -> Option<Topic> {
         let topic = self.by_name.remove(name)?;
         self.by_id.remove(&topic.id);
-        self.by_collision_key.remove(&collision_key(name));
+        self.by_collision_key
+            .remove(&(collision_key(name), topic.name.clone()));
         self.partition_count -= topic.partitions.len();
         Some(topic)
     }

@@ -63,9 +63,6 @@ pub struct Settings {
     pub group_min_session_timeout: Duration,
     pub group_max_session_timeout: Duration,
     pub group_max_size: usize,
-    pub group_consumer_session_timeout: Duration,
-    pub group_consumer_heartbeat_interval: Duration,
-    pub group_consumer_assignment_interval: Duration,
     pub group_consumer_max_size: usize,
     /// `fencepost.max.stored.bytes`: writes past it are refused, and nothing is dropped.
     pub max_stored_bytes: usize,
@@ -126,10 +123,6 @@ impl Settings {
             group_min_session_timeout: scope.millis("group.min.session.timeout.ms"),
             group_max_session_timeout: scope.millis("group.max.session.timeout.ms"),
             group_max_size: scope.read("group.max.size"),
-            group_consumer_session_timeout: scope.millis("group.consumer.session.timeout.ms"),
-            group_consumer_heartbeat_interval: scope.millis("group.consumer.heartbeat.interval.ms"),
-            group_consumer_assignment_interval: scope
-                .millis("group.consumer.assignment.interval.ms"),
             group_consumer_max_size: scope.read("group.consumer.max.size"),
             max_stored_bytes: scope.read("fencepost.max.stored.bytes"),
             max_partitions: scope.read("fencepost.max.partitions"),

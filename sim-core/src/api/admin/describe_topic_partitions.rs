@@ -129,6 +129,11 @@ fn partition_entry(partition: &Partition, nodes: &Nodes) -> PartitionEntry {
         .replicas
         .iter()
         .filter(|&&id| !nodes.is_running(id));
+    // A leader is the last to leave the ISR.
+    let last_leader = partition
+        .eligible_leaders
+        .last()
+        .filter(|_| partition.leader.is_none());
     PartitionEntry::default()
         .with_partition_index(partition.id.partition)
         .with_leader_id(partition.leader.map_or(-1, |leader| leader.0).into())
@@ -136,6 +141,6 @@ fn partition_entry(partition: &Partition, nodes: &Nodes) -> PartitionEntry {
         .with_replica_nodes(brokers(&partition.replicas))
         .with_isr_nodes(brokers(&partition.isr))
         .with_eligible_leader_replicas(Some(brokers(&partition.eligible_leaders)))
-        .with_last_known_elr(Some(Vec::new()))
+        .with_last_known_elr(Some(brokers(last_leader.copied().as_slice())))
         .with_offline_replicas(offline.map(|id| BrokerId(id.0)).collect())
 }
