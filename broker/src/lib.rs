@@ -18,6 +18,8 @@ mod cli;
 mod error;
 #[cfg(feature = "cli")]
 mod http;
+#[cfg(feature = "cli")]
+mod page;
 mod server;
 
 #[cfg(feature = "cli")]

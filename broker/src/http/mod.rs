@@ -83,6 +83,7 @@ impl Drop for ControlPort {
 fn router(handle: Handle, allowed_hosts: Vec<String>) -> Router {
     Router::new()
         .route("/health", get("ok\n"))
+        .merge(crate::page::routes(handle.clone()))
         .merge(api::routes(handle))
         .layer(from_fn_with_state(Arc::from(allowed_hosts), guard::admit))
 }

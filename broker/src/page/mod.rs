@@ -1,0 +1,15 @@
+//! The page: served live by the control port, or written to a file with recordings inside.
+//!
+//! Its source is in `broker/ui`. The routes under `/page` are private to it and promise nothing.
+
+mod feed;
+mod preview;
+mod recording;
+mod routes;
+mod timeline;
+
+pub use recording::{Line, Recording, Step, Verdict, write_html};
+pub use routes::routes;
+
+/// Built by `npm run build` in `broker/ui`, and committed so that cargo does not need Node.
+const PAGE: &str = include_str!("../../ui/page.html");

@@ -1,0 +1,99 @@
+//! The page's part of the control port.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_SECURITY_POLICY;
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::get;
+use axum::{Json, Router};
+use serde::Deserialize;
+use sim_core::{Cluster, Offset, TopicPartition};
+use tokio::task::spawn_blocking;
+
+use super::PAGE;
+use super::feed::Capture;
+use super::preview::Budget;
+use crate::server::Handle;
+
+type Answer = Result<Response, StatusCode>;
+
+#[derive(Clone)]
+struct Live {
+    handle: Handle,
+    /// Tells a page that outlived its broker that event numbers have started again.
+    run: String,
+}
+
+pub fn routes(handle: Handle) -> Router {
+    let started = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
+    Router::new()
+        .route("/", get(page))
+        .route("/page/feed", get(feed))
+        .route("/page/record", get(record))
+        .with_state(Live {
+            handle,
+            run: started.as_nanos().to_string(),
+        })
+}
+
+#[derive(Deserialize)]
+struct PageQuery {
+    embed: Option<String>,
+}
+
+async fn page(Query(query): Query<PageQuery>) -> impl IntoResponse {
+    // Only the embed view may be framed by another site: it has no buttons that act on the cluster.
+    let framing = query
+        .embed
+        .is_none()
+        .then_some([(CONTENT_SECURITY_POLICY, "frame-ancestors 'self'")]);
+    (framing, Html(PAGE))
+}
+
+#[derive(Deserialize)]
+struct FeedQuery {
+    run: Option<String>,
+    after: Option<u64>,
+}
+
+async fn feed(State(live): State<Live>, Query(query): Query<FeedQuery>) -> Answer {
+    let after = query
+        .after
+        .filter(|_| query.run.as_ref() == Some(&live.run));
+    let capture = live
+        .handle
+        .inspect_async(move |cluster| Capture::take(cluster, after));
+    let capture = capture.await.map_err(broken)?;
+    aside(move || Json(capture.feed(&live.run)).into_response()).await
+}
+
+#[derive(Deserialize)]
+struct RecordQuery {
+    partition: TopicPartition,
+    offset: Offset,
+}
+
+/// The batch that holds an offset, with that one record; null if there is none.
+async fn record(State(live): State<Live>, Query(query): Query<RecordQuery>) -> Answer {
+    let RecordQuery { partition, offset } = query;
+    let find = move |cluster: &Cluster| cluster.batches(&partition, offset).next().cloned();
+    let batch = live.handle.inspect_async(find).await.map_err(broken)?;
+    let batch = batch.filter(|batch| batch.base_offset() <= offset);
+    let mut budget = Budget::ONE_RECORD;
+    aside(move || Json(batch.map(|batch| budget.preview_through(&batch, offset)))).await
+}
+
+/// Keeps decoding and encoding from delaying the commands that share this thread.
+async fn aside<T: IntoResponse>(work: impl FnOnce() -> T + Send + 'static) -> Answer {
+    spawn_blocking(|| work().into_response())
+        .await
+        .map_err(broken)
+}
+
+fn broken(_: impl std::error::Error) -> StatusCode {
+    StatusCode::INTERNAL_SERVER_ERROR
+}

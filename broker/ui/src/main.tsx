@@ -1,0 +1,6 @@
+import { render } from "preact";
+import { App } from "./App";
+
+const exported = document.getElementById("recordings")?.textContent;
+const root = document.body.appendChild(document.createElement("div"));
+render(<App recordings={exported ? JSON.parse(exported) : null} />, root);

@@ -1,0 +1,69 @@
+// What sits at each offset of a partition.
+
+import type { Log } from "./state";
+import type { Batch, LogRecord, Outcome } from "./wire";
+
+/** `plain` is outside any transaction. `unknown` is older than the history that is kept. */
+export type Status = "plain" | "open" | "committed" | "aborted" | "marker" | "removed" | "unknown";
+
+export interface Slot {
+  offset: number;
+  status: Status;
+  batch?: Batch;
+  record?: LogRecord;
+}
+
+export class Slots {
+  private readonly statuses = new Map<Batch, Status>();
+
+  constructor(readonly log: Log) {
+    // A batch shares the fate of its producer's next marker.
+    const next = new Map<number | undefined, Outcome>();
+    for (const batch of log.batches.toReversed()) {
+      if (batch.marker) next.set(batch.producer?.id, batch.marker);
+      this.statuses.set(batch, statusOf(batch, next.get(batch.producer?.id)));
+    }
+  }
+
+  /** The first offset that anything is known about. */
+  get known(): number {
+    const { view, batches } = this.log;
+    return Math.max(view.log_start, batches[0]?.base_offset ?? view.log_end);
+  }
+
+  at(offset: number): Slot {
+    if (offset < this.known) return { offset, status: "unknown" };
+    const batch = this.log.batches.findLast((batch) => batch.base_offset <= offset);
+    const status = batch && this.statuses.get(batch);
+    const record = batch?.records.find((record) => record.offset === offset);
+    const compacted = this.log.removed.some(({ start, end }) => start <= offset && offset < end);
+    if (!status || compacted || offset > batch.last_offset) return { offset, status: "removed" };
+    if (!record && !batch.marker && offset >= batch.records_from)
+      return { offset, status: "removed" };
+    return { offset, status, batch, record };
+  }
+
+  /** The last `count` records below `end` that are `wanted`, and whether more may precede them. */
+  last(count: number, end: number, wanted: Status[]): { slots: Slot[]; more: boolean } {
+    const slots: Slot[] = [];
+    for (const [batch, status] of this.statuses) {
+      if (!wanted.includes(status)) continue;
+      const first = Math.max(batch.base_offset, this.known);
+      for (let offset = Math.min(batch.last_offset, end - 1); offset >= first; offset--) {
+        const slot = this.at(offset);
+        if (slot.status === "removed") continue;
+        if (slots.length === count) return { slots, more: true };
+        slots.unshift(slot);
+      }
+    }
+    const { log_start } = this.log.view;
+    return { slots, more: Math.min(this.known, end) > log_start };
+  }
+}
+
+function statusOf(batch: Batch, outcome: Outcome | undefined): Status {
+  if (batch.marker) return "marker";
+  if (!batch.transactional) return "plain";
+  if (!outcome) return "open";
+  return outcome === "commit" ? "committed" : "aborted";
+}

@@ -1,0 +1,81 @@
+// Every text that a user or a client wrote is drawn by one of these, or passes through `visible`.
+
+import type { ComponentChildren, JSX } from "preact";
+import { visible } from "../model/text";
+import type { Verdict } from "../model/wire";
+import { Icon, type IconName } from "./Icon";
+
+/** An id, cut short if it must be. */
+export function Name({ of }: { of: string }): JSX.Element {
+  return (
+    <bdi class="name" title={visible(of)}>
+      {visible(of)}
+    </bdi>
+  );
+}
+
+export function Names({ of }: { of: string[] }): JSX.Element {
+  const shown = of.slice(0, 6);
+  return (
+    <span class="names">
+      {shown.map((name) => (
+        <Name of={name} />
+      ))}
+      {of.length > shown.length && <span class="muted">and {of.length - shown.length} more</span>}
+    </span>
+  );
+}
+
+/** A sentence, with `code` in backticks. */
+export function Sentence({ text }: { text: string }): JSX.Element {
+  const parts = visible(text).split(/`([^`]+)`/);
+  return <>{parts.map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>;
+}
+
+/** Paragraphs, with blank lines between them. */
+export function Prose({ text }: { text: string }): JSX.Element {
+  const paragraphs = text.split(/\n\s*\n/).filter((paragraph) => paragraph.trim());
+  return (
+    <div class="prose">
+      {paragraphs.map((paragraph) => (
+        <p>
+          <Sentence text={paragraph} />
+        </p>
+      ))}
+    </div>
+  );
+}
+
+export type Tone = "good" | "bad" | "busy" | "quiet";
+
+const ICONS: Record<Tone, IconName> = { good: "check", bad: "cross", busy: "ring", quiet: "dash" };
+
+const TONES: Record<Verdict, Tone> = { held: "good", failed: "bad", undecided: "quiet" };
+
+/** A state in words, with a colour and a shape to match. */
+export function Badge({
+  tone,
+  children,
+}: {
+  tone: Tone;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <span class={`badge ${tone}`}>
+      <Icon name={ICONS[tone]} />
+      {children}
+    </span>
+  );
+}
+
+export function VerdictBadge({ of }: { of: Verdict }): JSX.Element {
+  return <Badge tone={TONES[of]}>{of === "held" ? "passed" : of}</Badge>;
+}
+
+export function VerdictMark({ of }: { of: Verdict }): JSX.Element {
+  return (
+    <span class={`mark ${TONES[of]}`} role="img" aria-label={of}>
+      <Icon name={ICONS[TONES[of]]} />
+    </span>
+  );
+}
