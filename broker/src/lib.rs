@@ -14,13 +14,19 @@
 #![warn(missing_docs)]
 
 #[cfg(feature = "cli")]
+mod app;
+#[cfg(feature = "cli")]
 mod cli;
 mod error;
 #[cfg(feature = "cli")]
 mod http;
 #[cfg(feature = "cli")]
+mod junit;
+#[cfg(feature = "cli")]
 mod page;
 mod server;
+#[cfg(feature = "cli")]
+mod verify;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -4,6 +4,7 @@ pub(crate) mod args;
 mod ctl;
 mod event_log;
 mod serve;
+mod verify;
 
 use std::io;
 use std::process::ExitCode;
@@ -18,6 +19,8 @@ enum Cli {
     Serve(serve::Args),
     /// Look into a running cluster, or break it.
     Ctl(ctl::Args),
+    /// Find out whether an application is exactly-once.
+    Verify(verify::Args),
     /// Print a completion script for a shell.
     Completions {
         /// The shell.
@@ -30,6 +33,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse() {
         Cli::Serve(args) => serve::run(args),
         Cli::Ctl(args) => ctl::run(args),
+        Cli::Verify(args) => verify::run(args),
         Cli::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {

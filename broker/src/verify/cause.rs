@@ -1,0 +1,163 @@
+//! The mistakes that we can name, and their repairs.
+
+use serde::Serialize;
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub struct Cause {
+    /// For scripts. It never changes.
+    pub id: &'static str,
+    pub summary: &'static str,
+    pub fix: &'static str,
+}
+
+pub static READ_UNCOMMITTED: Cause = Cause {
+    id: "read-uncommitted",
+    summary: "The input is read as read_uncommitted, so aborted records are processed.",
+    fix: "Set isolation.level=read_committed on the consumer.",
+};
+
+pub static NO_TRANSACTIONS: Cause = Cause {
+    id: "no-transactions",
+    summary: "The app uses no transactions, so it is at least once: output is written again when \
+              its input is read again.",
+    fix: "Give the producer a transactional.id, and commit each batch's output and offsets in one \
+          transaction. In Kafka Streams, set processing.guarantee=exactly_once_v2.",
+};
+
+pub static AT_MOST_ONCE: Cause = Cause {
+    id: "at-most-once",
+    summary: "The app uses no transactions and commits offsets before its output is written, so \
+              it is at most once.",
+    fix: "Turn off enable.auto.commit, give the producer a transactional.id, and commit each \
+          batch's output and offsets in one transaction.",
+};
+
+pub static OUTPUT_OUTSIDE: Cause = Cause {
+    id: "output-outside-transaction",
+    summary: "Output is written outside the transaction, by a non-transactional producer, so an \
+              abort does not take it back.",
+    fix: "Send all output through the transactional producer, between begin and commit.",
+};
+
+pub static OFFSETS_OUTSIDE: Cause = Cause {
+    id: "offsets-outside-transaction",
+    summary: "Offsets are committed outside the transaction, by the consumer's own commit or by \
+              auto-commit, so they and the output can part.",
+    fix: "Set enable.auto.commit=false, never commit through the consumer, and pass the offsets \
+          to sendOffsetsToTransaction before each commit.",
+};
+
+pub static OFFSETS_NEVER_COMMITTED: Cause = Cause {
+    id: "offsets-never-committed",
+    summary: "Offsets are never committed, in the transaction or outside it, so a restart does \
+              not resume where the output ends.",
+    fix: "Pass the consumed offsets to sendOffsetsToTransaction before each commit.",
+};
+
+pub static SEPARATE_TRANSACTIONS: Cause = Cause {
+    id: "offsets-in-another-transaction",
+    summary: "Output and its offsets are committed in separate transactions.",
+    fix: "Send a batch's offsets to the same transaction as all of its output.",
+};
+
+pub static ONE_SHORT: Cause = Cause {
+    id: "offset-one-short",
+    summary: "The committed offset is one short (off by one): it names the last record processed, \
+              which is then read again.",
+    fix: "Commit the offset of the next record to read: the last one processed, plus 1.",
+};
+
+pub static OFFSETS_BEHIND: Cause = Cause {
+    id: "offsets-behind-output",
+    summary: "The offsets in a transaction are behind its output, so a restart repeats committed \
+              work.",
+    fix: "For every partition in the batch, send the last processed record's own offset plus 1. \
+          Do not count records: offsets have gaps.",
+};
+
+pub static OFFSETS_AHEAD: Cause = Cause {
+    id: "offsets-ahead-of-output",
+    summary: "The app moves past input whose output is not committed, so a restart skips it.",
+    fix: "Commit only the offsets of records whose output is in the same transaction, and resume \
+          from the committed offsets.",
+};
+
+pub static OFFSETS_IGNORED: Cause = Cause {
+    id: "offsets-ignored",
+    summary: "After a restart the app reads from before its committed offsets.",
+    fix: "Keep the same group.id across restarts, and do not seek to the beginning.",
+};
+
+pub static COMMIT_AFTER_FAILED_SEND: Cause = Cause {
+    id: "commit-after-failed-send",
+    summary: "The transaction is committed although a send in it failed.",
+    fix: "Check the result of every send. If one failed, abort and rewind.",
+};
+
+pub static NO_REWIND: Cause = Cause {
+    id: "no-rewind",
+    summary: "There is no rewind after an abort: the consumer goes on from where it was, and the \
+              next commit passes the aborted input.",
+    fix: "After an abort, seek every assigned partition to its committed offset, or to the \
+          beginning if it has none.",
+};
+
+pub static PARTIAL_REWIND: Cause = Cause {
+    id: "partial-rewind",
+    summary: "The rewind after an abort misses some partitions or records, and the next commit \
+              passes their aborted input.",
+    fix: NO_REWIND.fix,
+};
+
+pub static SWALLOWED_FENCE: Cause = Cause {
+    id: "swallowed-fence",
+    summary: "A fence is swallowed: the fenced app carries on with no rewind, and its next commit \
+              passes the aborted input.",
+    fix: "Exit when the producer is fenced. If you make a new producer, also seek the consumer \
+          back to its committed offsets.",
+};
+
+pub static RESEND: Cause = Cause {
+    id: "resend-after-unknown-outcome",
+    summary: "A commit whose outcome was unknown is taken for a failure, and its work is sent \
+              again although it had succeeded.",
+    fix: "Retry the commit itself after a timeout. If that fails, drop the batch and resume from \
+          the committed offsets, which say what happened.",
+};
+
+pub static NO_FENCING: Cause = Cause {
+    id: "zombie-not-fenced",
+    summary: "Nothing fences a zombie: offsets are sent without group identity (member id and \
+              generation), and the instances do not share a transactional.id.",
+    fix: "Pass the consumer's current groupMetadata() to sendOffsetsToTransaction. If the client \
+          cannot, use a stable transactional.id for each input partition.",
+};
+
+pub static KEPT_ACROSS_REBALANCE: Cause = Cause {
+    id: "work-kept-across-rebalance",
+    summary: "A transaction or buffer is kept across a rebalance, and committed after its \
+              partitions were revoked and read again.",
+    fix: "When partitions are revoked or lost, abort the open transaction and drop what was \
+          buffered. Take the group metadata when the batch is polled.",
+};
+
+pub static MEMORY_KEPT: Cause = Cause {
+    id: "state-kept-after-abort",
+    summary: "State in memory is kept after an abort, so input that is read again is counted \
+              twice or skipped as seen.",
+    fix: "Change state only once the commit has succeeded, or roll it back on an abort.",
+};
+
+pub static STATE_NOT_RESTORED: Cause = Cause {
+    id: "state-not-restored",
+    summary: "State is not restored after a restart to what it was at the last commit.",
+    fix: "Write state to Kafka in the same transaction as the output, and read it back as \
+          read_committed before processing.",
+};
+
+pub static UNKNOWN: Cause = Cause {
+    id: "unknown",
+    summary: "The wire shows none of the usual mistakes.",
+    fix: "Follow the events, or open the run with --html. If a field may rightly differ after a \
+          fault, pass --ignore with its name.",
+};

@@ -1,0 +1,213 @@
+//! Naming the likely mistake behind a wrong output.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sim_core::{EndCause, EventKind, Outcome, TopicPartition, TransactionChange};
+
+use super::Setup;
+use super::cases::{Action, Case, Place, Step};
+use super::cause::{self, Cause};
+use super::habits::Habits;
+use super::judge::{Difference, Problem};
+use super::reference::Reference;
+use super::run::{Finished, Offsets};
+
+/// What the app did about the fault.
+#[derive(Default)]
+struct Reaction {
+    /// The process that the fault hit went on to commit.
+    carried_on: bool,
+    /// How the transaction in progress ended.
+    outcome: Option<(Outcome, EndCause)>,
+    /// Input partitions with records fetched but not committed, and those of them fetched again.
+    in_flight: BTreeSet<TopicPartition>,
+    rewound: BTreeSet<TopicPartition>,
+    /// A later process fetched from before the offsets that were committed at the fault.
+    ignored_offsets: bool,
+}
+
+impl Reaction {
+    fn of(setup: &Setup, run: &Finished) -> Self {
+        let [before, after] = run.trace.around_fault();
+        let hit = after.first().and_then(|(process, _)| *process);
+        let committed = run.struck.clone().unwrap_or_default();
+        let start =
+            |partition: &TopicPartition| committed.get(partition).copied().unwrap_or_default();
+        let mut served = Offsets::new();
+        for (_, kind) in before {
+            if let EventKind::Fetched { partition, to, .. } = kind {
+                served.insert(partition.clone(), *to);
+            }
+        }
+        served.retain(|partition, to| setup.is_input(&partition.topic) && *to > start(partition));
+        let mut reaction = Self {
+            in_flight: served.keys().cloned().collect(),
+            ..Self::default()
+        };
+        for (process, kind) in after {
+            match kind {
+                EventKind::Fetched {
+                    partition, from, ..
+                } if setup.is_input(&partition.topic) => {
+                    reaction.ignored_offsets |= process != hit && *from < start(partition);
+                    if process == hit && served.contains_key(partition) && *from <= start(partition)
+                    {
+                        reaction.rewound.insert(partition.clone());
+                    }
+                }
+                EventKind::Transaction {
+                    change: TransactionChange::Decided { outcome, cause },
+                    ..
+                } => {
+                    reaction.outcome.get_or_insert((*outcome, *cause));
+                    reaction.carried_on |= process == hit && *outcome == Outcome::Commit;
+                }
+                _ => {}
+            }
+        }
+        reaction
+    }
+}
+
+/// The first rule that fits wins. An app can have a harmless bad habit beside its bug, so what it
+/// did about this very fault goes before what it always does, unless it has no transactions to
+/// speak of.
+pub fn diagnose(
+    setup: &Setup,
+    reference: &Reference,
+    case: &Case,
+    run: &Finished,
+    differences: &[Difference],
+) -> &'static Cause {
+    let (usual, now) = (&reference.habits, Habits::of(setup, &run.trace));
+    let reaction = Reaction::of(setup, run);
+    let has = |problem| {
+        differences
+            .iter()
+            .any(|difference| difference.problem == problem)
+    };
+    let miscounted = has(Problem::Miscounted);
+    // A wrong count may come of too little input or too much.
+    let (short, extra) = (
+        has(Problem::Lost) || miscounted,
+        has(Problem::Duplicated) || miscounted,
+    );
+
+    let transactional = usual.transactional_output || usual.transactional_offsets;
+    let plain_offsets = usual.plain_offsets || now.plain_offsets;
+    let is = |actions: &[Action]| {
+        case.action()
+            .is_some_and(|action| actions.contains(&action))
+    };
+    let write_refused = case.fault
+        == Some((
+            Place::Before(Step::TransactionalWrite),
+            Action::AbortableError,
+        ));
+    let reply_in_doubt = is(&[
+        Action::Delay,
+        Action::Disconnect,
+        Action::FenceAndDisconnect,
+    ]);
+    let fenced = is(&[Action::Fence, Action::TimeOut]);
+    let committed = matches!(reaction.outcome, Some((Outcome::Commit, _)));
+    let survived_abort = reaction.carried_on && !committed;
+    let skipped = short && survived_abort && reaction.rewound != reaction.in_flight;
+    let lagging = usual.transactional_offsets && !reference.run.covered;
+
+    let rules = [
+        (
+            case.aborted_input && now.reads_uncommitted,
+            &cause::READ_UNCOMMITTED,
+        ),
+        (
+            !transactional && has(Problem::Lost) && plain_offsets,
+            &cause::AT_MOST_ONCE,
+        ),
+        (!transactional, &cause::NO_TRANSACTIONS),
+        (extra && now.plain_output, &cause::OUTPUT_OUTSIDE),
+        (
+            !usual.transactional_offsets && plain_offsets,
+            &cause::OFFSETS_OUTSIDE,
+        ),
+        (
+            !usual.transactional_offsets,
+            &cause::OFFSETS_NEVER_COMMITTED,
+        ),
+        (
+            short && write_refused && committed,
+            &cause::COMMIT_AFTER_FAILED_SEND,
+        ),
+        (skipped && fenced, &cause::SWALLOWED_FENCE),
+        (skipped && reaction.rewound.is_empty(), &cause::NO_REWIND),
+        (
+            short && now.plain_offsets && !skipped,
+            &cause::OFFSETS_OUTSIDE,
+        ),
+        (skipped, &cause::PARTIAL_REWIND),
+        (extra && reference.run.one_short, &cause::ONE_SHORT),
+        (
+            usual.output_alone && usual.offsets_alone,
+            &cause::SEPARATE_TRANSACTIONS,
+        ),
+        (extra && reaction.ignored_offsets, &cause::OFFSETS_IGNORED),
+        (
+            extra && reply_in_doubt && reaction.carried_on,
+            &cause::RESEND,
+        ),
+        (
+            extra && is(&[Action::Zombie]) && reaction.carried_on && now.anonymous_offsets,
+            &cause::NO_FENCING,
+        ),
+        (
+            extra && is(&[Action::Evict, Action::Zombie]) && reaction.carried_on,
+            &cause::KEPT_ACROSS_REBALANCE,
+        ),
+        (survived_abort, &cause::MEMORY_KEPT),
+        (
+            miscounted && !lagging && case.fault.is_some(),
+            &cause::STATE_NOT_RESTORED,
+        ),
+        (extra && now.plain_offsets, &cause::OFFSETS_OUTSIDE),
+        (extra && case.fault.is_some(), &cause::OFFSETS_BEHIND),
+        (short && case.fault.is_some(), &cause::OFFSETS_AHEAD),
+    ];
+    rules
+        .into_iter()
+        .find(|(fits, _)| *fits)
+        .map_or(&cause::UNKNOWN, |(_, cause)| cause)
+}
+
+/// Risks that the wire shows, whether or not a fault turned them into a wrong output. Each comes
+/// with the cause that makes it redundant.
+pub fn suspicions(reference: &Reference) -> BTreeMap<&'static str, &'static str> {
+    let habits = &reference.habits;
+    let all = [
+        (
+            habits.reads_uncommitted,
+            cause::READ_UNCOMMITTED.id,
+            "The input is read as read_uncommitted, which is safe only if no producer ever aborts.",
+        ),
+        (
+            habits.plain_offsets && habits.transactional_offsets,
+            cause::OFFSETS_OUTSIDE.id,
+            "Offsets are committed by the consumer as well as in transactions.",
+        ),
+        (
+            habits.anonymous_offsets,
+            cause::NO_FENCING.id,
+            "Offsets are sent without group identity, so only the transactional.id fences a \
+             zombie. Whoever takes over a partition must use the same id.",
+        ),
+        (
+            reference.pace.starts_at_latest,
+            cause::OFFSETS_AHEAD.id,
+            "The app starts from the latest offset. Until a partition has a committed offset, a \
+             crash or an abort loses its input; that was not held against the app.",
+        ),
+    ];
+    all.into_iter()
+        .filter(|(seen, ..)| *seen)
+        .map(|(_, id, text)| (id, text))
+        .collect()
+}

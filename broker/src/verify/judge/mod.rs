@@ -1,0 +1,182 @@
+//! Comparing a run's committed output with that of the fault-free runs.
+
+mod fields;
+mod rule;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use sim_core::{Offset, Record, TopicPartition};
+
+use self::rule::{Row, Rule, group, last_of_each_key};
+use super::workload::Records;
+
+pub struct Judge {
+    rules: BTreeMap<String, Rule>,
+    expected: Records,
+    /// The app has state stores, whose caches merge updates of a key as timing has it.
+    merges_updates: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Problem {
+    Lost,
+    Duplicated,
+    /// Its key has another value than it should.
+    Miscounted,
+    FromAbortedInput,
+    /// No fault-free run wrote it.
+    Unexpected,
+}
+
+/// A record that is not as it should be.
+#[derive(Debug)]
+pub struct Difference {
+    pub problem: Problem,
+    pub partition: TopicPartition,
+    /// As written, or if it is lost, as it should have been.
+    pub record: Record,
+    /// What a miscounted record should have been.
+    pub expected: Option<Record>,
+    /// Where each of its copies is.
+    pub places: Vec<(TopicPartition, Offset)>,
+}
+
+impl Judge {
+    /// The error says why the outputs of these fault-free runs cannot be compared.
+    pub fn learn(
+        topics: &[(String, i32)],
+        runs: &[Records],
+        ignored: &[String],
+        merges_updates: bool,
+    ) -> Result<Self, String> {
+        let mut rules = BTreeMap::new();
+        for (topic, _) in topics {
+            let outputs: Vec<_> = runs.iter().map(|run| in_topic(run, topic)).collect();
+            let rule = Rule::learn(&outputs, ignored).map_err(|reason| {
+                format!("runs with no fault differ too much in {topic} to compare: {reason}")
+            })?;
+            rules.insert(topic.clone(), rule);
+        }
+        Ok(Self {
+            rules,
+            expected: runs[0].clone(),
+            merges_updates,
+        })
+    }
+
+    /// What is compared in each topic, in words.
+    pub fn rules(&self) -> BTreeMap<String, String> {
+        self.rules
+            .iter()
+            .map(|(topic, rule)| (topic.clone(), rule.to_string()))
+            .collect()
+    }
+
+    pub fn compare(&self, output: &Records) -> Vec<Difference> {
+        let in_one = |(topic, rule): (&String, &Rule)| {
+            let [expected, actual] =
+                [&self.expected, output].map(|run| rule.rows(&in_topic(run, topic)));
+            let at_the_end = |names: &Vec<String>| {
+                differences(
+                    &last_of_each_key(&expected),
+                    &last_of_each_key(&actual),
+                    names,
+                )
+            };
+            let found = rule.each.as_ref().map(|names| {
+                let found =
+                    differences(&Vec::from_iter(&expected), &Vec::from_iter(&actual), names);
+                let ends_right = || at_the_end(names).is_empty();
+                if self.may_be_batching(&found) && ends_right() {
+                    Vec::new()
+                } else {
+                    found
+                }
+            });
+            let found = found.filter(|found| !found.is_empty());
+            found
+                .or_else(|| rule.last.as_ref().map(at_the_end))
+                .unwrap_or_default()
+        };
+        self.rules.iter().flat_map(in_one).collect()
+    }
+
+    /// Whether an aggregate could have passed through other values, or fewer, on its way.
+    fn may_be_batching(&self, found: &[Difference]) -> bool {
+        found.iter().all(|difference| {
+            difference.record.key.is_some()
+                && match difference.problem {
+                    Problem::Lost => self.merges_updates,
+                    _ => difference.places.len() == 1,
+                }
+        })
+    }
+}
+
+impl Difference {
+    /// Whether more output could still put it right.
+    pub fn may_be_late(&self) -> bool {
+        matches!(self.problem, Problem::Lost | Problem::Miscounted)
+    }
+}
+
+fn in_topic<'a>(records: &'a Records, topic: &str) -> Vec<&'a (TopicPartition, Record)> {
+    records
+        .iter()
+        .filter(|(partition, _)| *partition.topic == *topic)
+        .collect()
+}
+
+fn differences(expected: &[&Row], actual: &[&Row], names: &[String]) -> Vec<Difference> {
+    let (wanted, got) = (group(expected, names), group(actual, names));
+    let mut missing: Vec<&Row> = Vec::new();
+    for (values, rows) in &wanted {
+        missing.extend(rows.iter().skip(got.get(values).map_or(0, Vec::len)));
+    }
+    let mut found = Vec::new();
+    for (values, rows) in &got {
+        let allowed = wanted.get(values).map_or(0, Vec::len);
+        for extra in rows.iter().skip(allowed) {
+            let key = &extra.record.key;
+            let twin = missing
+                .iter()
+                .position(|row| key.is_some() && row.record.key == *key);
+            let expected = twin.map(|position| missing.remove(position).record.clone());
+            let problem = match (&expected, allowed) {
+                (Some(_), _) => Problem::Miscounted,
+                (None, 0) => Problem::Unexpected,
+                (None, _) => Problem::Duplicated,
+            };
+            let places = rows
+                .iter()
+                .map(|row| (row.partition.clone(), row.record.offset))
+                .collect();
+            found.push(Difference {
+                expected,
+                places,
+                ..difference(problem, extra)
+            });
+        }
+    }
+    found.extend(
+        missing
+            .into_iter()
+            .map(|row| difference(Problem::Lost, row)),
+    );
+    found.sort_by_key(|difference| (difference.problem, difference.record.offset));
+    found
+}
+
+fn difference(problem: Problem, row: &Row) -> Difference {
+    Difference {
+        problem,
+        partition: row.partition.clone(),
+        record: row.record.clone(),
+        expected: None,
+        places: Vec::new(),
+    }
+}

@@ -1,0 +1,237 @@
+//! Learning from fault-free runs what in a topic's output can be compared.
+//!
+//! Order, offsets and record timestamps never are. Equal records may be right, so they are counted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use sim_core::{Record, TopicPartition};
+
+use super::fields::{Fields, Grain, fields, is_within};
+
+/// An output record with its fields.
+pub struct Row<'a> {
+    pub partition: &'a TopicPartition,
+    pub record: &'a Record,
+    fields: Fields,
+}
+
+/// The values of some fields of a record.
+pub type Projection<'a> = Vec<Option<&'a str>>;
+
+/// What all fault-free runs agree on. At least one of `each` and `last` is there.
+pub struct Rule {
+    grain: Grain,
+    /// The fields that are compared for every record.
+    pub each: Option<Vec<String>>,
+    /// The fields that are compared for the last record of each key. How many updates an
+    /// aggregate sends depends on batching, but where it ends does not.
+    pub last: Option<Vec<String>>,
+    left_out: Vec<String>,
+}
+
+impl Rule {
+    /// `runs` are the outputs to one topic. The error says what makes them unfit to compare.
+    pub fn learn(
+        runs: &[Vec<&(TopicPartition, Record)>],
+        ignored: &[String],
+    ) -> Result<Self, String> {
+        let with = |grain| Self::learn_with(grain, runs, ignored);
+        with(Grain::Words).or_else(|reason| with(Grain::Pieces).map_err(|_| reason))
+    }
+
+    fn learn_with(
+        grain: Grain,
+        runs: &[Vec<&(TopicPartition, Record)>],
+        ignored: &[String],
+    ) -> Result<Self, String> {
+        let runs: Vec<Vec<Row>> = runs.iter().map(|run| rows(run, grain)).collect();
+        let all: Vec<Vec<&Row>> = runs.iter().map(|run| run.iter().collect()).collect();
+        let names: BTreeSet<&String> = runs
+            .iter()
+            .flatten()
+            .flat_map(|row| row.fields.keys())
+            .collect();
+        let (mut left_out, names): (Vec<String>, Vec<String>) = names
+            .into_iter()
+            .cloned()
+            .partition(|name| ignored.iter().any(|it| is_within(name, it)));
+
+        let each = steady_fields(&all, &names);
+        let counted = each.as_ref().ok();
+        let rest: Vec<_> = names
+            .iter()
+            .filter(|name| !counted.is_some_and(|it| it.contains(name)))
+            .collect();
+        let last = final_fields(&runs, &names, &rest);
+        let each = match (each, &last) {
+            (Err(reason), None) => return Err(reason),
+            // One update for each input record is worth checking, even if only their keys agree.
+            (Err(_), Some(_)) => Some(key_fields(&names)).filter(|keys| agree(&all, keys)),
+            (Ok(each), _) => Some(each),
+        };
+        let compared = |name: &String| each.iter().chain(&last).any(|names| names.contains(name));
+        left_out.extend(names.into_iter().filter(|name| !compared(name)));
+        // A header that never varies tells no records apart, and may name an attempt or an epoch.
+        let tells_nothing = |name: &String| {
+            is_within(name, "header") && distinct(&all[0], std::slice::from_ref(name)) == 1
+        };
+        let each = each.map(|names| {
+            names
+                .into_iter()
+                .filter(|name| !tells_nothing(name))
+                .collect()
+        });
+        Ok(Self {
+            grain,
+            each,
+            last,
+            left_out,
+        })
+    }
+
+    pub fn rows<'a>(&self, records: &[&'a (TopicPartition, Record)]) -> Vec<Row<'a>> {
+        rows(records, self.grain)
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match (&self.each, &self.last) {
+            (Some(_), Some(_)) => "every record, and the last value of each key",
+            (Some(_), None) => "every record",
+            (None, _) => "the last value of each key",
+        })?;
+        if !self.left_out.is_empty() {
+            write!(f, ", leaving out {}", self.left_out.join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+impl Row<'_> {
+    pub fn project(&self, names: &[String]) -> Projection<'_> {
+        names
+            .iter()
+            .map(|name| self.fields.get(name).map(String::as_str))
+            .collect()
+    }
+}
+
+fn rows<'a>(records: &[&'a (TopicPartition, Record)], grain: Grain) -> Vec<Row<'a>> {
+    let row = |(partition, record): &'a _| Row {
+        partition,
+        record,
+        fields: fields(record, grain),
+    };
+    records.iter().copied().map(row).collect()
+}
+
+/// The last record of each key in each partition: what compaction would keep.
+pub fn last_of_each_key<'a, 'b>(rows: &'a [Row<'b>]) -> Vec<&'a Row<'b>> {
+    let by_key = rows
+        .iter()
+        .map(|row| ((row.partition, &row.record.key), row));
+    by_key.collect::<BTreeMap<_, _>>().into_values().collect()
+}
+
+/// The rows that have each combination of values.
+pub fn group<'a, 'b>(
+    rows: &[&'a Row<'b>],
+    names: &[String],
+) -> BTreeMap<Projection<'a>, Vec<&'a Row<'b>>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for &row in rows {
+        groups.entry(row.project(names)).or_default().push(row);
+    }
+    groups
+}
+
+fn distinct(rows: &[&Row], names: &[String]) -> usize {
+    group(rows, names).len()
+}
+
+/// Whether all runs have the same values of these fields, equally often.
+fn agree(runs: &[Vec<&Row>], names: &[String]) -> bool {
+    let mut counts = runs.iter().map(|run| {
+        group(run, names)
+            .into_iter()
+            .map(|(values, rows)| (values, rows.len()))
+            .collect::<Vec<_>>()
+    });
+    let first = counts.next();
+    counts.all(|other| Some(other) == first)
+}
+
+fn key_fields(names: &[String]) -> Vec<String> {
+    names
+        .iter()
+        .filter(|name| is_within(name, "key"))
+        .cloned()
+        .collect()
+}
+
+/// The fields on which the runs agree record by record, if those still tell records apart.
+fn steady_fields(runs: &[Vec<&Row>], names: &[String]) -> Result<Vec<String>, String> {
+    if !agree(runs, &[]) {
+        let counts: Vec<_> = runs.iter().map(|run| run.len().to_string()).collect();
+        return Err(format!(
+            "they wrote {} records, and not as updates that end in the same value for each key",
+            counts.join(" and ")
+        ));
+    }
+    if agree(runs, names) {
+        return Ok(names.to_vec());
+    }
+    let variety = |name: &String| distinct(&runs[0], std::slice::from_ref(name));
+    let alike = names
+        .iter()
+        .filter(|name| agree(runs, std::slice::from_ref(name)));
+    let anchor = alike.clone().rev().max_by_key(|name| variety(name));
+    let (steady, shuffled): (Vec<String>, Vec<String>) = alike.cloned().partition(|name| {
+        anchor.is_some_and(|anchor| agree(runs, &[anchor.clone(), name.clone()]))
+    });
+    // A few values can agree by chance. Many are a counter, and only the user knows if it matters.
+    if let Some(counter) = shuffled
+        .iter()
+        .find(|name| variety(name) * 2 > runs[0].len())
+    {
+        return Err(format!(
+            "{counter} depends on the order in which partitions are read. If it does not matter, \
+             pass --ignore {counter}"
+        ));
+    }
+    let tells_apart = distinct(&runs[0], &steady) >= runs[0].len().min(2) && !steady.is_empty();
+    if !tells_apart || !agree(runs, &steady) {
+        return Err(
+            "once what varies is left out, nothing tells one record from another".to_owned(),
+        );
+    }
+    Ok(steady)
+}
+
+/// The key and those of `candidates` that end alike in all runs, if one of them is an aggregate:
+/// something that changes from one record of a key to the next.
+fn final_fields(
+    runs: &[Vec<Row>],
+    names: &[String],
+    candidates: &[&String],
+) -> Option<Vec<String>> {
+    let lasts: Vec<_> = runs.iter().map(|run| last_of_each_key(run)).collect();
+    let keys = key_fields(names);
+    let with_key = |name: &String| [&keys[..], std::slice::from_ref(name)].concat();
+    let ends_alike = |name: &&String| is_within(name, "value") && agree(&lasts, &with_key(name));
+    let settled: Vec<String> = candidates
+        .iter()
+        .copied()
+        .filter(ends_alike)
+        .cloned()
+        .collect();
+    let fields = [keys.clone(), settled].concat();
+    let changes = |run: &Vec<Row>| {
+        let rows: Vec<_> = run.iter().collect();
+        distinct(&rows, &fields) > distinct(&rows, &keys)
+    };
+    let keyed = runs.iter().flatten().all(|row| row.record.key.is_some());
+    (keyed && runs.iter().any(changes) && agree(&lasts, &fields)).then_some(fields)
+}

@@ -1,0 +1,223 @@
+//! Running one case, and deciding what its output proves.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, RwLock};
+use std::time::{Duration, Instant};
+
+use super::Setup;
+use super::cases::Case;
+use super::cause::Cause;
+use super::diagnose::diagnose;
+use super::judge::{Difference, Problem};
+use super::reference::{Baseline, Reference};
+use super::run::{Finished, Injection, Plan, Trial, run};
+use super::workload::Records;
+
+pub enum Outcome {
+    Held,
+    Violated {
+        cause: &'static Cause,
+        differences: Vec<Difference>,
+    },
+    /// The fault could not be injected, which is not the same as surviving it.
+    NotApplicable(String),
+    Unjudged(String),
+    NotRun(String),
+}
+
+pub struct Tried {
+    pub case: &'static Case,
+    pub outcome: Outcome,
+    pub run: Option<Finished>,
+    pub duration: Duration,
+}
+
+/// What all cases share.
+pub struct Bench<'a> {
+    pub setup: &'a Setup,
+    pub reference: Reference,
+    pub baseline: RwLock<Baseline>,
+    /// Held during a recheck, so that cases that need one at the same time share it.
+    pub rechecking: Mutex<()>,
+}
+
+impl Tried {
+    pub fn without_run(case: &'static Case, outcome: Outcome) -> Self {
+        Self {
+            case,
+            outcome,
+            run: None,
+            duration: Duration::ZERO,
+        }
+    }
+}
+
+impl Bench<'_> {
+    /// A run that proves nothing is repeated once, as a busy machine may be to blame.
+    pub fn try_case(&self, case: &'static Case) -> Tried {
+        if let Some(reason) = self.inapplicable(case) {
+            return Tried::without_run(case, Outcome::NotApplicable(reason.to_owned()));
+        }
+        let began = Instant::now();
+        let mut attempt = self.attempt(case);
+        if matches!(attempt.0, Outcome::Unjudged(_)) {
+            attempt = self.attempt(case);
+        }
+        Tried {
+            case,
+            outcome: attempt.0,
+            run: attempt.1,
+            duration: began.elapsed(),
+        }
+    }
+
+    fn inapplicable(&self, case: &Case) -> Option<&'static str> {
+        if case.at_start && self.reference.pace.starts_at_latest {
+            return Some("the app starts from the latest offset");
+        }
+        let step = case.fault?.0.step();
+        (!self.reference.habits.takes(step)).then(|| step.absence())
+    }
+
+    fn attempt(&self, case: &'static Case) -> (Outcome, Option<Finished>) {
+        let workload = &self.setup.workload;
+        let is_incomplete =
+            |output: &Records| self.compare(output).iter().any(Difference::may_be_late);
+        let plan = Plan {
+            waves: if case.aborted_input {
+                workload.with_aborted()
+            } else {
+                workload.in_waves()
+            },
+            pace: self.reference.pace.clone(),
+            instance: 0,
+            trial: Some(Trial {
+                fault: self.injection(case),
+                is_incomplete: &is_incomplete,
+            }),
+        };
+        match run(self.setup, plan) {
+            Ok(run) => (
+                self.decide(case, &run).unwrap_or_else(Outcome::Unjudged),
+                Some(run),
+            ),
+            Err(error) => (Outcome::Unjudged(format!("{error:#}")), None),
+        }
+    }
+
+    fn injection(&self, case: &Case) -> Option<Injection> {
+        let (place, action) = case.fault?;
+        let reference = &self.reference.run;
+        let mut written = BTreeMap::<&str, usize>::new();
+        for (partition, _) in &reference.output {
+            *written.entry(&partition.topic).or_default() += 1;
+        }
+        let (topic, _) = written.into_iter().max_by_key(|(_, records)| *records)?;
+        // With the user's own records, a filter may let nothing through after the first wave.
+        let ends_early = reference.milestones[0] == reference.output.len();
+        Some(Injection {
+            place,
+            action,
+            wave: usize::from(!case.at_start && !ends_early),
+            topic: topic.to_owned(),
+            offsets_version: self.reference.habits.offsets_version,
+        })
+    }
+
+    fn compare(&self, output: &Records) -> Vec<Difference> {
+        self.baseline
+            .read()
+            .expect("no case panics")
+            .judge
+            .compare(output)
+    }
+
+    /// The error says why the run proves nothing either way.
+    fn decide(&self, case: &Case, run: &Finished) -> Result<Outcome, String> {
+        let ended = Instant::now();
+        let proven = |mut differences: Vec<Difference>| {
+            differences.retain(|difference| self.is_proven(case, run, difference));
+            differences
+        };
+        let suspect = proven(self.compare(&run.output));
+        if !suspect.is_empty() {
+            self.recheck(&suspect, ended)?;
+        }
+        let differences = self.compare(&run.output);
+        let is_right = differences.is_empty();
+        let mut differences = proven(differences);
+        if !differences.is_empty() {
+            let cause = diagnose(self.setup, &self.reference, case, run, &differences);
+            for difference in differences.iter_mut().filter(|_| case.aborted_input) {
+                if difference.problem == Problem::Unexpected {
+                    difference.problem = Problem::FromAbortedInput;
+                }
+            }
+            return Ok(Outcome::Violated { cause, differences });
+        }
+        match &run.failure {
+            Some(failure) => Err(failure.clone()),
+            None if is_right && (case.fault.is_none() || run.struck.is_some()) => Ok(Outcome::Held),
+            None if is_right => Ok(Outcome::NotApplicable("its moment never came".to_owned())),
+            None if self.may_have_reset(run) => Ok(Outcome::NotApplicable(
+                "the app starts from the latest offset, and had not committed one".to_owned(),
+            )),
+            None => Err(
+                "the output differs, but the app's committed offsets do too, so it may \
+                         only be unfinished"
+                    .to_owned(),
+            ),
+        }
+    }
+
+    fn is_proven(&self, case: &Case, run: &Finished, difference: &Difference) -> bool {
+        let reference = &self.reference.run;
+        // Where the fault-free offsets stop short, they are the mark to reach.
+        let ahead = |this: &Finished, that: &Finished| {
+            this.committed
+                .iter()
+                .any(|(partition, offset)| Some(offset) > that.committed.get(partition))
+        };
+        if difference.may_be_late() {
+            let passed = run.covered || (!reference.covered && !ahead(reference, run));
+            return passed && run.failure.is_none() && !self.may_have_reset(run);
+        }
+        // An app that waits for a full batch can leave more or less of its input undone.
+        let did_more = !reference.covered && !case.aborted_input && ahead(run, reference);
+        difference.problem == Problem::Duplicated || !did_more
+    }
+
+    /// Whether the app may have jumped to the end of a partition, as it asked to.
+    fn may_have_reset(&self, run: &Finished) -> bool {
+        let mut inputs = self
+            .setup
+            .workload
+            .records()
+            .map(|(partition, _)| partition);
+        self.reference.pace.starts_at_latest
+            && self.reference.habits.transactional_offsets
+            && run
+                .struck
+                .as_ref()
+                .is_some_and(|at| inputs.any(|input| !at.contains_key(input)))
+    }
+
+    /// One recheck serves for lost and duplicated records. A value that was never seen before
+    /// needs one that began after it was written.
+    fn recheck(&self, suspect: &[Difference], ended: Instant) -> Result<(), String> {
+        let _turn = self.rechecking.lock().expect("no case panics");
+        let is_new =
+            |it: &Difference| matches!(it.problem, Problem::Miscounted | Problem::Unexpected);
+        let baseline = self.baseline.read().expect("no case panics");
+        if baseline
+            .rechecked
+            .is_some_and(|at| at > ended || !suspect.iter().any(is_new))
+        {
+            return Ok(());
+        }
+        let rechecked = baseline.recheck(self.setup, &self.reference)?;
+        drop(baseline);
+        *self.baseline.write().expect("no case panics") = rechecked;
+        Ok(())
+    }
+}
