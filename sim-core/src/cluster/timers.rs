@@ -91,6 +91,7 @@ impl Cluster {
             HostTimer::FaultWait(command) => self.give_up_fault_wait(command),
             HostTimer::CoordinatorLoaded(partition) => {
                 self.loading.remove(&partition);
+                self.coordinator_moved(&partition);
                 self.retry_blocked_transactions();
             }
         }

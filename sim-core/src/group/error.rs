@@ -74,6 +74,8 @@ pub(crate) enum GroupError {
 
     #[error("{0}")]
     InvalidRequest(&'static str),
+    #[error("the request names one group, topic or partition more than {0} times")]
+    Repeats(usize),
     #[error("there is no assignor {0:?}; choose uniform or range")]
     UnknownAssignor(Name),
     #[error("{regex:?} is not a valid regular expression: {cause}")]

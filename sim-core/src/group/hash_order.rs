@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
+use crate::replication::java_hash;
+
 /// Sorts `items` as a `HashMap` that holds their keys would list them.
 pub(super) fn sort<T>(items: &mut [T], key: impl Fn(&T) -> &str) {
     let buckets = (items.len() * 4).div_ceil(3).next_power_of_two().max(16);
     items.sort_by_cached_key(|item| {
-        let hash = key(item).encode_utf16().fold(0u32, |hash, unit| {
-            hash.wrapping_mul(31).wrapping_add(unit.into())
-        });
+        let hash = java_hash(key(item)) as u32;
         (hash ^ (hash >> 16)) as usize % buckets
     });
 }

@@ -15,10 +15,13 @@ pub(crate) fn is_internal(topic: &str) -> bool {
     topic == OFFSETS_TOPIC || topic == TRANSACTION_STATE_TOPIC
 }
 
-/// Which partition of an internal topic owns a group or transactional id: Java's string hash.
+/// Which partition of an internal topic owns a group or transactional id.
 pub(crate) fn partition_for(key: &str, partitions: i32) -> i32 {
-    let hash = key.encode_utf16().fold(0i32, |hash, unit| {
+    java_hash(key).checked_abs().unwrap_or(0) % partitions
+}
+
+pub(crate) fn java_hash(text: &str) -> i32 {
+    text.encode_utf16().fold(0, |hash: i32, unit| {
         hash.wrapping_mul(31).wrapping_add(unit.into())
-    });
-    hash.checked_abs().unwrap_or(0) % partitions
+    })
 }

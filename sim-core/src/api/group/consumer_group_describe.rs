@@ -8,7 +8,7 @@ use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse, GroupId,
 };
 
-use super::rejection::about;
+use super::rejection::{about, limit_repeats, refuse_all};
 use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, by_topic_id, group_subject, name};
 use crate::api::{Api, text};
 use crate::call::Call;
@@ -22,6 +22,9 @@ impl Api for ConsumerGroupDescribeRequest {
         errors![InvalidGroupId, GroupIdNotFound, TopicAuthorizationFailed];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<ConsumerGroupDescribeResponse> {
+        if let Err(rejection) = limit_repeats(&self.group_ids) {
+            return refuse_all(&self, cluster, call, rejection);
+        }
         Some(response(&self, |id| {
             if let Err(rejection) = cluster.check_named_group(call, id) {
                 return refusal(rejection.report(cluster, call, about(&name(id))));

@@ -5,7 +5,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_groups_response::{DescribedGroup, DescribedGroupMember};
 use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse, GroupId};
 
-use super::rejection::about;
+use super::rejection::{about, limit_repeats, refuse_all};
 use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, group_subject, name};
 use crate::api::{Api, text};
 use crate::call::Call;
@@ -17,6 +17,9 @@ impl Api for DescribeGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<DescribeGroupsResponse> {
+        if let Err(rejection) = limit_repeats(&self.groups) {
+            return refuse_all(&self, cluster, call, rejection);
+        }
         let groups = self.groups.into_iter().map(|id| {
             let mut group = look_up(cluster, call, &id).with_group_id(id);
             if self.include_authorized_operations && group.error_code == 0 {

@@ -5,11 +5,10 @@ use kafka_protocol::messages::list_groups_response::ListedGroup;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
 use kafka_protocol::protocol::StrBytes;
 
-use super::rejection::Rejection;
+use super::rejection::refuse_all;
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorError, CoordinatorKind};
-use crate::observe::About;
 
 impl Api for ListGroupsRequest {
     const ERRORS: &[ResponseError] = &[
@@ -20,9 +19,7 @@ impl Api for ListGroupsRequest {
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<ListGroupsResponse> {
         if cluster.is_loading_any(call.node, CoordinatorKind::Group) {
-            let rejection = Rejection::from(CoordinatorError::Loading);
-            rejection.report(cluster, call, About::default());
-            return Some(self.refuse(rejection.error, call.version));
+            return refuse_all(&self, cluster, call, CoordinatorError::Loading.into());
         }
         let groups = cluster.groups.iter().filter(|(id, group)| {
             passes(&self.states_filter, |state| {

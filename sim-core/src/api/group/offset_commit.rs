@@ -47,7 +47,7 @@ impl Api for OffsetCommitRequest {
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> OffsetCommitResponse {
-        response(partitions::map(commits!(self), |_, _| error.code()))
+        response(partitions::map(commits!(self), |_| error.code()))
     }
 
     fn succeeded(response: &OffsetCommitResponse) -> bool {

@@ -11,7 +11,7 @@ use kafka_protocol::messages::offset_fetch_response::{
 };
 use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
 
-use super::rejection::{Rejection, about, about_partition, outcome};
+use super::rejection::{Rejection, about, about_partition, limit_repeats, outcome, refuse_all};
 use super::wire::{member_subject, name};
 use crate::api::{Api, text};
 use crate::call::Call;
@@ -25,6 +25,9 @@ impl Api for OffsetFetchRequest {
         errors![UnknownMemberId, StaleMemberEpoch, UnstableOffsetCommit];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<OffsetFetchResponse> {
+        if let Err(rejection) = limit_repeats(self.groups.iter().map(|group| &group.group_id)) {
+            return refuse_all(&self, cluster, call, rejection);
+        }
         let groups = groups(&self, call.version).into_iter().map(|request| {
             fetch(cluster, call, &request, self.require_stable).unwrap_or_else(|rejection| {
                 rejection.report(cluster, call, about(&name(&request.group_id)));
@@ -75,15 +78,11 @@ impl Api for OffsetFetchRequest {
 
 /// Every version is handled in the shape of the latest.
 fn groups(request: &OffsetFetchRequest, version: i16) -> Vec<OffsetFetchRequestGroup> {
-    let mut groups = if version < 8 {
+    if version < 8 {
         vec![single_group(request)]
     } else {
         request.groups.clone()
-    };
-    if version < 9 {
-        groups.iter_mut().for_each(|group| group.member_id = None);
     }
-    groups
 }
 
 fn single_group(request: &OffsetFetchRequest) -> OffsetFetchRequestGroup {
@@ -117,17 +116,18 @@ fn fetch(
     let group = name(&request.group_id);
     cluster.check_group_coordinator(call, &group)?;
     let member_id = request.member_id.as_ref().map(name);
-    cluster.groups.check_fetcher(
-        &group,
-        &Fetcher {
-            member_id,
-            epoch: request.member_epoch,
-        },
-    )?;
+    let epoch = request.member_epoch;
+    cluster
+        .groups
+        .check_fetcher(&group, &Fetcher { member_id, epoch })?;
     let topics = request
         .topics
         .clone()
         .unwrap_or_else(|| committed_topics(cluster, &group));
+    limit_repeats(topics.iter().map(|topic| &topic.name))?;
+    topics
+        .iter()
+        .try_for_each(|topic| limit_repeats(&topic.partition_indexes))?;
     Ok(answer(request, &topics, |partition| {
         let slot = cluster.groups.slot(&group, partition);
         if let Some(stager) = slot.and_then(Slot::stager).filter(|_| require_stable) {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use kafka_protocol::messages::TopicName;
 use kafka_protocol::protocol::StrBytes;
 
-use super::rejection::outcome;
+use super::rejection::Rejection;
 use super::wire::name;
 use crate::call::Call;
 use crate::cluster::Cluster;
@@ -66,30 +66,25 @@ impl<T> Sorted<T> {
     ) -> ByTopic<i16> {
         let (shared_code, results) =
             results.map_or_else(|code| (code, Vec::new()), |each| (0, each));
-        let mut code = |topic: &TopicName, index, error: Option<GroupError>| {
+        let mut code = |partition, error: Option<GroupError>| {
             let Some(error) = error else {
                 return shared_code;
             };
-            let partition = Some(TopicPartition::new(name(topic), index));
-            outcome(
-                cluster,
-                call,
-                Err(error),
-                About {
-                    partition,
-                    ..about.clone()
-                },
-            )
+            let about = About {
+                partition: Some(partition),
+                ..about.clone()
+            };
+            Rejection::from(error).report(cluster, call, about)
         };
         let mut errors = results.into_iter().map(Result::err);
-        let known = map(self.known, |topic, index| {
-            code(topic, index, errors.next().flatten())
+        let known = map(self.known, |partition| {
+            code(partition, errors.next().flatten())
         });
         if self.unknown.is_empty() {
             return known;
         }
         let missing = || Some(GroupError::UnknownPartition);
-        let unknown = map(self.unknown, |topic, index| code(topic, index, missing()));
+        let unknown = map(self.unknown, |partition| code(partition, missing()));
         merge(unknown.into_iter().chain(known))
     }
 }
@@ -105,14 +100,14 @@ pub(super) fn flatten<T>(topics: &ByTopic<T>) -> impl Iterator<Item = (TopicPart
 
 pub(super) fn map<T>(
     topics: ByTopic<T>,
-    mut code: impl FnMut(&TopicName, i32) -> i16,
+    mut code: impl FnMut(TopicPartition) -> i16,
 ) -> ByTopic<i16> {
     let answer = |(topic, partitions): (TopicName, Vec<(i32, T)>)| {
+        let name = name(&topic);
         let codes = partitions
-            .iter()
-            .map(|(index, _)| (*index, code(&topic, *index)))
-            .collect();
-        (topic, codes)
+            .into_iter()
+            .map(|(index, _)| (index, code(TopicPartition::new(name.clone(), index))));
+        (topic, codes.collect())
     };
     topics.into_iter().map(answer).collect()
 }

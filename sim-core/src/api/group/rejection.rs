@@ -3,6 +3,7 @@
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::ApiKey;
 
+use crate::api::Api;
 use crate::api::errors::Code;
 use crate::call::Call;
 use crate::cluster::Cluster;
@@ -99,10 +100,36 @@ impl Code for GroupError {
             Self::MetadataTooLarge { .. } => OffsetMetadataTooLarge,
             Self::Unstable(_) => UnstableOffsetCommit,
             Self::UnknownPartition => UnknownTopicOrPartition,
-            Self::InvalidRequest(_) => InvalidRequest,
+            Self::InvalidRequest(_) | Self::Repeats(_) => InvalidRequest,
             Self::UnknownAssignor(_) => UnsupportedAssignor,
             Self::InvalidRegex { .. } => InvalidRegularExpression,
             Self::Unforeseen(_) => UnknownServerError,
         }
     }
+}
+
+/// Each repeat is answered in full, so without a limit a small request could ask for any amount.
+const MAX_REPEATS: usize = 4;
+
+pub(super) fn limit_repeats(names: impl IntoIterator<Item = impl Ord>) -> Result<(), Rejection> {
+    let mut names = Vec::from_iter(names);
+    names.sort();
+    if names
+        .chunk_by(|a, b| a == b)
+        .all(|repeats| repeats.len() <= MAX_REPEATS)
+    {
+        return Ok(());
+    }
+    Err(GroupError::Repeats(MAX_REPEATS).into())
+}
+
+/// Records the refusal, and gives the reply in which everything fails.
+pub(super) fn refuse_all<A: Api>(
+    request: &A,
+    cluster: &mut Cluster,
+    call: &Call,
+    rejection: Rejection,
+) -> Option<A::Response> {
+    rejection.report(cluster, call, About::default());
+    Some(request.refuse(rejection.error, call.version))
 }

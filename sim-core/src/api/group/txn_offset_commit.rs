@@ -50,10 +50,8 @@ impl Api for TxnOffsetCommitRequest {
         Some(response(sorted.answer(cluster, call, about, results)))
     }
 
-    fn refuse(&self, error: ResponseError, version: i16) -> TxnOffsetCommitResponse {
-        response(partitions::map(commits!(self), |_, _| {
-            for_version(error, version).code()
-        }))
+    fn refuse(&self, error: ResponseError, _: i16) -> TxnOffsetCommitResponse {
+        response(partitions::map(commits!(self), |_| error.code()))
     }
 
     fn succeeded(response: &TxnOffsetCommitResponse) -> bool {

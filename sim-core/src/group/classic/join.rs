@@ -52,6 +52,12 @@ impl ClassicGroup {
             };
             cx.answer_join(call.clone(), &self.id, Name::default(), Err(full));
         } else if let Err(error) = self.admit(cx, call, join) {
+            let is_foreseen = !matches!(error, GroupError::Unforeseen(_));
+            let member_id = if is_foreseen {
+                member_id
+            } else {
+                Name::default()
+            };
             cx.answer_join(call.clone(), &self.id, member_id, Err(error));
         }
     }

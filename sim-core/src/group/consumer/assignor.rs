@@ -40,10 +40,13 @@ impl Assignor {
             .find(|assignor| assignor.name() == name)
     }
 
-    pub(super) fn elect(votes: impl Iterator<Item = Self>) -> Self {
-        hash_order::most_voted(votes.map(Self::name))
-            .and_then(Self::named)
-            .unwrap_or_default()
+    pub(super) fn elect(votes: impl Iterator<Item = Self> + Clone) -> Self {
+        let count = |choice| votes.clone().filter(|&vote| vote == choice).count();
+        if count(Self::Range) > count(Self::Uniform) {
+            Self::Range
+        } else {
+            Self::Uniform
+        }
     }
 
     /// Gives a target for each member id.

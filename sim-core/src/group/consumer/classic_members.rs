@@ -54,8 +54,14 @@ impl ConsumerGroup {
             && self.members.iter().all(|member| member.classic.is_some())
     }
 
-    /// The classic group starts with a rebalance if there is a reason for one.
-    pub(super) fn downgrade(&self, cx: &mut Context, reason: Option<&str>) -> ClassicGroup {
+    /// The classic group starts with a rebalance if there is a reason for one. A newcomer only
+    /// leads it if there is nobody else.
+    pub(super) fn downgrade(
+        &self,
+        cx: &mut Context,
+        newcomer: Option<&Name>,
+        reason: Option<&str>,
+    ) -> ClassicGroup {
         self.stop_timers(cx);
         let members = self.members.iter().filter_map(|member| {
             let terms = member.classic.as_ref()?;
@@ -66,7 +72,8 @@ impl ConsumerGroup {
             classic.assignment = terms.encode(member.target.iter(), cx.world.topics);
             Some(classic)
         });
-        let members = members.collect();
+        let mut members: Vec<_> = members.collect();
+        members.sort_by_key(|member| Some(&member.who.member_id) == newcomer);
         let mut group = ClassicGroup::downgraded(cx, self.id.clone(), self.epoch, members);
         match reason {
             Some(reason) => group.rebalance(cx, reason),
@@ -114,14 +121,15 @@ impl ConsumerGroup {
         let resubscribed = self.update_member(cx, &id, client_id, update, Some(terms));
         let downgrades = replaces_modern && self.can_downgrade(cx);
         if !downgrades {
-            self.renew_target(cx);
+            self.renew_target(cx, &id);
         }
         let is_stale = self.assignment_epoch < self.epoch;
         if !(downgrades && is_stale) {
             self.reconcile(cx, &id, resubscribed, Some(&owned));
         }
-        self.answer_join(cx, call, id, protocol);
-        downgrades.then(|| self.downgrade(cx, is_stale.then_some("the assignment is out of date")))
+        self.answer_join(cx, call, id.clone(), protocol);
+        let reason = is_stale.then_some("the assignment is out of date");
+        downgrades.then(|| self.downgrade(cx, Some(&id), reason))
     }
 
     fn check_join(&self, cx: &Context, join: &Join) -> Result<Subscription, GroupError> {

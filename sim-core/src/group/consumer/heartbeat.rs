@@ -121,7 +121,7 @@ impl ConsumerGroup {
             self.enrol(cx, heartbeat.who, &heartbeat.client_id);
         }
         let resubscribed = self.update_member(cx, &id, heartbeat.client_id, heartbeat.update, None);
-        self.renew_target(cx);
+        self.renew_target(cx, &id);
         let reassigned = self.reconcile(cx, &id, resubscribed, heartbeat.owned.as_ref());
         let member = self.members.find_by_id(&id)?;
         member.renew_session(cx, &self.id);
@@ -172,12 +172,13 @@ impl ConsumerGroup {
         update: MemberUpdate,
         classic: Option<ClassicTerms>,
     ) -> bool {
-        let assignor_before = update.assignor.map(|_| self.assignor());
+        let vote = update.assignor.or(self.admitted(id).assignor);
+        let assignor_before = vote.map(|_| self.assignor());
         let member = self.admitted(id);
         (member.client_id, member.classic) = (client_id, classic);
         member.rack_id = update.rack_id.or(member.rack_id.take());
         member.rebalance_timeout = update.rebalance_timeout.unwrap_or(member.rebalance_timeout);
-        member.assignor = update.assignor.or(member.assignor);
+        member.assignor = vote;
         let regex = update
             .regex
             .map(|regex| Some(regex).filter(|regex| !regex.is_empty()));
@@ -190,7 +191,7 @@ impl ConsumerGroup {
         // A regex that is new to the group raises the epoch later, once it is resolved.
         if new_topics || new_regex && regex.is_none_or(|regex| self.regexes.is_resolved(&regex)) {
             self.bump_epoch(cx, "a member joined or changed its subscription");
-        } else if assignor_before.is_some_and(|before| before != self.assignor()) {
+        } else if assignor_before.is_some_and(|before| before != self.assignor_serving(id)) {
             self.bump_epoch(cx, "the members prefer another assignor");
         } else if self.topic_changes_seen != cx.topic_changes {
             self.follow_topics(cx);
@@ -200,7 +201,7 @@ impl ConsumerGroup {
     }
 
     /// KIP-1263: targets are computed at most once in an assignment interval.
-    pub(super) fn renew_target(&mut self, cx: &Context) {
+    pub(super) fn renew_target(&mut self, cx: &Context, served: &str) {
         let now = cx.world.clock.session();
         let interval = cx.world.settings.group(&self.id).assignment_interval;
         if self.assignment_epoch == self.epoch
@@ -208,7 +209,10 @@ impl ConsumerGroup {
         {
             return;
         }
-        for (id, target) in self.assignor().assign(self.subscribers(cx.world.topics)) {
+        for (id, target) in self
+            .assignor_serving(served)
+            .assign(self.subscribers(cx.world.topics))
+        {
             self.admitted(&id).target = target;
         }
         (self.assignment_epoch, self.assigned_at) = (self.epoch, Some(now));

@@ -83,7 +83,19 @@ impl ConsumerGroup {
 
     /// The one that most members ask for.
     pub fn assignor(&self) -> Assignor {
-        Assignor::elect(self.members.iter().filter_map(|member| member.assignor))
+        Assignor::elect(self.votes())
+    }
+
+    /// While Kafka serves one of only two voters, that member gets its way. So two members that
+    /// disagree never come to rest, there and here.
+    fn assignor_serving(&self, id: &str) -> Assignor {
+        let own = self.members.get(id).and_then(|member| member.assignor);
+        own.filter(|_| self.votes().count() == 2)
+            .unwrap_or_else(|| self.assignor())
+    }
+
+    fn votes(&self) -> impl Iterator<Item = Assignor> + Clone {
+        self.members.iter().filter_map(|member| member.assignor)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -122,7 +134,7 @@ impl ConsumerGroup {
             return None;
         }
         if self.can_downgrade(cx) {
-            return Some(self.downgrade(cx, Some("the last KIP-848 member is gone")));
+            return Some(self.downgrade(cx, None, Some("the last KIP-848 member is gone")));
         }
         self.regexes.track(&self.members);
         self.bump_epoch(cx, departure.reason());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use regex_lite::Regex;
+use regex_lite::{Regex, RegexBuilder};
 
 use super::assignor::Subscriber;
 use super::{ConsumerGroup, ConsumerMember};
@@ -15,6 +15,9 @@ use crate::types::Name;
 
 /// As in Kafka, a new topic can stay unnoticed for this long.
 const MIN_RESOLUTION_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Matching takes time in proportion to this.
+const MAX_COMPILED_BYTES: usize = 256 << 10;
 
 /// The regular expressions that members use, each with the topics that it matched.
 #[derive(Debug, Default)]
@@ -89,7 +92,24 @@ impl Regexes {
 
 /// The whole name must match. The bare expression is checked too, as `a)(b` is fine in brackets.
 fn compile(regex: &str) -> Result<Regex, regex_lite::Error> {
-    Regex::new(regex).and_then(|_| Regex::new(&format!("^(?:{regex})$")))
+    let build = |regex: &str| {
+        RegexBuilder::new(regex)
+            .size_limit(MAX_COMPILED_BYTES)
+            .build()
+    };
+    let regex = unquote(regex);
+    build(&regex).and_then(|_| build(&format!("^(?:{regex})$")))
+}
+
+/// Kafka's dialect has `\Q...\E`, which Java's `Pattern.quote` writes, and the library's has not.
+fn unquote(mut regex: &str) -> String {
+    let mut plain = String::new();
+    while let Some((before, quoted)) = regex.split_once(r"\Q") {
+        let (literal, rest) = quoted.split_once(r"\E").unwrap_or((quoted, ""));
+        plain.extend([before, &regex_lite::escape(literal)]);
+        regex = rest;
+    }
+    plain + regex
 }
 
 impl ConsumerGroup {
