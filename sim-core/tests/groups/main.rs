@@ -1,0 +1,15 @@
+//! The group coordinator, through raw requests.
+//!
+//! Every expected answer is Kafka 4.3's. With `FENCEPOST_TEST_BOOTSTRAP=HOST:PORT` the tests ask that
+//! one-node broker instead, except those in `control`, which need settings or commands of ours.
+
+mod broker;
+mod classic;
+mod consumer;
+mod control;
+#[path = "../harness/mod.rs"]
+mod harness;
+mod members;
+mod migration;
+mod offsets;
+mod random;
