@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use bytes::Bytes;
 use serde_json::json;
 use sim_core::{
     Batch, BatchBuilder, Compression, Config, Isolation, Offset, Producer, Record, Timestamp,
@@ -400,4 +402,57 @@ fn records_written_after_a_clock_jump_or_without_a_timestamp_are_not_old() {
     }]);
     assert_eq!(orders.0.produce(9, None, &timeless).error_code, 0);
     assert_eq!(orders.cleaned(), "2[]");
+}
+
+/// The table that a read_committed consumer builds from the whole log.
+fn table(orders: &Orders) -> BTreeMap<Bytes, Bytes> {
+    let id = TopicPartition::new("orders", 0);
+    let records = orders
+        .0
+        .cluster
+        .visible_records(&id, Isolation::ReadCommitted);
+    let latest: BTreeMap<_, _> = records
+        .into_iter()
+        .map(|r| (r.key.unwrap(), r.value))
+        .collect();
+    latest
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, value?)))
+        .collect()
+}
+
+#[test]
+fn compaction_never_changes_the_table_that_a_committed_reader_builds() {
+    for seed in 0..20 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut orders = Orders::new(EAGER_COMPACTION);
+        orders.set(&[("internal.segment.bytes", "300")]);
+        let mut writers = ["p", "q"].map(|id| (orders.writer(id), false));
+        for step in 0..100 {
+            let key = random.char('a'..='d');
+            let record = if random.u8(..4) == 0 {
+                key.into()
+            } else {
+                format!("{key}={step}")
+            };
+            let (writer, is_open) = &mut writers[random.usize(..2)];
+            match random.u8(..8) {
+                0 | 1 => orders.send(0, &record),
+                2 | 3 => {
+                    orders.write(writer, 0, &record);
+                    *is_open = true;
+                }
+                4 | 5 if std::mem::take(is_open) => orders.end(writer, random.bool()),
+                choice => {
+                    let before = table(&orders);
+                    if choice == 7 {
+                        orders.0.command(json!({"compact": {"topic": "orders"}}));
+                    }
+                    let log = orders.cleaned();
+                    assert_eq!(table(&orders), before, "seed {seed}, step {step}: {log}");
+                }
+            }
+        }
+        assert!(orders.0.said("compaction removed"));
+    }
 }

@@ -327,3 +327,21 @@ fn an_overlong_value_is_refused_with_a_message_that_old_versions_can_carry() {
         40
     );
 }
+
+#[test]
+fn a_request_that_would_grow_without_bound_is_refused_whole() {
+    let mut h = Harness::new(1);
+    let bulky = "x".repeat(30_000);
+    assert_eq!(h.alter(BROKER, "", &[(SET, "config.providers", &bulky)]), 0);
+    let again_and_again = describe_request(BROKER, "", 1200);
+    assert!(
+        h.call(1, 4, again_and_again)
+            .results
+            .iter()
+            .all(|result| result.error_code == 42)
+    );
+
+    let names: Vec<String> = (0..10_001).map(|n| format!("made.up.{n}")).collect();
+    let too_many: Vec<_> = names.iter().map(|name| (SET, name.as_str(), "1")).collect();
+    assert_eq!(h.alter(BROKER, "", &too_many), 44);
+}

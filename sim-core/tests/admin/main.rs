@@ -10,3 +10,4 @@ mod configs;
 mod requests;
 mod settings;
 mod topics;
+mod versions;

@@ -47,6 +47,16 @@ pub fn edits(kind: i8, name: &str, edits: &[(i8, &str, &str)]) -> AlterConfigsRe
         .with_configs(edits.collect())
 }
 
+pub fn describe_request(kind: i8, name: &str, times: usize) -> DescribeConfigsRequest {
+    let resource = DescribeConfigsResource::default()
+        .with_resource_type(kind)
+        .with_resource_name(text(name))
+        .with_configuration_keys(None);
+    DescribeConfigsRequest::default()
+        .with_resources(vec![resource; times])
+        .with_include_synonyms(true)
+}
+
 pub fn describe_partitions(names: &[&str]) -> DescribeTopicPartitionsRequest {
     let topics = names
         .iter()
@@ -89,14 +99,9 @@ impl Harness {
     }
 
     pub fn describe(&mut self, kind: i8, name: &str) -> DescribeConfigsResult {
-        let resource = DescribeConfigsResource::default()
-            .with_resource_type(kind)
-            .with_resource_name(text(name))
-            .with_configuration_keys(None);
-        let request = DescribeConfigsRequest::default()
-            .with_resources(vec![resource])
-            .with_include_synonyms(true);
-        self.call(1, 4, request).results.remove(0)
+        self.call(1, 4, describe_request(kind, name, 1))
+            .results
+            .remove(0)
     }
 
     /// Written `VALUE from SOURCE [SOURCE:SYNONYM=VALUE ...]`.

@@ -219,7 +219,7 @@ fn the_partition_limit_counts_the_whole_request_and_is_named() {
     assert!(h.said("fencepost.max.partitions"));
 }
 
-fn grow_request(name: &str, count: i32, chosen: Option<&[&[i32]]>) -> CreatePartitionsRequest {
+pub fn grow_request(name: &str, count: i32, chosen: Option<&[&[i32]]>) -> CreatePartitionsRequest {
     let assignment =
         |ids: &&[i32]| CreatePartitionsAssignment::default().with_broker_ids(brokers(ids));
     let topic = CreatePartitionsTopic::default()

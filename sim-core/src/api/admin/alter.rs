@@ -7,7 +7,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::StrBytes;
 
 use super::resource::{self, Resource};
-use super::{Failure, check_lengths, outcome, repeated};
+use super::{Failure, check_lengths, check_request_size, outcome, repeated};
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::settings::{
@@ -42,6 +42,10 @@ pub(super) fn alter_all(
     cluster: &mut Cluster,
     call: &Call,
 ) -> Vec<(i16, Option<StrBytes>)> {
+    let changes = alterations.iter().map(|one| one.edits.len().max(1));
+    if let Err(failure) = check_request_size(changes.sum()) {
+        return vec![failure.report(cluster, call); alterations.len()];
+    }
     let repeated = repeated(alterations.iter().map(|one| (one.resource_type, one.name)));
     let check = |one: &Alteration| match repeated.contains(&(one.resource_type, one.name)) {
         true => Err(Failure::repeated(format_args!("resource {:?}", one.name))),

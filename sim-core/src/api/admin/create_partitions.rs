@@ -26,7 +26,7 @@ impl Api for CreatePartitionsRequest {
                 .filter(|topic| !repeated.contains(&topic.name))
         };
         let total = distinct()
-            .filter_map(|topic| additional(topic, cluster).ok())
+            .map(|topic| additional(topic, cluster).unwrap_or(1))
             .sum();
         if let Err(failure) = check_timeout(self.timeout_ms).and(check_request_size(total)) {
             return Some(refuse_all(&self, cluster, call, &failure));
@@ -43,6 +43,7 @@ impl Api for CreatePartitionsRequest {
                 }
             });
             let (code, message) = outcome(cluster, call, &added);
+            let message = message.filter(|_| code != ResponseError::UnknownTopicOrPartition.code());
             results.push(result(&topic.name, code).with_error_message(message));
         }
         Some(CreatePartitionsResponse::default().with_results(results))

@@ -82,7 +82,7 @@ fn plan_all<'a>(
     check_request_size(
         topics
             .iter()
-            .map(|topic| partition_count(topic, cluster))
+            .map(|topic| partition_count(topic, cluster).max(1))
             .sum(),
     )?;
 

@@ -7,7 +7,9 @@ use kafka_protocol::messages::delete_topics_response::DeletableTopicResult;
 use kafka_protocol::messages::{DeleteTopicsRequest, DeleteTopicsResponse, TopicName};
 use uuid::Uuid;
 
-use super::{Failure, about_topics, check_timeout, outcome, refuse_all, repeated, text};
+use super::{
+    Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all, repeated, text,
+};
 use crate::api::Api;
 use crate::call::Call;
 use crate::cluster::Cluster;
@@ -21,7 +23,8 @@ impl Api for DeleteTopicsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
-        if let Err(failure) = check_enabled(cluster, call).and(check_timeout(self.timeout_ms)) {
+        let checked = check_enabled(cluster, call).and(check_timeout(self.timeout_ms));
+        if let Err(failure) = checked.and(check_request_size(targets(&self).count())) {
             return Some(refuse_all(&self, cluster, call, &failure));
         }
         let mut results = Vec::new();

@@ -8,6 +8,7 @@ use kafka_protocol::messages::describe_configs_response::{
     DescribeConfigsResourceResult as Entry, DescribeConfigsResult, DescribeConfigsSynonym,
 };
 use kafka_protocol::messages::{DescribeConfigsRequest, DescribeConfigsResponse};
+use kafka_protocol::protocol::Encodable;
 
 use super::describe_log_dirs::LOG_DIR;
 use super::resource::{self, Resource};
@@ -17,6 +18,12 @@ use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::observe::Subject;
 use crate::settings::{BROKER, Flag, Kind, Scope, Source};
+
+/// A request can ask for one resource again and again, at thousands of times its own size.
+const MAX_REPLY_BYTES: usize = 64 << 20;
+
+/// A resource takes work even if few of its settings are asked for.
+const MIN_RESULT_BYTES: usize = 1024;
 
 impl Api for DescribeConfigsRequest {
     const ERRORS: &[ResponseError] = &[
@@ -37,16 +44,29 @@ impl Api for DescribeConfigsRequest {
                 &resource::unknown_type(unknown),
             ));
         }
-        let results = self.resources.iter().map(|wanted| {
-            match describe(wanted, self.include_synonyms, cluster, call) {
+        let mut response = DescribeConfigsResponse::default();
+        let mut size = 0;
+        for wanted in &self.resources {
+            let result = match describe(wanted, self.include_synonyms, cluster, call) {
                 Ok(entries) => result(wanted, 0).with_configs(entries),
-                Err(failure) => {
-                    let (code, message) = failure.report(cluster, call);
-                    result(wanted, code).with_error_message(message)
-                }
+                Err(failure) => refusal(wanted, &failure, cluster, call),
+            };
+            size += result
+                .compute_size(call.version)
+                .unwrap_or(0)
+                .max(MIN_RESULT_BYTES);
+            if size > MAX_REPLY_BYTES {
+                let reason = format!("the reply would pass {MAX_REPLY_BYTES} bytes: ask for less");
+                return Some(refuse_all(
+                    &self,
+                    cluster,
+                    call,
+                    &Failure::invalid_request(reason),
+                ));
             }
-        });
-        Some(DescribeConfigsResponse::default().with_results(results.collect()))
+            response.results.push(result);
+        }
+        Some(response)
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
@@ -161,6 +181,20 @@ fn entry<'a>(scope: &Scope<'a>, resource: Resource, name: &'a str, with_synonyms
         .with_is_sensitive(is_sensitive)
         .with_config_type(kind.map_or(0, |kind| kind as i8))
         .with_documentation(None)
+}
+
+fn refusal(
+    wanted: &DescribeConfigsResource,
+    failure: &Failure,
+    cluster: &mut Cluster,
+    call: &Call,
+) -> DescribeConfigsResult {
+    let (code, message) = failure.report(cluster, call);
+    match failure.error {
+        // Kafka leaves the message empty.
+        ResponseError::UnknownTopicOrPartition => result(wanted, code),
+        _ => result(wanted, code).with_error_message(message),
+    }
 }
 
 fn result(wanted: &DescribeConfigsResource, error_code: i16) -> DescribeConfigsResult {

@@ -4,7 +4,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::elect_leaders_response::{PartitionResult, ReplicaElectionResult};
 use kafka_protocol::messages::{ElectLeadersRequest, ElectLeadersResponse};
 
-use super::{Failure, about_topics, check_timeout, outcome, refuse_all, text};
+use super::{Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all, text};
 use crate::api::Api;
 use crate::call::Call;
 use crate::cluster::Cluster;
@@ -23,7 +23,7 @@ impl Api for ElectLeadersRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
-        let election = match check_timeout(self.timeout_ms).and(election(self.election_type)) {
+        let election = match check(&self) {
             Ok(election) => election,
             Err(failure) => return Some(refuse_all(&self, cluster, call, &failure)),
         };
@@ -80,12 +80,15 @@ impl Api for ElectLeadersRequest {
 
 const NOT_NEEDED: ResponseError = ResponseError::ElectionNotNeeded;
 
-fn election(election_type: i8) -> Result<Election, Failure> {
-    match election_type {
+fn check(request: &ElectLeadersRequest) -> Result<Election, Failure> {
+    check_timeout(request.timeout_ms)?;
+    let named = request.topic_partitions.iter().flatten();
+    check_request_size(named.map(|topic| topic.partitions.len()).sum())?;
+    match request.election_type {
         0 => Ok(Election::Preferred),
         1 => Ok(Election::Unclean),
-        _ => Err(Failure::invalid_request(format!(
-            "there is no election type {election_type}"
+        other => Err(Failure::invalid_request(format!(
+            "there is no election type {other}"
         ))),
     }
 }
