@@ -39,18 +39,28 @@ fn wait_exits_1_and_a_mistake_exits_2() {
     let cluster = Cluster::start(&[]);
     cluster.ctl("fault add quiet --api EndTxn --silence");
     let (status, _, log) = cluster.ctl("fault wait quiet --timeout 10ms");
-    assert_eq!((status, log.as_str()), (1, "fault \"quiet\" did not fire within 10ms\n"));
+    assert_eq!(
+        (status, log.as_str()),
+        (1, "fault \"quiet\" did not fire within 10ms\n")
+    );
     let (status, _, log) = cluster.ctl("fault wait loud");
     assert!(status == 2 && log.contains("Valid choices: quiet"), "{log}");
 
-    let (status, _, log) = finish(fencepost().args(["ctl", "--control", &cluster.nodes[0], "state"]));
+    let (status, _, log) =
+        finish(fencepost().args(["ctl", "--control", &cluster.nodes[0], "state"]));
     assert!(status == 2 && log.contains("--control"), "{log}");
 }
 
 #[test]
 fn follow_prints_events_as_they_happen() {
     let cluster = Cluster::start(&["--topic", "orders"]);
-    let mut follower = Running::spawn(fencepost().args(["ctl", "--control", &cluster.control, "events", "--follow"]));
+    let mut follower = Running::spawn(fencepost().args([
+        "ctl",
+        "--control",
+        &cluster.control,
+        "events",
+        "--follow",
+    ]));
     follower.line_with("topic orders was created");
     cluster.ctl("stop 1");
     follower.line_with("node 2 leads orders:0");

@@ -98,12 +98,23 @@ impl Chaos {
 
     /// Chance alone seldom lines these up.
     fn elect_a_stopped_node(&mut self, kafka: &mut Harness, partition: &str) {
-        let Some(node) = kafka.cluster.view().nodes.iter().find(|node| !node.running).map(|node| node.id) else {
+        let Some(node) = kafka
+            .cluster
+            .view()
+            .nodes
+            .iter()
+            .find(|node| !node.running)
+            .map(|node| node.id)
+        else {
             return;
         };
         kafka.command(json!({ "stall": { "node": node } }));
         kafka.command(json!({ "start": { "node": node } }));
-        kafka.try_command(json!({ "move-leader": { "partition": partition, "node": node, "unclean": true } })).ok();
+        kafka
+            .try_command(
+                json!({ "move-leader": { "partition": partition, "node": node, "unclean": true } }),
+            )
+            .ok();
         self.remedies.push(json!({ "resume": { "node": node } }));
     }
 
