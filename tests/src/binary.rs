@@ -23,7 +23,7 @@ pub fn fencepost_path() -> &'static Path {
 
 /// Cargo builds a binary only for the tests of its own package, so ask for it.
 fn build() -> PathBuf {
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = Command::new("cargo");
     // `--examples` gives dependencies the features of `cargo test --workspace`, so none is rebuilt.
     cargo.args(["build", "--workspace", "--bin=fencepost", "--examples"]);
     cargo.arg("--message-format=json-render-diagnostics");

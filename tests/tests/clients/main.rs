@@ -1,6 +1,7 @@
 //! Unmodified clients, frameworks and tools. The same tests run against real Kafka, which shows
 //! that they expect Kafka's behaviour and not merely ours.
 
+mod api_table;
 mod client;
 mod codecs;
 mod copy_loop;

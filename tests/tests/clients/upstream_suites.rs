@@ -74,9 +74,10 @@ fn run_librdkafka_tests(setting: &Setting, numbers: &str) {
             .env("TEST_KAFKA_VERSION", "4.3.0.0")
             .env("TESTS", number);
         let finished = Process::spawn(&mut runner).wait_within(LIMIT);
-        let row = format!("| {number}_");
-        let passed = |line: &str| line.contains(&row) && line.contains("PASSED");
-        if !(finished.status.success() && finished.stdout.lines().any(passed)) {
+        // The runner also succeeds when it skips the test.
+        let verdict = format!("= Test {number}_");
+        let passed = |line: &str| line.contains(&verdict) && line.contains("PASSED");
+        if !(finished.status.success() && finished.stderr.lines().any(passed)) {
             eprintln!("{}", finished.stderr);
             failures.push(number);
         }
@@ -117,7 +118,7 @@ fn build_librdkafka() -> Result<PathBuf, Missing> {
 }
 
 fn crate_folder(name: &str) -> PathBuf {
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = Command::new("cargo");
     cargo
         .args(["metadata", "--locked", "--format-version=1"])
         .current_dir(repo_path(""));
