@@ -82,6 +82,8 @@ impl Code for AppendError {
             | Self::Records(RecordsError::Expand(ExpandError::TooLarge(_))) => MessageTooLarge,
             Self::LargerThanSegment { .. } => RecordListTooLarge,
             Self::BadChecksum => CorruptMessage,
+            Self::Framing(error) => error.code(),
+            Self::CannotRecompress(_) => UnknownServerError,
             Self::Records(RecordsError::Expand(ExpandError::Garbage(_))) => UnknownServerError,
             Self::Rejected(records) if records.iter().all(|(_, why)| *why == Rejection::NoKey) => {
                 InvalidRecord

@@ -10,6 +10,7 @@ mod find_coordinator;
 mod group;
 mod metadata;
 mod parking;
+mod repeats;
 mod table;
 mod txn;
 

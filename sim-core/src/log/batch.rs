@@ -33,12 +33,13 @@ pub(super) mod attribute {
     pub const LOG_APPEND_TIME: i16 = 0x08;
     pub const TRANSACTIONAL: i16 = 0x10;
     pub const CONTROL: i16 = 0x20;
+    pub const IN_USE: i16 = 0x7f;
 }
 
 /// The smallest length field that any message format allows.
 const MIN_LENGTH: usize = 14;
 
-/// Always magic 2, with a known codec, a whole header, and as many bytes as the header claims.
+/// Always magic 2, with a whole header, and as many bytes as the header claims.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Batch(pub(super) Bytes);
 
@@ -68,6 +69,12 @@ pub enum RecordsError {
 impl Batch {
     /// Takes the first batch off `input`, checking its framing and nothing inside it.
     pub fn take(input: &mut Bytes) -> Result<Self, FramingError> {
+        let batch = Self::take_with_any_codec(input)?;
+        batch.try_compression().map(|_| batch)
+    }
+
+    /// For Produce, which comes to the codec late. Nothing may look at the records before it has.
+    pub(crate) fn take_with_any_codec(input: &mut Bytes) -> Result<Self, FramingError> {
         let length = input.get(at::LENGTH..).and_then(<[u8]>::first_chunk);
         let length = i32::from_be_bytes(*length.ok_or(FramingError::Incomplete)?);
         let size = usize::try_from(length)
@@ -81,13 +88,7 @@ impl Batch {
             _ if size < at::RECORDS => return Err(FramingError::TooShort(length)),
             _ => {}
         }
-        let batch = Self(input.split_to(size));
-        match batch.attributes() & attribute::COMPRESSION {
-            id if id as usize >= Compression::ALL.len() => {
-                Err(FramingError::UnknownCompression(id))
-            }
-            _ => Ok(batch),
-        }
+        Ok(Self(input.split_to(size)))
     }
 
     /// The whole batches in a Fetch reply, which may end in the middle of one.
@@ -99,7 +100,7 @@ impl Batch {
         &self.0
     }
 
-    fn field<const N: usize>(&self, at: usize) -> [u8; N] {
+    pub(super) fn field<const N: usize>(&self, at: usize) -> [u8; N] {
         *self.0[at..]
             .first_chunk()
             .expect("a batch has a whole header")
@@ -131,7 +132,15 @@ impl Batch {
     }
 
     pub fn compression(&self) -> Compression {
-        Compression::ALL[(self.attributes() & attribute::COMPRESSION) as usize]
+        self.try_compression().expect("the codec was checked")
+    }
+
+    pub(crate) fn try_compression(&self) -> Result<Compression, FramingError> {
+        let id = self.attributes() & attribute::COMPRESSION;
+        Compression::ALL
+            .get(id as usize)
+            .copied()
+            .ok_or(FramingError::UnknownCompression(id))
     }
 
     pub fn has_log_append_time(&self) -> bool {

@@ -124,18 +124,25 @@ impl Draft {
         field.copy_from_slice(&value);
     }
 
+    /// Kafka writes the attributes afresh when it changes either, which clears the unused bits.
     pub(super) fn set_max_timestamp(&mut self, timestamp: Timestamp, is_log_append_time: bool) {
-        let flag = attribute::LOG_APPEND_TIME as u8;
-        let others = self.bytes[at::ATTRIBUTES + 1] & !flag;
-        self.set(
-            at::ATTRIBUTES + 1,
-            [if is_log_append_time {
-                others | flag
-            } else {
-                others
-            }],
+        let (flag, old) = (
+            attribute::LOG_APPEND_TIME as u8,
+            self.bytes[at::ATTRIBUTES + 1],
         );
-        self.set(at::MAX_TIMESTAMP, timestamp.0.to_be_bytes());
+        let new = if is_log_append_time {
+            old | flag
+        } else {
+            old & !flag
+        };
+        let timestamp = timestamp.0.to_be_bytes();
+        if new != old || !self.bytes[at::MAX_TIMESTAMP..].starts_with(&timestamp) {
+            self.set(
+                at::ATTRIBUTES,
+                (i16::from(new) & attribute::IN_USE).to_be_bytes(),
+            );
+            self.set(at::MAX_TIMESTAMP, timestamp);
+        }
     }
 
     /// Both fields lie before the checksummed part.

@@ -1,4 +1,4 @@
-use super::batch::RecordsError;
+use super::batch::{FramingError, RecordsError};
 use super::validator::Rejection;
 use crate::types::{Offset, Producer, ProducerEpoch};
 
@@ -13,6 +13,10 @@ pub(crate) enum AppendError {
     LargerThanSegment { size: usize, limit: usize },
     #[error("the batch's checksum does not match its contents")]
     BadChecksum,
+    #[error(transparent)]
+    Framing(#[from] FramingError),
+    #[error("the batch cannot be written with another codec: {0}")]
+    CannotRecompress(&'static str),
     #[error(transparent)]
     Records(#[from] RecordsError),
     /// Never empty. Each comes with the record's place in the batch.

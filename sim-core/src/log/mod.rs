@@ -147,7 +147,9 @@ impl Log {
     ) -> Result<Batch, AppendError> {
         self.producers.check_marker(marker)?;
         let marker_offset = self.end;
-        let batch = marker.draft(now).place(marker_offset, leader_epoch);
+        let mut draft = marker.draft(now);
+        draft.set_max_timestamp(now, config.log_append_time);
+        let batch = draft.place(marker_offset, leader_epoch);
         self.maybe_roll(&batch, now, config, now);
         self.store(batch.clone(), now);
         if let Some(first_offset) = self.producers.record_marker(marker, now) {

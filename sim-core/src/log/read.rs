@@ -15,6 +15,8 @@ pub(crate) struct Slice {
     batches: Range<usize>,
     /// As in Kafka, a size limit may cut the last batch short. Clients drop that part.
     pub len: usize,
+    /// Whether the size limit kept anything out.
+    pub is_cut: bool,
 }
 
 /// What became of the transaction that a batch belongs to.
@@ -46,17 +48,26 @@ impl Log {
         }
         let start = self.batches[first].position;
         let first_len = self.batches[first].batch.bytes().len();
-        if first_len > max_bytes && !at_least_one {
-            return Slice::default();
-        }
-        let len = (self.batches[end - 1].end_position() - start).min(max_bytes.max(first_len));
+        let available = self.batches[end - 1].end_position() - start;
+        let len = match first_len > max_bytes && !at_least_one {
+            true => 0,
+            false => available.min(max_bytes.max(first_len)),
+        };
         let end = self
             .batches
             .partition_point(|stored| stored.position < start + len);
         Slice {
             batches: first..end,
             len,
+            is_cut: len < available,
         }
+    }
+
+    /// Where the batch that holds `offset` begins, or else the next one, or else the log's end.
+    pub fn batch_start(&self, offset: Offset) -> Offset {
+        self.batches_from(offset)
+            .next()
+            .map_or(self.end, Batch::base_offset)
     }
 
     pub fn bytes_of(&self, slice: &Slice) -> impl Iterator<Item = Bytes> {
@@ -84,7 +95,7 @@ impl Log {
     /// next index entry, so it can name transactions that start beyond the slice.
     pub fn aborted_in(&self, from: Offset, slice: &Slice) -> Vec<AbortedTransaction> {
         let mut found = Vec::new();
-        if slice.len == 0 {
+        if slice.len == 0 && !slice.is_cut {
             return found;
         }
         let next_entry = self

@@ -1,6 +1,6 @@
 //! What Kafka checks in a producer's batch before it looks at the producer, in Kafka's order.
 
-use super::batch::{Batch, RecordsError};
+use super::batch::{Batch, RecordsError, at};
 use super::builder::{BatchBuilder, Draft};
 use super::record::{MalformedRecord, RawRecord};
 use super::{AppendError, Compression};
@@ -42,13 +42,7 @@ impl Validator<'_> {
         let compression = self.config.compression.unwrap_or(batch.compression());
         let renumber = compression != Compression::None && !contents.offsets_are_consecutive;
         let mut draft = if renumber || compression != batch.compression() {
-            let builder = BatchBuilder {
-                producer: batch.producer(),
-                base_sequence: batch.base_sequence(),
-                transactional: batch.is_transactional(),
-                compression,
-            };
-            builder.draft(&batch.records()?)
+            rebuild(batch, compression)?
         } else {
             Draft::copy_of(batch)
         };
@@ -77,6 +71,7 @@ impl Validator<'_> {
         if !batch.has_valid_checksum() {
             return Err(AppendError::BadChecksum);
         }
+        batch.try_compression()?;
         if batch.record_count() <= 0 || batch.last_offset_delta() != batch.record_count() - 1 {
             return invalid("its record count does not fit its last offset delta");
         }
@@ -142,4 +137,28 @@ impl Validator<'_> {
             || age.saturating_neg() > self.config.message_timestamp_after_max_ms;
         out_of_range.then_some(Rejection::TimestampOutOfRange(timestamp.0))
     }
+}
+
+fn rebuild(batch: &Batch, compression: Compression) -> Result<Draft, AppendError> {
+    let refuse = |why| Err(AppendError::CannotRecompress(why));
+    match batch.producer() {
+        None if batch.is_transactional() => {
+            return refuse("it is transactional and has no producer id");
+        }
+        Some(producer) if producer.epoch.0 == -1 => {
+            return refuse("it has a producer id and no epoch");
+        }
+        _ => {}
+    }
+    let builder = BatchBuilder {
+        transactional: batch.is_transactional(),
+        compression,
+        ..BatchBuilder::default()
+    };
+    let mut draft = builder.draft(&batch.records()?);
+    draft.set::<{ at::RECORD_COUNT - at::PRODUCER_ID }>(
+        at::PRODUCER_ID,
+        batch.field(at::PRODUCER_ID),
+    );
+    Ok(draft)
 }

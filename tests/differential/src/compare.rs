@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use crate::history::{Outcome, Step, compact};
+use crate::history::{Outcome, Step, WAITING, compact};
 
 /// The first field of one step's outcome on which the brokers disagree.
 #[derive(Clone)]
@@ -54,6 +54,7 @@ pub fn differences(steps: &[Step], expected: &[Outcome], actual: &[Outcome]) -> 
             let released = |outcome: &Outcome| json!({"released": outcome.released});
             first_difference(&released(expected), &released(actual))
         });
+        let only_one_waits = (expected.reply == WAITING) != (actual.reply == WAITING);
         if let Some((path, expected, actual)) = difference {
             let api = steps[step].api();
             found.push(Difference {
@@ -63,7 +64,7 @@ pub fn differences(steps: &[Step], expected: &[Outcome], actual: &[Outcome]) -> 
                 expected,
                 actual,
             });
-            if !only_reads(api) {
+            if !only_reads(api) || only_one_waits {
                 break;
             }
         }

@@ -50,14 +50,19 @@ pub struct Outcome {
 pub struct Transcript {
     pub steps: Vec<Step>,
     pub outcomes: Vec<Outcome>,
+    /// The machine was so slow that a transaction may have timed out before it was meant to.
+    #[serde(skip)]
+    pub overran: bool,
 }
 
 impl Request {
+    /// The client id of all but the members of a classic group.
+    pub const CLIENT: &str = "client";
     pub fn new(api: &str, version: i16, body: Value) -> Self {
         Self {
             api: api.into(),
             version,
-            client: "client".into(),
+            client: Self::CLIENT.into(),
             body,
         }
     }

@@ -34,7 +34,7 @@ pub struct Report {
     pub diverged: usize,
     /// Seeds that Kafka itself answers differently each time. They count neither way.
     pub unstable: Vec<u32>,
-    /// Plays that were repeated because Kafka did not agree with itself, by what differed.
+    /// Plays that proved nothing and were repeated, by reason.
     pub repeated: BTreeMap<String, usize>,
     /// The divergences, by kind.
     pub findings: BTreeMap<String, Finding>,
@@ -64,14 +64,21 @@ impl Trial<'_> {
         let report = || report.lock().expect("no job panics while it reports");
         for attempt in 0..ATTEMPTS {
             let transcript = self.record(seed, versions, attempt == 0)?;
-            let found = replay(self.subject, seed, &transcript)?;
-            let wavering = if found.is_empty() {
-                Vec::new()
-            } else {
-                replay(self.kafka, seed, &transcript)?
+            let (found, overran) = replay(self.subject, seed, &transcript)?;
+            let doubt = match found.first() {
+                None => None,
+                Some(_) if overran && attempt + 1 < ATTEMPTS => {
+                    Some("the machine was too slow for a short timeout".into())
+                }
+                Some(_) => replay(self.kafka, seed, &transcript)?
+                    .0
+                    .first()
+                    .map(|difference| {
+                        format!("Kafka disagreed with itself on {}", difference.kind())
+                    }),
             };
-            match wavering.first() {
-                Some(difference) => *report().repeated.entry(difference.kind()).or_default() += 1,
+            match doubt {
+                Some(reason) => *report().repeated.entry(reason).or_default() += 1,
                 None => {
                     report().add(seed, &transcript, found);
                     return Ok(());
@@ -102,11 +109,8 @@ impl Trial<'_> {
         in_parallel(self.jobs, findings, |finding| {
             let (seed, kind) = (finding.seed, finding.difference.kind());
             shrink(finding.transcript.steps.clone(), |steps| {
-                let transcript = Transcript {
-                    steps: steps.into(),
-                    outcomes: self.kafka.play(seed, steps, &[])?,
-                };
-                let last = replay(self.subject, seed, &transcript)?.pop();
+                let transcript = self.kafka.play(seed, steps, &[])?;
+                let last = replay(self.subject, seed, &transcript)?.0.pop();
                 let same = last.filter(|last| last.kind() == kind && last.step + 1 == steps.len());
                 let Some(difference) = same else {
                     return Ok(false);
@@ -119,13 +123,13 @@ impl Trial<'_> {
     }
 }
 
-fn replay(broker: &Broker, seed: u32, transcript: &Transcript) -> Result<Vec<Difference>> {
-    let outcomes = broker.play(seed, &transcript.steps, &transcript.outcomes)?;
-    Ok(differences(
-        &transcript.steps,
-        &transcript.outcomes,
-        &outcomes,
-    ))
+/// The differences, and whether the play overran a short timeout.
+fn replay(broker: &Broker, seed: u32, transcript: &Transcript) -> Result<(Vec<Difference>, bool)> {
+    let Transcript {
+        steps, outcomes, ..
+    } = transcript;
+    let play = broker.play(seed, steps, outcomes)?;
+    Ok((differences(steps, outcomes, &play.outcomes), play.overran))
 }
 
 /// Stops handing out work after the first error.
@@ -169,7 +173,11 @@ impl Report {
                     Finding {
                         count,
                         seed,
-                        transcript: Transcript { steps, outcomes },
+                        transcript: Transcript {
+                            steps,
+                            outcomes,
+                            overran: false,
+                        },
                         difference,
                     }
                 });
@@ -189,10 +197,7 @@ impl fmt::Display for Report {
         }
         writeln!(f, "{}", self.coverage)?;
         for (kind, count) in &self.repeated {
-            writeln!(
-                f,
-                "recorded again {count} times, since Kafka disagreed with itself: {kind}"
-            )?;
+            writeln!(f, "played again {count} times: {kind}")?;
         }
         if !self.unstable.is_empty() {
             writeln!(

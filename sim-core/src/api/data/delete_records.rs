@@ -8,6 +8,7 @@ use kafka_protocol::messages::{DeleteRecordsRequest, DeleteRecordsResponse};
 
 use crate::api::Api;
 use crate::api::errors::Code;
+use crate::api::repeats::merge_topics;
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::observe::{About, PartitionChange, Subject};
@@ -27,7 +28,13 @@ impl Api for DeleteRecordsRequest {
         KafkaStorageError,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<DeleteRecordsResponse> {
+    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Option<DeleteRecordsResponse> {
+        merge_topics(
+            &mut self.topics,
+            |topic| topic.name.clone(),
+            |topic| &mut topic.partitions,
+            |asked| asked.partition_index,
+        );
         Some(respond(&self, |id, offset| {
             delete(cluster, call.node, &id, offset).map_err(|(error, reason)| {
                 cluster.refuse(call, error, &reason, About::partition(id))

@@ -6,33 +6,39 @@ use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use kafka_protocol::ResponseError::{self, *};
-use kafka_protocol::messages::fetch_request::FetchPartition;
+use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
 use kafka_protocol::messages::fetch_response::{
     AbortedTransaction, EpochEndOffset, FetchableTopicResponse, LeaderIdAndEpoch, NodeEndpoint,
     PartitionData,
 };
-use kafka_protocol::messages::{FetchRequest, FetchResponse};
+use kafka_protocol::messages::{FetchRequest, FetchResponse, TopicName};
+use uuid::Uuid;
 
-use super::fetch_plan::{Plan, Read, entries, plan};
+use super::fetch_plan::{Plan, Query, Read};
 use super::isolation;
 use crate::api::errors::Code;
 use crate::api::metadata::broker_id;
 use crate::api::parking::Waiting;
+use crate::api::repeats::last_mentions;
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::log::{Log, Slice};
 use crate::observe::{About, EventKind, Refusal, Subject};
-use crate::replication::{Partition, Topics};
+use crate::replication::{LeaderError, Partition, Topics};
 use crate::time::millis;
-use crate::types::{Isolation, Offset, TopicPartition};
+use crate::types::{Isolation, NodeId, Offset, TopicPartition};
+
+/// A partition as the request named it: by the topic's name or by its id.
+type Address = ((TopicName, Uuid), i32);
 
 #[derive(Debug)]
 pub(in crate::api) struct ParkedFetch {
-    request: FetchRequest,
-    isolation: Isolation,
-    /// How many of its partitions existed when it arrived. Kafka waits for those alone.
-    known_partitions: usize,
+    query: Query,
+    /// One for each partition of the query.
+    addresses: Vec<Address>,
+    /// Partitions that did not exist. Kafka does not wait for them, and lists them last.
+    unknown: Vec<(Address, PartitionData)>,
 }
 
 impl Api for FetchRequest {
@@ -55,32 +61,25 @@ impl Api for FetchRequest {
         InconsistentTopicId,
     ];
 
-    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Option<FetchResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<FetchResponse> {
         if !matches!(self.session_epoch, -1 | 0) {
             return Some(self.refuse(FetchSessionIdNotFound, call.version));
         }
-        let Some(isolation) = isolation(self.isolation_level) else {
-            return Some(self.refuse(UnknownServerError, call.version));
-        };
-        self.max_bytes = self.max_bytes.min(
-            cluster
-                .settings
-                .fetch_max_bytes
-                .try_into()
-                .unwrap_or(i32::MAX),
+        let isolation = isolation(self.isolation_level);
+        let fetch = ParkedFetch::new(
+            &self,
+            isolation.unwrap_or(Isolation::ReadUncommitted),
+            cluster,
+            call,
         );
-        let partitions =
-            plan(&self, isolation, &cluster.topics, call).filter_map(|plan| plan.partition);
-        let watches: Vec<_> = partitions.map(|partition| partition.id.clone()).collect();
-        let max_wait = millis(self.max_wait_ms);
-        let fetch = ParkedFetch {
-            request: self,
-            isolation,
-            known_partitions: watches.len(),
-        };
-        if max_wait.is_zero() || watches.is_empty() || fetch.is_ready(&cluster.topics, call) {
+        let (partitions, max_wait) = (&fetch.query.partitions, millis(self.max_wait_ms));
+        if isolation.is_none() && !partitions.is_empty() {
+            return Some(failed_as_a_whole(&self, UnknownServerError, call.version));
+        }
+        if max_wait.is_zero() || partitions.is_empty() || fetch.is_ready(&cluster.topics, call) {
             fetch.finish(cluster, call);
         } else {
+            let watches = partitions.iter().map(|(id, _)| id.clone()).collect();
             cluster.park(call, Waiting::Fetch(fetch), watches, max_wait);
         }
         None
@@ -91,7 +90,7 @@ impl Api for FetchRequest {
             FetchSessionIdNotFound | InvalidFetchSessionEpoch => {
                 FetchResponse::default().with_error_code(error.code())
             }
-            _ => respond(self, |_| failed(error)),
+            _ => respond(entries(self).map(|entry| (address(&entry), failed(error)))),
         }
     }
 
@@ -124,124 +123,155 @@ impl Api for FetchRequest {
 }
 
 impl ParkedFetch {
-    pub fn is_ready(&self, topics: &Topics, call: &Call) -> bool {
-        let (mut bytes, mut known_partitions) = (0, 0);
-        for plan in plan(&self.request, self.isolation, topics, call)
-            .filter(|plan| plan.partition.is_some())
-        {
-            let Ok(Read::Records(slice)) = plan.read else {
-                return true;
-            };
-            bytes += slice.len as i64;
-            known_partitions += 1;
+    fn new(request: &FetchRequest, isolation: Isolation, cluster: &Cluster, call: &Call) -> Self {
+        let (mut partitions, mut addresses, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+        for entry @ (topic, asked) in last_mentions(entries(request).collect(), address) {
+            let id = (call.version >= 13).then_some(topic.topic_id);
+            let found = cluster.topics.resolve(&topic.topic, id);
+            match found.and_then(|found| {
+                found
+                    .partition(asked.partition)
+                    .ok_or(LeaderError::UnknownPartition)
+            }) {
+                Ok(partition) => {
+                    partitions.push((partition.id.clone(), asked.clone()));
+                    addresses.push(address(&entry));
+                }
+                Err(error) => unknown.push((address(&entry), failed(error.code()))),
+            }
         }
-        bytes >= self.request.min_bytes.min(self.request.max_bytes).into()
-            || known_partitions != self.known_partitions
+        let most = i32::try_from(cluster.settings.fetch_max_bytes).unwrap_or(i32::MAX);
+        let query = Query {
+            partitions,
+            isolation,
+            min_bytes: request.min_bytes,
+            max_bytes: request.max_bytes.min(most),
+        };
+        Self {
+            query,
+            addresses,
+            unknown,
+        }
+    }
+
+    pub fn is_ready(&self, topics: &Topics, call: &Call) -> bool {
+        self.query.is_ready(topics, call)
     }
 
     pub fn finish(self, cluster: &mut Cluster, call: &Call) {
         let mut events = Vec::new();
-        let mut response = {
-            let mut plans = plan(&self.request, self.isolation, &cluster.topics, call);
-            respond(&self.request, |asked| {
-                let plan = plans.next().expect("there is one plan for each entry");
-                self.answer(plan, Offset(asked.fetch_offset), call, &mut events)
-            })
-        };
-        let hints = response
-            .responses
-            .iter()
-            .flat_map(|topic| &topic.partitions)
-            .map(|data| data.current_leader.leader_id.0);
-        let leaders: BTreeSet<i32> = hints.filter(|&id| id >= 0).collect();
-        response
-            .node_endpoints
-            .extend(leaders.into_iter().map(|id| {
-                let address = cluster
-                    .nodes
-                    .address(crate::types::NodeId(id), call.origin.listener);
-                NodeEndpoint::default()
-                    .with_node_id(id.into())
-                    .with_host(text(&address.host))
-                    .with_port(address.port.into())
-            }));
+        let answers = self
+            .query
+            .plan(&cluster.topics, call)
+            .map(|plan| match plan {
+                Some(plan) => answer(plan, self.query.isolation, call, &mut events),
+                None => failed(UnknownTopicOrPartition).with_aborted_transactions(None),
+            });
+        let mut response = respond(self.addresses.into_iter().zip(answers).chain(self.unknown));
+        response.node_endpoints = hinted_leaders(&response, cluster, call);
         events.into_iter().for_each(|event| cluster.emit(event));
         cluster.reply::<FetchRequest>(call, response);
     }
+}
 
-    fn answer(
-        &self,
-        plan: Plan<'_>,
-        from: Offset,
-        call: &Call,
-        events: &mut Vec<EventKind>,
-    ) -> PartitionData {
-        let (partition, read) = match (plan.partition, plan.read) {
-            (Some(partition), Ok(read)) => (partition, read),
-            (None, read) => {
-                return failed(read.map_or_else(|error| error.code(), |_| UnknownTopicOrPartition));
-            }
-            (Some(partition), Err(error)) => {
-                let about = About::partition(partition.id.clone());
-                let (api, reason) = (call.api, error.to_string());
-                events.push(EventKind::Refused(Refusal {
-                    api,
-                    error: error.code().into(),
-                    reason,
-                    about,
-                }));
-                return failed_read(partition, error.code(), call.version);
-            }
-        };
-        let (log, replica_end) = (&partition.log, partition.end_of(call.node));
-        let data = PartitionData::default()
-            .with_high_watermark(log.high_watermark().min(replica_end).0)
-            .with_last_stable_offset(log.last_stable_offset().min(replica_end).0)
-            .with_log_start_offset(log.start().0)
-            .with_aborted_transactions(None);
-        match read {
-            Read::Diverged { epoch, end } => data.with_diverging_epoch(
-                EpochEndOffset::default()
-                    .with_epoch(epoch)
-                    .with_end_offset(end.0),
-            ),
-            Read::Records(slice) => {
-                let isolation = self.isolation;
-                let fetched = |to| EventKind::Fetched {
-                    partition: partition.id.clone(),
-                    isolation,
-                    from,
-                    to,
-                };
-                events.extend(log.offset_after(&slice).map(fetched));
-                data.with_aborted_transactions(
-                    (isolation == Isolation::ReadCommitted).then(|| aborted(log, from, &slice)),
-                )
+fn entries(request: &FetchRequest) -> impl Iterator<Item = (&FetchTopic, &FetchPartition)> {
+    let topics = request.topics.iter();
+    topics.flat_map(|topic| topic.partitions.iter().map(move |asked| (topic, asked)))
+}
+
+fn address((topic, asked): &(&FetchTopic, &FetchPartition)) -> Address {
+    ((topic.topic.clone(), topic.topic_id), asked.partition)
+}
+
+fn answer(
+    plan: Plan<'_>,
+    isolation: Isolation,
+    call: &Call,
+    events: &mut Vec<EventKind>,
+) -> PartitionData {
+    let Plan {
+        partition,
+        from,
+        read,
+    } = plan;
+    let (log, replica_end) = (&partition.log, partition.end_of(call.node));
+    let data = PartitionData::default()
+        .with_high_watermark(log.high_watermark().min(replica_end).0)
+        .with_last_stable_offset(log.last_stable_offset().min(replica_end).0)
+        .with_log_start_offset(log.start().0)
+        .with_aborted_transactions(None);
+    let lists_aborted = isolation == Isolation::ReadCommitted;
+    match read {
+        Ok(Read::CaughtUp) => data.with_aborted_transactions(lists_aborted.then(Vec::new)),
+        Ok(Read::TooLarge) => data,
+        Ok(Read::Diverged { epoch, end }) => data.with_diverging_epoch(
+            EpochEndOffset::default()
+                .with_epoch(epoch)
+                .with_end_offset(end.0),
+        ),
+        Ok(Read::Records(slice)) => {
+            events.extend(log.offset_after(&slice).map(|to| EventKind::Fetched {
+                partition: partition.id.clone(),
+                isolation,
+                from,
+                to,
+            }));
+            data.with_aborted_transactions(lists_aborted.then(|| aborted(log, from, &slice)))
                 .with_records(Some(records(log, &slice)))
-            }
+        }
+        Err(error) => {
+            events.push(EventKind::Refused(Refusal {
+                api: call.api,
+                error: error.code().into(),
+                reason: error.to_string(),
+                about: About::partition(partition.id.clone()),
+            }));
+            failed_read(partition, error.code(), call.version)
         }
     }
 }
 
-fn respond(
-    request: &FetchRequest,
-    mut answer: impl FnMut(&FetchPartition) -> PartitionData,
-) -> FetchResponse {
-    let topics = request
-        .topics
+/// Neighbours from one topic share an entry.
+fn respond(answers: impl Iterator<Item = (Address, PartitionData)>) -> FetchResponse {
+    let mut topics: Vec<FetchableTopicResponse> = Vec::new();
+    for (((name, id), index), data) in answers {
+        let data = data.with_partition_index(index);
+        match topics.last_mut() {
+            Some(last) if last.topic == name && last.topic_id == id => last.partitions.push(data),
+            _ => topics.push(
+                FetchableTopicResponse::default()
+                    .with_topic(name)
+                    .with_topic_id(id)
+                    .with_partitions(vec![data]),
+            ),
+        }
+    }
+    FetchResponse::default().with_responses(topics)
+}
+
+fn hinted_leaders(response: &FetchResponse, cluster: &Cluster, call: &Call) -> Vec<NodeEndpoint> {
+    let partitions = response
+        .responses
         .iter()
-        .filter(|topic| !topic.partitions.is_empty())
-        .map(|topic| {
-            let partitions = topic
-                .partitions
-                .iter()
-                .map(|asked| answer(asked).with_partition_index(asked.partition));
-            FetchableTopicResponse::default()
-                .with_topic(topic.topic.clone())
-                .with_topic_id(topic.topic_id)
-                .with_partitions(partitions.collect())
-        });
-    FetchResponse::default().with_responses(topics.collect())
+        .flat_map(|topic| &topic.partitions);
+    let hints = partitions.map(|data| data.current_leader.leader_id.0);
+    let leaders: BTreeSet<i32> = hints.filter(|&id| id >= 0).collect();
+    let endpoint = |id| {
+        let address = cluster.nodes.address(NodeId(id), call.origin.listener);
+        NodeEndpoint::default()
+            .with_node_id(id.into())
+            .with_host(text(&address.host))
+            .with_port(address.port.into())
+    };
+    leaders.into_iter().map(endpoint).collect()
+}
+
+/// From v13 only the top-level code says so.
+fn failed_as_a_whole(request: &FetchRequest, error: ResponseError, version: i16) -> FetchResponse {
+    let named = entries(request).filter(|_| version < 13);
+    respond(named.map(|entry| (address(&entry), failed(error))))
+        .with_error_code(error.code())
+        .with_session_id(request.session_id)
 }
 
 fn records(log: &Log, slice: &Slice) -> Bytes {

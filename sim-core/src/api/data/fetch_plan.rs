@@ -1,25 +1,36 @@
 //! What a Fetch would return now, worked out without touching the records.
 
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::FetchRequest;
-use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
+use kafka_protocol::messages::fetch_request::FetchPartition;
 
-use super::leader_epoch;
 use crate::api::errors::Code;
 use crate::api::known;
 use crate::call::Call;
 use crate::log::Slice;
 use crate::replication::{LeaderError, Partition, Topics};
-use crate::types::{Isolation, Offset};
+use crate::types::{Isolation, Offset, TopicPartition};
+
+/// The part of a Fetch that concerns partitions which existed when it arrived.
+#[derive(Debug)]
+pub(super) struct Query {
+    pub partitions: Vec<(TopicPartition, FetchPartition)>,
+    pub isolation: Isolation,
+    pub min_bytes: i32,
+    pub max_bytes: i32,
+}
 
 pub(super) struct Plan<'a> {
-    /// `None` if the cluster has no such partition.
-    pub partition: Option<&'a Partition>,
+    pub partition: &'a Partition,
+    pub from: Offset,
     pub read: Result<Read, ReadError>,
 }
 
 pub(super) enum Read {
+    /// The reader has all that it may see.
+    CaughtUp,
     Records(Slice),
+    /// The next batch is larger than the room that is left.
+    TooLarge,
     /// The reader has records that this log lost: its last epoch ended at this offset.
     Diverged {
         epoch: i32,
@@ -37,6 +48,8 @@ pub(super) enum ReadError {
         start: Offset,
         end: Offset,
     },
+    #[error("the size limit is {0}")]
+    NegativeLimit(i32),
 }
 
 impl Code for ReadError {
@@ -44,63 +57,90 @@ impl Code for ReadError {
         match self {
             Self::Leader(error) => error.code(),
             Self::OutOfRange { .. } => ResponseError::OffsetOutOfRange,
+            Self::NegativeLimit(_) => ResponseError::UnknownServerError,
         }
     }
 }
 
-pub(super) fn entries(
-    request: &FetchRequest,
-) -> impl Iterator<Item = (&FetchTopic, &FetchPartition)> {
-    request
-        .topics
-        .iter()
-        .flat_map(|topic| topic.partitions.iter().map(move |asked| (topic, asked)))
-}
-
-/// One plan for each entry. Earlier entries use up the request's size limit first.
-pub(super) fn plan<'a>(
-    request: &'a FetchRequest,
-    isolation: Isolation,
-    topics: &'a Topics,
-    call: &'a Call,
-) -> impl Iterator<Item = Plan<'a>> {
-    let mut room = usize::try_from(request.max_bytes).unwrap_or(0);
-    let mut nothing_yet = true;
-    entries(request).map(move |(topic, asked)| {
-        let found = topics.resolve(&topic.topic, (call.version >= 13).then_some(topic.topic_id));
-        let partition = match found.and_then(|t| {
-            t.partition(asked.partition)
-                .ok_or(LeaderError::UnknownPartition)
-        }) {
-            Ok(partition) => partition,
-            Err(error) => {
-                return Plan {
-                    partition: None,
-                    read: Err(error.into()),
-                };
-            }
-        };
-        let read = check(partition, asked, call).map(|diverged| {
-            diverged.unwrap_or_else(|| {
-                let end = partition
-                    .log
-                    .visible_end(isolation)
-                    .min(partition.end_of(call.node));
-                let limit = room.min(usize::try_from(asked.partition_max_bytes).unwrap_or(0));
-                let slice =
-                    partition
-                        .log
-                        .slice(Offset(asked.fetch_offset)..end, limit, nothing_yet);
-                room = room.saturating_sub(slice.len);
-                nothing_yet &= slice.len == 0;
-                Read::Records(slice)
+impl Query {
+    /// One plan for each partition, or `None` if it has been deleted since. Earlier ones use up
+    /// the request's size limit first.
+    pub fn plan<'a>(
+        &'a self,
+        topics: &'a Topics,
+        call: &'a Call,
+    ) -> impl Iterator<Item = Option<Plan<'a>>> {
+        let mut room = self.max_bytes;
+        let mut nothing_yet = true;
+        self.partitions.iter().map(move |(id, asked)| {
+            let partition = topics.partition(id)?;
+            let limit = room.min(asked.partition_max_bytes);
+            let read = self.read(partition, asked, limit, nothing_yet, call);
+            let taken = match &read {
+                Ok(Read::Records(slice)) => slice.len as i32,
+                _ => 0,
+            };
+            room = room.saturating_sub(taken).max(0);
+            nothing_yet &= taken == 0;
+            let from = Offset(asked.fetch_offset);
+            Some(Plan {
+                partition,
+                from,
+                read,
             })
-        });
-        Plan {
-            partition: Some(partition),
-            read,
+        })
+    }
+
+    fn visible_end(&self, partition: &Partition, call: &Call) -> Offset {
+        let end = partition.log.visible_end(self.isolation);
+        end.min(partition.end_of(call.node))
+    }
+
+    fn read(
+        &self,
+        partition: &Partition,
+        asked: &FetchPartition,
+        limit: i32,
+        at_least_one: bool,
+        call: &Call,
+    ) -> Result<Read, ReadError> {
+        if let Some(diverged) = check(partition, asked, call)? {
+            return Ok(diverged);
         }
-    })
+        let offsets = Offset(asked.fetch_offset)..self.visible_end(partition, call);
+        if offsets.is_empty() {
+            return Ok(Read::CaughtUp);
+        }
+        let limit = usize::try_from(limit).map_err(|_| ReadError::NegativeLimit(limit))?;
+        Ok(match partition.log.slice(offsets, limit, at_least_one) {
+            slice if slice.len == 0 && limit > 0 && slice.is_cut => Read::TooLarge,
+            slice => Read::Records(slice),
+        })
+    }
+
+    /// Whether there is enough to return, or something that waiting would not mend.
+    pub fn is_ready(&self, topics: &Topics, call: &Call) -> bool {
+        let mut bytes = 0;
+        for plan in self.plan(topics, call) {
+            let Some(Plan {
+                partition,
+                from,
+                read,
+            }) = plan
+            else {
+                return true;
+            };
+            match read {
+                Ok(Read::Records(slice)) => bytes += slice.len as i64,
+                Ok(Read::TooLarge) => {}
+                // Kafka takes a reader beyond what it may see for a sign of truncation.
+                Ok(Read::CaughtUp)
+                    if partition.log.batch_start(from) <= self.visible_end(partition, call) => {}
+                _ => return true,
+            }
+        }
+        bytes >= self.min_bytes.min(self.max_bytes).into()
+    }
 }
 
 fn check(
@@ -108,18 +148,15 @@ fn check(
     asked: &FetchPartition,
     call: &Call,
 ) -> Result<Option<Read>, ReadError> {
-    let epoch = leader_epoch(asked.current_leader_epoch);
+    let epoch = known(asked.current_leader_epoch);
     // From v11 a consumer may read from a follower (KIP-392).
     if call.version >= 11 {
         partition.check_replica(call.node, epoch)?;
     } else {
         partition.check_leader(call.node, epoch)?;
     }
-    let (offset, start, end) = (
-        Offset(asked.fetch_offset),
-        partition.log.start(),
-        partition.end_of(call.node),
-    );
+    let offset = Offset(asked.fetch_offset);
+    let (start, end) = (partition.log.start(), partition.end_of(call.node));
     let out_of_range = || ReadError::OutOfRange {
         asked: offset,
         start,
@@ -129,16 +166,10 @@ fn check(
         return Err(out_of_range());
     }
     if let Some(last_fetched) = known(asked.last_fetched_epoch) {
-        let (epoch, epoch_end) = partition
-            .log
-            .epochs
-            .end_offset_for(last_fetched, end)
-            .ok_or_else(out_of_range)?;
-        if epoch < last_fetched || epoch_end < offset {
-            return Ok(Some(Read::Diverged {
-                epoch,
-                end: epoch_end,
-            }));
+        let found = partition.log.epochs.end_offset_for(last_fetched, end);
+        let (epoch, end) = found.ok_or_else(out_of_range)?;
+        if epoch < last_fetched || end < offset {
+            return Ok(Some(Read::Diverged { epoch, end }));
         }
     }
     if offset > end {

@@ -12,6 +12,7 @@ use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 use super::{isolation, leader_epoch};
 use crate::api::Api;
 use crate::api::errors::Code;
+use crate::api::repeats::merge_topics;
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::observe::Subject;
@@ -53,7 +54,14 @@ impl Api for ListOffsetsRequest {
         for (topic, asked) in entries(&self) {
             *mentions.entry((topic, asked.partition_index)).or_default() += 1;
         }
-        Some(respond(&self, |topic, asked| {
+        let mut merged = self.clone();
+        merge_topics(
+            &mut merged.topics,
+            |topic| topic.name.clone(),
+            |topic| &mut topic.partitions,
+            |asked| asked.partition_index,
+        );
+        Some(respond(&merged, |topic, asked| {
             if mentions[&(topic, asked.partition_index)] > 1 {
                 return Err(InvalidRequest);
             }

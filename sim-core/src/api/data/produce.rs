@@ -15,6 +15,7 @@ use super::produce_acks::{ParkedProduce, Unreplicated};
 use super::produce_decode;
 use crate::api::errors::{Code, with_old_abortable};
 use crate::api::parking::Waiting;
+use crate::api::repeats::merge_topics;
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::{Cluster, WriteError};
@@ -31,7 +32,12 @@ const RETRY_BACKOFF: Duration = Duration::from_millis(20);
 /// One partition's batch, until something refuses it.
 type Write = Result<(TopicPartition, Batch), Failure>;
 
+/// Why every partition of a request fails.
+type Rejection = (ResponseError, String);
+
 enum Failure {
+    /// Kafka trips over an unknown codec where it checks for zstd, and fails the whole request.
+    UnknownCodec(FramingError),
     /// The request never reached the log.
     Early(ResponseError, String),
     Verification(WriteError),
@@ -80,17 +86,27 @@ impl Api for ProduceRequest {
         TransactionAbortable,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<ProduceResponse> {
+    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Option<ProduceResponse> {
         let id = self
             .transactional_id
             .as_deref()
             .map(|id| cluster.transactional_name(id));
+        let screened = screen(&self);
+        merge_topics(
+            &mut self.topic_data,
+            |topic| (topic.name.clone(), topic.topic_id),
+            |topic| &mut topic.partition_data,
+            |data| data.index,
+        );
         let mut writes: Vec<Write> = entries(&self)
             .map(|(topic, data)| parse(cluster, topic, data, call.version))
             .collect();
-        match transactional_producer(&writes, id.as_ref()) {
-            Ok(None) => {}
-            Ok(Some((id, producer))) => verify(cluster, call, id, producer, &mut writes),
+        match screened.and_then(|()| transactional_producer(&writes)) {
+            Ok(producer) => {
+                if let Some((id, producer)) = id.as_ref().zip(producer) {
+                    verify(cluster, call, id, producer, &mut writes);
+                }
+            }
             Err((error, reason)) => {
                 cluster.refuse(
                     call,
@@ -101,7 +117,10 @@ impl Api for ProduceRequest {
                         ..About::default()
                     },
                 );
-                cluster.send_refusal(call, error);
+                if self.expects_reply() {
+                    return Some(self.refuse(error, call.version));
+                }
+                cluster.close(call.origin.connection);
                 return None;
             }
         }
@@ -248,14 +267,14 @@ fn parse(
         .partition(data.index)
         .ok_or(LeaderError::UnknownPartition)?;
     let mut records = data.records.clone().unwrap_or_default();
-    let batch = Batch::take(&mut records)?;
-    if version < 7 && batch.compression() == Compression::Zstd {
+    let batch = Batch::take_with_any_codec(&mut records)?;
+    if version < 7 && batch.try_compression().map_err(Failure::UnknownCodec)? == Compression::Zstd {
         return Err(Failure::Early(
             UnsupportedCompressionType,
             "zstd needs Produce v7 or later".into(),
         ));
     }
-    match Batch::take(&mut records) {
+    match Batch::take_with_any_codec(&mut records) {
         Err(FramingError::Incomplete) => Ok((partition.id.clone(), batch)),
         Err(error) => Err(error.into()),
         Ok(_) => Err(Failure::Early(
@@ -265,35 +284,40 @@ fn parse(
     }
 }
 
-fn transactional_producer<'a>(
-    writes: &[Write],
-    id: Option<&'a Name>,
-) -> Result<Option<(&'a Name, Producer)>, (ResponseError, &'static str)> {
-    let batches = writes
-        .iter()
-        .flatten()
-        .map(|(_, batch)| batch)
-        .filter(|batch| batch.is_transactional());
-    let Some(id) = id else {
-        let refusal = (
-            TransactionalIdAuthorizationFailed,
-            "transactional records need a transactional id",
-        );
-        return if batches.count() == 0 {
-            Ok(None)
-        } else {
-            Err(refusal)
-        };
-    };
-    let mut producers = batches.filter_map(Batch::producer);
+/// Before anything else, Kafka reads first batches until it finds a transactional one.
+fn screen(request: &ProduceRequest) -> Result<(), Rejection> {
+    for (_, data) in entries(request) {
+        match Batch::take_with_any_codec(&mut data.records.clone().unwrap_or_default()) {
+            Ok(batch) if batch.is_transactional() && request.transactional_id.is_some() => break,
+            Ok(batch) if batch.is_transactional() => {
+                let reason = "transactional records need a transactional id";
+                return Err((TransactionalIdAuthorizationFailed, reason.into()));
+            }
+            Err(error) if error.code() == CorruptMessage => {
+                return Err((CorruptMessage, error.to_string()));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn transactional_producer(writes: &[Write]) -> Result<Option<Producer>, Rejection> {
+    for write in writes {
+        if let Err(Failure::UnknownCodec(error)) = write {
+            return Err((error.code(), error.to_string()));
+        }
+    }
+    let batches = writes.iter().flatten().map(|(_, batch)| batch);
+    let mut producers = batches
+        .filter(|batch| batch.is_transactional())
+        .filter_map(Batch::producer);
     let first = producers.next();
     if producers.any(|other| Some(other) != first) {
-        return Err((
-            InvalidProducerIdMapping,
-            "the transactional records come from several producers",
-        ));
+        let reason = "the transactional records come from several producers";
+        return Err((InvalidProducerIdMapping, reason.into()));
     }
-    Ok(first.map(|producer| (id, producer)))
+    Ok(first)
 }
 
 /// A write that opens a transaction in its partition must be known to the coordinator.
@@ -429,6 +453,9 @@ fn failed(
         partition: Some(target),
     };
     match failure {
+        Failure::UnknownCodec(error) => {
+            error_response(cluster.refuse(call, error.code(), &error, about))
+        }
         Failure::Early(error, reason) => {
             error_response(cluster.refuse(call, error, &reason, about))
         }

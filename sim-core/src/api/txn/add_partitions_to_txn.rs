@@ -20,6 +20,7 @@ use crate::replication::{LeaderError, is_internal};
 use crate::types::{Producer, TopicPartition};
 
 type Codes = BTreeMap<TopicPartition, i16>;
+type Results = Vec<AddPartitionsToTxnTopicResult>;
 
 impl Api for AddPartitionsToTxnRequest {
     const ERRORS: &[ResponseError] = &[
@@ -50,9 +51,7 @@ impl Api for AddPartitionsToTxnRequest {
 
     fn refuse(&self, error: ResponseError, version: i16) -> AddPartitionsToTxnResponse {
         let code = with_old_fencing(error, version >= 2).code();
-        respond(self, version, |transaction| {
-            partitions(transaction).map(|id| (id, code)).collect()
-        })
+        respond(self, version, |transaction| all_alike(transaction, code))
     }
 
     fn succeeded(response: &AddPartitionsToTxnResponse) -> bool {
@@ -98,7 +97,7 @@ fn partitions(transaction: &AddPartitionsToTxnTransaction) -> impl Iterator<Item
         .flat_map(|topic| TopicPartition::each(&topic.name, &topic.partitions))
 }
 
-fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTransaction) -> Codes {
+fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTransaction) -> Results {
     let (id, producer) = (&transaction.transactional_id, producer(transaction));
     let partitions: Vec<_> = partitions(transaction).collect();
     let objection = |partition: &TopicPartition| match cluster.topics.partition(partition) {
@@ -125,7 +124,7 @@ fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTrans
                 ..About::transaction(id)
             },
         );
-        return codes;
+        return by_topic(codes);
     }
     let mut result = cluster.check_transaction_coordinator(call, id);
     if result.is_ok() && transaction.verify_only {
@@ -139,49 +138,69 @@ fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTrans
                 ),
             )
         };
-        return partitions.into_iter().map(verify).collect();
+        return by_topic(partitions.into_iter().map(verify).collect());
     }
     result = result.and_then(|()| cluster.add_to_transaction(id, producer, &partitions));
     let code = result.map_or_else(
         |error| cluster.refuse_transaction(call, id, &error, 2).code(),
         |()| 0,
     );
-    partitions
-        .into_iter()
-        .map(|partition| (partition, code))
-        .collect()
+    all_alike(transaction, code)
 }
 
 fn respond(
     request: &AddPartitionsToTxnRequest,
     version: i16,
-    mut answer: impl FnMut(&AddPartitionsToTxnTransaction) -> Codes,
+    mut answer: impl FnMut(&AddPartitionsToTxnTransaction) -> Results,
 ) -> AddPartitionsToTxnResponse {
     let response = AddPartitionsToTxnResponse::default();
     if version < 4 {
-        return response.with_results_by_topic_v3_and_below(by_topic(answer(&single(request))));
+        return response.with_results_by_topic_v3_and_below(answer(&single(request)));
     }
     let results = request.transactions.iter().map(|transaction| {
         AddPartitionsToTxnResult::default()
             .with_transactional_id(transaction.transactional_id.clone())
-            .with_topic_results(by_topic(answer(transaction)))
+            .with_topic_results(answer(transaction))
     });
     response.with_results_by_transaction(results.collect())
 }
 
-fn by_topic(codes: Codes) -> Vec<AddPartitionsToTxnTopicResult> {
-    let codes: Vec<_> = codes.into_iter().collect();
-    let topics = codes
-        .chunk_by(|(a, _), (b, _)| a.topic == b.topic)
+/// One code for all, in the shape of the request.
+fn all_alike(transaction: &AddPartitionsToTxnTransaction, code: i16) -> Results {
+    let topics = transaction.topics.iter();
+    topics
         .map(|topic| {
-            let results = topic.iter().map(|(id, code)| {
-                AddPartitionsToTxnPartitionResult::default()
-                    .with_partition_index(id.partition)
-                    .with_partition_error_code(*code)
-            });
-            AddPartitionsToTxnTopicResult::default()
-                .with_name(text(&topic[0].0.topic))
-                .with_results_by_partition(results.collect())
-        });
-    topics.collect()
+            topic_result(
+                &topic.name,
+                topic.partitions.iter().map(|&index| (index, code)),
+            )
+        })
+        .collect()
+}
+
+fn by_topic(codes: Codes) -> Results {
+    let codes: Vec<_> = codes.into_iter().collect();
+    let topics = codes.chunk_by(|(a, _), (b, _)| a.topic == b.topic);
+    topics
+        .map(|topic| {
+            topic_result(
+                &topic[0].0.topic,
+                topic.iter().map(|(id, code)| (id.partition, *code)),
+            )
+        })
+        .collect()
+}
+
+fn topic_result(
+    name: &str,
+    codes: impl Iterator<Item = (i32, i16)>,
+) -> AddPartitionsToTxnTopicResult {
+    let results = codes.map(|(index, code)| {
+        AddPartitionsToTxnPartitionResult::default()
+            .with_partition_index(index)
+            .with_partition_error_code(code)
+    });
+    AddPartitionsToTxnTopicResult::default()
+        .with_name(text(name))
+        .with_results_by_partition(results.collect())
 }

@@ -9,6 +9,7 @@ use kafka_protocol::messages::{WriteTxnMarkersRequest, WriteTxnMarkersResponse};
 
 use crate::api::Api;
 use crate::api::errors::Code;
+use crate::api::repeats::merge_topics;
 use crate::call::Call;
 use crate::cluster::{Cluster, WriteError};
 use crate::log::Marker;
@@ -30,7 +31,15 @@ impl Api for WriteTxnMarkersRequest {
         KafkaStorageError,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<WriteTxnMarkersResponse> {
+    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Option<WriteTxnMarkersResponse> {
+        for marker in &mut self.markers {
+            merge_topics(
+                &mut marker.topics,
+                |topic| topic.name.clone(),
+                |topic| &mut topic.partition_indexes,
+                |&index| index,
+            );
+        }
         Some(respond(&self, |marker, id| {
             match write(cluster, call.node, marker, &id) {
                 Ok(()) => 0,

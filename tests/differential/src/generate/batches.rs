@@ -56,8 +56,11 @@ pub fn records(g: &mut Generator, mut batch: Value) -> Value {
     if g.chance(25) {
         batch["Codec"] = json!(g.pick(&CODECS));
     }
-    if g.slip(4) {
-        batch["Flaw"] = json!(g.pick(&FLAWS));
+    let flaw = g.pick(&FLAWS);
+    // Kafka renumbers compressed records, which compresses them anew.
+    let renumbered = flaw == Flaw::RepeatedOffsetDelta && batch.get("Codec").is_some();
+    if count > 0 && (g.recompresses || !renumbered) && g.slip(4) {
+        batch["Flaw"] = json!(flaw);
     }
     if g.slip(1) {
         // Null is left out: Kafka never answers it.

@@ -138,8 +138,10 @@ impl Member {
     }
 
     fn join(&self, g: &mut Generator) -> Result<()> {
-        // Without an id, a second request would add a second member.
-        if self.id.is_empty() && self.instance.is_none() && self.phase == Phase::AwaitJoin {
+        // Kafka never answers a request that a second one has superseded, and fencepost does. A
+        // restart is different: it fences the first.
+        let restarted = self.id.is_empty() && self.instance.is_some();
+        if g.session.is_waiting("JoinGroup", self.client) && !restarted {
             return Ok(());
         }
         let names: &[&str] = if g.chance(80) {
@@ -157,7 +159,7 @@ impl Member {
             "GroupId": GROUP,
             "SessionTimeoutMs": if g.slip(1) { g.pick(&[5999, 1_800_001]) } else { LONG_TIMEOUT_MS },
             "RebalanceTimeoutMs": LONG_TIMEOUT_MS,
-            "MemberId": self.claim(g).0,
+            "MemberId": if restarted { String::new() } else { self.claim(g).0 },
             "GroupInstanceId": self.instance,
             "ProtocolType": if g.slip(1) { "connect" } else { "consumer" },
             "Protocols": names.iter().map(|name| json!({"Name": name, "Metadata": metadata})).collect::<Value>(),
@@ -166,6 +168,9 @@ impl Member {
     }
 
     fn sync(&self, g: &mut Generator) -> Result<()> {
+        if g.session.is_waiting("SyncGroup", self.client) {
+            return Ok(());
+        }
         let (id, generation) = self.claim(g);
         let roster = if g.classic.leader == *id || g.slip(3) {
             g.classic.roster.clone()

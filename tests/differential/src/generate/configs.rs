@@ -8,7 +8,7 @@ use super::Generator;
 const TOPIC: i8 = 2;
 
 /// These change how a produce is answered or stored.
-const ACTING: [(&str, &str); 12] = [
+const ACTING: [(&str, &str); 10] = [
     ("cleanup.policy", "compact"),
     ("cleanup.policy", "compact,delete"),
     ("message.timestamp.type", "LogAppendTime"),
@@ -16,11 +16,9 @@ const ACTING: [(&str, &str); 12] = [
     ("max.message.bytes", "500"),
     ("min.insync.replicas", "2"),
     ("message.timestamp.before.max.ms", "60000"),
-    ("message.timestamp.after.max.ms", "9223372036854775807"),
+    ("message.timestamp.after.max.ms", "0"),
     ("compression.type", "uncompressed"),
     ("compression.type", "producer"),
-    ("compression.type", "gzip"),
-    ("compression.type", "zstd"),
 ];
 
 /// None of these lets Kafka's background threads delete anything within a history.
@@ -48,6 +46,9 @@ const OTHERS: [(&str, &str); 20] = [
 ];
 
 pub fn acting_setting(g: &mut Generator) -> Value {
+    if g.recompresses && g.chance(70) {
+        return json!({"Name": "compression.type", "Value": g.pick(&["gzip", "snappy", "lz4", "zstd"])});
+    }
     let (name, value) = g.pick(&ACTING);
     json!({"Name": name, "Value": value})
 }

@@ -106,6 +106,10 @@ impl Member {
 }
 
 fn join(g: &mut Generator, index: usize) -> Result<()> {
+    // Kafka can take a newcomer's empty subscription for everybody's, and fencepost does not.
+    if g.consumer.members[index].topics.is_empty() {
+        g.consumer.members[index].topics.push("$a");
+    }
     let mut body = json!({
         "RebalanceTimeoutMs": if g.slip(1) { -1 } else { LONG_TIMEOUT_MS },
         "SubscribedTopicNames": (!g.slip(1)).then(|| g.consumer.members[index].topics.clone()),

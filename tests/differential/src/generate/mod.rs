@@ -47,7 +47,6 @@ const LOG: Theme = &[
     (4, producers::end),
     (12, reads::fetch),
     (2, reads::long_poll),
-    (3, reads::fetch_in_session),
     (8, reads::list_offsets),
     (2, reads::offset_for_leader_epoch),
     (3, reads::delete_records),
@@ -97,11 +96,13 @@ pub struct Generator<'a> {
     mischief: u32,
     /// The chance of a large value. Enough of them cross the interval of Kafka's sparse index.
     bulk: u32,
+    /// Whether the broker may compress batches anew. Their sizes then depend on its library, so
+    /// no size limit may fall among them.
+    recompresses: bool,
     topics: topics::Topics,
     producers: producers::Producers,
     classic: classic::Group,
     consumer: consumer::Group,
-    fetch_session: reads::FetchSession,
 }
 
 pub fn generate(broker: &Broker, versions: &Versions, seed: u32) -> Result<Transcript> {
@@ -114,11 +115,12 @@ pub fn generate(broker: &Broker, versions: &Versions, seed: u32) -> Result<Trans
         broker,
         mischief: rng.u32(0..=3),
         bulk: if rng.u32(..6) == 0 { 70 } else { 4 },
+        recompresses: rng.u32(..5) == 0,
         topics: topics::Topics::default(),
         producers: producers::Producers::new(&mut rng),
         classic: classic::Group::new(&mut rng, migrating),
         consumer: consumer::Group::new(&mut rng, migrating),
-        fetch_session: reads::FetchSession::default(),
+
         rng,
     };
     topics::set_up(&mut g)?;

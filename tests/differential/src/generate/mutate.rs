@@ -12,14 +12,13 @@ const SPARED_APIS: [&str; 4] = [
     "DescribeTopicPartitions",
     "AlterConfigs",
 ];
-const SPARED_FIELDS: [&str; 23] = [
+const SPARED_FIELDS: [&str; 22] = [
     "Transactions",
     "Records",
     "ProducerId",
     "V3AndBelowProducerId",
     "ProducerIdFilters",
     "TopicId",
-    "SessionId",
     "MemberId",
     "ReplicaId",
     "TimeoutMs",

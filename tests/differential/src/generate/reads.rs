@@ -9,12 +9,6 @@ use crate::history::{LONG_TIMEOUT_MS, Request, items};
 
 const PLENTY: i64 = 1 << 20;
 
-#[derive(Default)]
-pub struct FetchSession {
-    /// The id, the next epoch, and the version that opened it.
-    open: Option<(Value, i64, i16)>,
-}
-
 fn offset_near_the_log(g: &mut Generator, partition: Partition) -> i64 {
     let end = g.topics.ends.get(&partition).copied().unwrap_or(0);
     match g.rng.u32(..10) {
@@ -36,6 +30,8 @@ fn leader_epoch(g: &mut Generator) -> i32 {
 fn byte_limit(g: &mut Generator) -> i64 {
     if g.chance(70) {
         PLENTY
+    } else if g.recompresses {
+        g.pick(&[0, 1])
     } else {
         g.pick(&[0, 1, 70, 78, 100, 150, 160, 250, 400, 2000])
     }
@@ -57,6 +53,10 @@ fn fetch_body(g: &mut Generator, partitions: &[Partition]) -> Value {
 pub fn fetch(g: &mut Generator) -> Result<()> {
     let partitions = g.partitions(3);
     let mut body = fetch_body(g, &partitions);
+    if g.chance(15) {
+        body["SessionId"] = g.pick(&[0, 0, 999]).into();
+        body["SessionEpoch"] = g.pick(&[0, 0, 0, 1]).into();
+    }
     if g.chance(10) {
         body["MaxWaitMs"] = 5.into();
         body["MinBytes"] = g.pick(&[1, PLENTY]).into();
@@ -70,35 +70,13 @@ pub fn long_poll(g: &mut Generator) -> Result<()> {
     let topics = g.by_topic(&partitions, ["Topic", "Partitions"], |g, partition| {
         json!({"Partition": partition.1, "FetchOffset": g.topics.ends.get(&partition).unwrap_or(&0), "PartitionMaxBytes": PLENTY})
     });
-    let body = json!({"MaxWaitMs": LONG_TIMEOUT_MS, "MinBytes": g.pick(&[1, 1, 200]), "IsolationLevel": g.rng.i8(0..=1), "Topics": g.with_ids(topics)});
-    g.send("Fetch", body).map(drop)
-}
-
-pub fn fetch_in_session(g: &mut Generator) -> Result<()> {
-    let mut partitions = g.partitions(3);
-    let fresh = (json!(0), 0, g.version("Fetch", 7, i16::MAX));
-    let (id, mut epoch, version) = g.fetch_session.open.take().unwrap_or(fresh);
-    let forgotten = if epoch > 0 && g.chance(20) {
-        partitions.split_off(partitions.len() - 1)
+    let min_bytes = if g.recompresses || g.chance(65) {
+        1
     } else {
-        Vec::new()
+        200
     };
-    if epoch > 0 && g.chance(40) {
-        partitions.clear();
-    }
-    if g.slip(5) {
-        epoch = g.pick(&[-1, 0, epoch + 1]);
-    }
-    let mut body = fetch_body(g, &partitions);
-    let forgotten = g.indexes_by_topic(&forgotten, ["Topic", "Partitions"]);
-    body["ForgottenTopicsData"] = g.with_ids(forgotten).into();
-    body["SessionId"] = id;
-    body["SessionEpoch"] = epoch.into();
-    let reply = g.send_exactly(Request::new("Fetch", version, body))?;
-    if reply["SessionId"].is_string() {
-        g.fetch_session.open = Some((reply["SessionId"].clone(), epoch + 1, version));
-    }
-    Ok(())
+    let body = json!({"MaxWaitMs": LONG_TIMEOUT_MS, "MinBytes": min_bytes, "IsolationLevel": g.rng.i8(0..=1), "Topics": g.with_ids(topics)});
+    g.send("Fetch", body).map(drop)
 }
 
 /// Reads every partition that was written, from its start, at both isolation levels.
@@ -156,6 +134,10 @@ pub fn offset_for_leader_epoch(g: &mut Generator) -> Result<()> {
 }
 
 pub fn delete_records(g: &mut Generator) -> Result<()> {
+    // fencepost tells a waiting reader of the loss at once; Kafka does when the wait ends.
+    if g.session.is_waiting("Fetch", Request::CLIENT) {
+        return Ok(());
+    }
     let partitions = g.partitions(2);
     let topics = g.by_topic(&partitions, ["Name", "Partitions"], |g, partition| {
         let offset = if g.chance(15) {

@@ -11,7 +11,7 @@ use super::names::Names;
 use super::session::Session;
 use super::settle::Settler;
 use super::turns::Turns;
-use crate::history::{Outcome, Request, Step, items};
+use crate::history::{Outcome, Request, Step, Transcript, items};
 use crate::wire::{Connection, Protocol};
 
 /// The versions to send, by API name.
@@ -79,11 +79,11 @@ impl Broker {
         seed: u32,
         steps: &[Step],
         expected: &[Outcome],
-    ) -> Result<Vec<Outcome>> {
+    ) -> Result<Transcript> {
         let mut session = self.session(seed)?;
         for (index, step) in steps.iter().enumerate() {
             session.play(step.clone(), expected.get(index))?;
         }
-        Ok(session.finish()?.outcomes)
+        session.finish()
     }
 }

@@ -12,7 +12,6 @@ pub const NAMESPACE_LENGTH: usize = 38;
 
 pub const MADE_UP_PRODUCER_ID: i64 = 999_000_000_000;
 pub const MADE_UP_TOPIC_ID: &str = "99999999-9999-9999-9999-999999999999";
-const MADE_UP_SESSION_ID: i32 = 999;
 
 /// How far the history's zero lies in the past, which keeps its times apart from the broker's.
 const ZERO_AGE_MS: i64 = 600_000;
@@ -64,7 +63,7 @@ impl Names {
         // Shrinking can remove the step that introduced a symbol.
         match field {
             _ if field.contains("ProducerId") => MADE_UP_PRODUCER_ID.into(),
-            "SessionId" => MADE_UP_SESSION_ID.into(),
+
             "TopicId" if text.contains('#') => MADE_UP_TOPIC_ID.into(),
             _ => text.replace('$', &self.namespace).into(),
         }

@@ -6,8 +6,8 @@ use uuid::Uuid;
 use super::names::{MADE_UP_PRODUCER_ID, MADE_UP_TOPIC_ID, Names};
 use crate::history::{Request, items};
 
-/// Message text, addresses, and facts about the machine.
-const DROPPED: [&str; 10] = [
+/// Message text, addresses, and facts about the disk.
+const DROPPED: [&str; 11] = [
     "ErrorMessage",
     "BatchIndexErrorMessage",
     "Documentation",
@@ -17,6 +17,7 @@ const DROPPED: [&str; 10] = [
     "LogDir",
     "TotalBytes",
     "UsableBytes",
+    "PartitionSize",
     "FinalizedFeaturesEpoch",
 ];
 
@@ -114,7 +115,7 @@ impl Normaliser<'_> {
     fn symbol(&mut self, field: &str, value: &Value, topic: &str) -> Option<Value> {
         let kind = match field {
             "ProducerId" if (0..MADE_UP_PRODUCER_ID).contains(&value.as_i64()?) => "pid",
-            "SessionId" if value != 0 => "session",
+
             "TopicId" if value != MADE_UP_TOPIC_ID && *value != Uuid::nil().to_string() => topic,
             "MemberId" | "Leader" => member_id_stem(value.as_str()?)?,
             "LogAppendTimeMs" | "TransactionStartTimeMs" => {

@@ -1,7 +1,7 @@
 //! One play of one history on one broker.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use super::names::Names;
 use super::normalise::normalise;
 use super::settle::Settler;
 use crate::history::{
-    LONG_TIMEOUT_MS, Outcome, Request, SILENCE, Step, TOPICS, Transcript, WAITING,
+    LONG_TIMEOUT_MS, Outcome, Request, SHORT_TIMEOUT_MS, SILENCE, Step, TOPICS, Transcript, WAITING,
 };
 use crate::wire::Connection;
 
@@ -30,6 +30,8 @@ pub struct Session<'a> {
     /// Each on a connection of its own, by step number.
     parked: BTreeMap<usize, (Request, Connection<'a>)>,
     transcript: Transcript,
+    /// Since when a transaction with the short timeout can have been open.
+    hurrying_since: Option<Instant>,
 }
 
 impl<'a> Session<'a> {
@@ -41,11 +43,18 @@ impl<'a> Session<'a> {
             settler: Settler::new(broker)?,
             parked: BTreeMap::new(),
             transcript: Transcript::default(),
+            hurrying_since: None,
         })
     }
 
     pub fn transcript(&self) -> &Transcript {
         &self.transcript
+    }
+
+    pub fn is_waiting(&self, api: &str, client: &str) -> bool {
+        self.parked
+            .values()
+            .any(|(request, _)| request.api == api && request.client == client)
     }
 
     /// Plays a step and waits until all that it set in motion has come to rest.
@@ -73,9 +82,22 @@ impl<'a> Session<'a> {
         if let Some(own) = released.remove(&number) {
             reply = own;
         }
+        self.watch_the_clock(&step);
         self.transcript.steps.push(step);
         self.transcript.outcomes.push(Outcome { reply, released });
         Ok(&self.transcript.outcomes[number])
+    }
+
+    fn watch_the_clock(&mut self, step: &Step) {
+        match step {
+            Step::Send(request) if request.body["TransactionTimeoutMs"] != SHORT_TIMEOUT_MS => {
+                let elapsed = self
+                    .hurrying_since
+                    .map(|since| since.elapsed().as_millis() as i64);
+                self.transcript.overran |= elapsed > Some(SHORT_TIMEOUT_MS);
+            }
+            _ => self.hurrying_since = Some(Instant::now()),
+        }
     }
 
     /// Deletes the history's topics, which keeps the broker small.
