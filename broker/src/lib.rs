@@ -24,6 +24,7 @@ mod http;
 mod junit;
 #[cfg(feature = "cli")]
 mod page;
+mod scenario;
 mod server;
 #[cfg(feature = "cli")]
 mod verify;
@@ -32,6 +33,7 @@ mod verify;
 #[doc(hidden)]
 pub use cli::main;
 pub use error::Error;
+pub use scenario::{Scenario, ScenarioError};
 pub use server::{Builder, Server};
 pub use sim_core::{Fault, Outcome};
 

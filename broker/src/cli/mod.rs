@@ -3,6 +3,8 @@
 pub(crate) mod args;
 mod ctl;
 mod event_log;
+mod list;
+mod run;
 mod serve;
 mod verify;
 
@@ -17,6 +19,10 @@ use clap::{CommandFactory, Parser};
 enum Cli {
     /// Start a cluster.
     Serve(serve::Args),
+    /// List the built-in scenarios.
+    List(list::Args),
+    /// Run scenarios: in process, on any broker, or with your program as an actor.
+    Run(Box<run::Args>),
     /// Look into a running cluster, or break it.
     Ctl(ctl::Args),
     /// Find out whether an application is exactly-once.
@@ -32,6 +38,8 @@ enum Cli {
 pub fn main() -> ExitCode {
     let result = match Cli::parse() {
         Cli::Serve(args) => serve::run(args),
+        Cli::List(args) => list::run(args),
+        Cli::Run(args) => run::run(*args),
         Cli::Ctl(args) => ctl::run(args),
         Cli::Verify(args) => verify::run(args),
         Cli::Completions { shell } => completions(shell),

@@ -1,0 +1,226 @@
+//! Scripted members of a classic consumer group. They send no heartbeats between actions.
+
+use std::time::Duration;
+
+use bytes::{BufMut, Bytes, BytesMut};
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::consumer_protocol_assignment::TopicPartition as AssignedTopic;
+use kafka_protocol::messages::join_group_request::JoinGroupRequestProtocol;
+use kafka_protocol::messages::sync_group_request::SyncGroupRequestAssignment;
+use kafka_protocol::messages::{
+    ConsumerProtocolAssignment, ConsumerProtocolSubscription, HeartbeatRequest, JoinGroupRequest,
+    LeaveGroupRequest, SyncGroupRequest,
+};
+use kafka_protocol::protocol::{Decodable, Encodable, StrBytes};
+use sim_core::TopicPartition;
+
+use super::apis::Api;
+use super::{Client, Consumer, STAGEHAND, Sender, Trouble, decode, string};
+
+/// A rebalance can wait for a missing member for its whole `max.poll.interval.ms`.
+const REBALANCE_TIMEOUT: Duration = Duration::from_secs(600);
+/// Lets the first member start the rebalance before the others ask to be in it.
+const HEAD_START: Duration = Duration::from_millis(100);
+
+/// What a consumer believes about its place in its group.
+#[derive(Clone)]
+pub struct Membership {
+    pub(super) id: StrBytes,
+    pub(super) instance_id: Option<StrBytes>,
+    pub generation: i32,
+    pub assignment: Option<Vec<TopicPartition>>,
+}
+
+impl Default for Membership {
+    fn default() -> Self {
+        Self {
+            id: StrBytes::default(),
+            instance_id: None,
+            generation: -1,
+            assignment: None,
+        }
+    }
+}
+
+/// Takes `members` through a rebalance that the first of them starts, and deals out `partitions`.
+pub fn rebalance(
+    client: &mut Client,
+    members: &mut [&mut Consumer],
+    partitions: &[TopicPartition],
+) -> Result<(), Trouble> {
+    let topic = &partitions[0].topic;
+    let first = &mut *members[0];
+    if !first.is_member(client)? {
+        first.introduce(client, topic)?;
+    }
+    let joined = all_at_once(client, members, |member| member.join_request(topic))?;
+    for (consumer, reply) in members.iter_mut().zip(&joined) {
+        consumer.member.id = reply.member_id.clone();
+        consumer.member.generation = reply.generation_id;
+    }
+    let shares = deal(members, partitions);
+    let synced = all_at_once(client, members, |it| {
+        let is_leader = it.member.id == joined[0].leader;
+        SyncGroupRequest::default()
+            .with_group_id(string(it.group()).into())
+            .with_generation_id(it.member.generation)
+            .with_member_id(it.member.id.clone())
+            .with_group_instance_id(it.member.instance_id.clone())
+            .with_assignments(if is_leader {
+                shares.clone()
+            } else {
+                Vec::new()
+            })
+    })?;
+    for (consumer, reply) in members.iter_mut().zip(synced) {
+        consumer.member.assignment = Some(read_assignment(reply.assignment)?);
+        consumer.positions.clear();
+    }
+    Ok(())
+}
+
+/// No reply comes until every member has asked.
+fn all_at_once<R: Api>(
+    client: &mut Client,
+    members: &[&mut Consumer],
+    request: impl Fn(&Consumer) -> R,
+) -> Result<Vec<R::Response>, Trouble> {
+    let version = client.version::<R>(STAGEHAND.protocol)?;
+    let mut links = Vec::new();
+    for member in members {
+        if links.len() == 1 {
+            client.target.sleep(HEAD_START);
+        }
+        let link = client.link(member.sender(), &member.coordinator())?;
+        client.post(&link, version, &request(member))?;
+        links.push(link);
+    }
+    let replies: Vec<_> = links
+        .iter()
+        .map(|it| client.receive(it, REBALANCE_TIMEOUT))
+        .collect();
+    replies
+        .into_iter()
+        .map(|reply| decode::<R>(reply?, version))
+        .collect()
+}
+
+/// Round robin, in the order of the actors' names.
+fn deal(
+    members: &[&mut Consumer],
+    partitions: &[TopicPartition],
+) -> Vec<SyncGroupRequestAssignment> {
+    let share = |consumer: &&mut Consumer| {
+        let rank = members
+            .iter()
+            .filter(|other| other.name < consumer.name)
+            .count();
+        let numbers = partitions
+            .iter()
+            .skip(rank)
+            .step_by(members.len())
+            .map(|it| it.partition);
+        let topic = AssignedTopic::default()
+            .with_topic(string(&partitions[0].topic).into())
+            .with_partitions(numbers.collect());
+        let assignment =
+            ConsumerProtocolAssignment::default().with_assigned_partitions(vec![topic]);
+        SyncGroupRequestAssignment::default()
+            .with_member_id(consumer.member.id.clone())
+            .with_assignment(versioned(&assignment))
+    };
+    members.iter().map(share).collect()
+}
+
+/// The consumer protocol's messages begin with their own version.
+fn versioned(message: &impl Encodable) -> Bytes {
+    let mut bytes = BytesMut::new();
+    bytes.put_i16(0);
+    message
+        .encode(&mut bytes, 0)
+        .expect("only fields of version 0 are set");
+    bytes.freeze()
+}
+
+fn read_assignment(bytes: Bytes) -> Result<Vec<TopicPartition>, Trouble> {
+    let mut body = bytes.get(2..).unwrap_or_default();
+    let assignment = ConsumerProtocolAssignment::decode(&mut body, 0).map_err(Trouble::garbled)?;
+    let partitions = assignment.assigned_partitions.iter().flat_map(|it| {
+        it.partitions
+            .iter()
+            .map(|&number| TopicPartition::new(it.topic.as_str(), number))
+    });
+    Ok(partitions.collect())
+}
+
+impl Consumer<'_> {
+    pub fn has_joined(&self) -> bool {
+        self.member.assignment.is_some()
+    }
+
+    /// Whether the coordinator knows it. Asking also waits for a coordinator that is loading.
+    pub fn is_member(&self, client: &mut Client) -> Result<bool, Trouble> {
+        let request = HeartbeatRequest::default()
+            .with_group_id(string(self.group()).into())
+            .with_generation_id(self.member.generation)
+            .with_member_id(self.member.id.clone());
+        match client.call(self.sender(), &self.coordinator(), &request) {
+            Err(trouble) if trouble.is(ResponseError::UnknownMemberId) => Ok(false),
+            Err(trouble) if !trouble.is(ResponseError::RebalanceInProgress) => Err(trouble),
+            _ => Ok(true),
+        }
+    }
+
+    pub fn leave(&mut self, client: &mut Client) -> Result<(), Trouble> {
+        let request = LeaveGroupRequest::default()
+            .with_group_id(string(self.group()).into())
+            .with_member_id(std::mem::take(&mut self.member).id);
+        self.positions.clear();
+        client
+            .call(self.sender(), &self.coordinator(), &request)
+            .map(drop)
+    }
+
+    /// A new member has to ask for its id first, unless it is static.
+    fn introduce(&mut self, client: &mut Client, topic: &str) -> Result<(), Trouble> {
+        let instance_id = self.settings.group_instance_id.as_deref().map(string);
+        self.member = Membership {
+            instance_id,
+            ..Membership::default()
+        };
+        if self.member.instance_id.is_none() {
+            let reply = client.call(
+                self.sender(),
+                &self.coordinator(),
+                &self.join_request(topic),
+            )?;
+            self.member.id = reply.member_id;
+        }
+        Ok(())
+    }
+
+    fn join_request(&self, topic: &str) -> JoinGroupRequest {
+        // A follower starts a rebalance only if its subscription has changed.
+        let subscription = ConsumerProtocolSubscription::default()
+            .with_topics(vec![string(topic)])
+            .with_user_data(Some(self.member.generation.to_string().into()));
+        let protocol = JoinGroupRequestProtocol::default()
+            .with_name(string("roundrobin"))
+            .with_metadata(versioned(&subscription));
+        JoinGroupRequest::default()
+            .with_group_id(string(self.group()).into())
+            .with_session_timeout_ms(self.settings.session_timeout_ms.unwrap_or(45_000))
+            .with_rebalance_timeout_ms(self.settings.max_poll_interval_ms.unwrap_or(300_000))
+            .with_member_id(self.member.id.clone())
+            .with_group_instance_id(self.member.instance_id.clone())
+            .with_protocol_type(string("consumer"))
+            .with_protocols(vec![protocol])
+    }
+
+    fn sender(&self) -> Sender<'_> {
+        Sender {
+            name: self.name,
+            ..STAGEHAND
+        }
+    }
+}
