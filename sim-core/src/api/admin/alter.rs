@@ -95,6 +95,12 @@ impl Alteration<'_> {
     }
 
     fn apply(&self, dry_run: bool, cluster: &mut Cluster, call: &Call) -> Result<(), Failure> {
+        // Kafka's controller tries the edits before it looks at the name.
+        match self.resource_type {
+            resource::TOPIC => drop(self.edit(&TOPIC, Overrides::new())?),
+            resource::GROUP => drop(self.edit(&GROUP, Overrides::new())?),
+            _ => {}
+        }
         if self.resource_type == resource::TOPIC && self.name.is_empty() {
             return Err(Failure::invalid_request("topics have no default resource"));
         }
