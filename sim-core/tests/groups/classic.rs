@@ -28,9 +28,7 @@ fn follower_waits_for_the_leaders_assignment() {
     let kafka = &mut Broker::start();
     let mut leader = Classic::new(kafka).settle(kafka);
     let mut follower = Classic::new(kafka);
-    let join = follower.start_join(kafka);
-    leader.join(kafka);
-    follower.finish_join(kafka, join);
+    leader.join_with(kafka, &mut follower);
 
     let sync = kafka.park(&follower.sync_request(kafka, &[]), 3);
     assert_eq!(
@@ -49,9 +47,7 @@ fn waiting_sync_is_sent_back_when_the_leader_leaves() {
     let kafka = &mut Broker::start();
     let mut leader = Classic::new(kafka).settle(kafka);
     let mut follower = Classic::new(kafka);
-    let join = follower.start_join(kafka);
-    leader.join(kafka);
-    follower.finish_join(kafka, join);
+    leader.join_with(kafka, &mut follower);
     let sync = kafka.park(&follower.sync_request(kafka, &[]), 3);
 
     assert_eq!(leader.leave(kafka), 0);

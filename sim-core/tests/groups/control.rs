@@ -192,7 +192,7 @@ fn routine_rebalance_is_told_in_events_and_holds_no_refusal() {
         EventKind::Group {
             change: GroupChange::Assigned,
             state,
-        } => Some(
+        } if state.state == "Stable" => Some(
             state
                 .members
                 .iter()

@@ -130,11 +130,15 @@ impl Classic {
         self
     }
 
-    /// Lets `follower` in, and splits the partitions with it.
-    pub fn admit(&mut self, kafka: &mut Broker, mut follower: Self) -> Self {
+    pub fn join_with(&mut self, kafka: &mut Broker, follower: &mut Self) {
         let join = follower.start_join(kafka);
         self.join(kafka);
         follower.finish_join(kafka, join);
+    }
+
+    /// Lets `follower` in, and splits the partitions with it.
+    pub fn admit(&mut self, kafka: &mut Broker, mut follower: Self) -> Self {
+        self.join_with(kafka, &mut follower);
         self.sync(kafka, &[(self, &[0, 1]), (&follower, &[2, 3])]);
         follower.sync(kafka, &[]);
         follower

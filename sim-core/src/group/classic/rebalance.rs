@@ -97,12 +97,10 @@ impl ClassicGroup {
         }
         if self.members.is_empty() {
             (self.state, self.emptied_at) = (State::Empty, cx.world.clock.now());
-            self.report(cx, GroupChange::Assigned);
         } else {
             self.state = State::CompletingRebalance;
-            let reason = "the members have joined, and wait for the leader's assignment".into();
-            self.report(cx, GroupChange::Rebalancing { reason });
         }
+        self.report(cx, GroupChange::Assigned);
         self.start_phase_timer(cx);
     }
 
