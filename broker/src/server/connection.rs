@@ -109,7 +109,7 @@ pub(super) async fn serve(
     mut socket: TcpStream,
 ) {
     let (mut reader, mut writer) = socket.split();
-    let mut frames = Frames::default();
+    let mut frames = Frames::new(engine.unfinished_bytes.clone());
     loop {
         submit_requests(&engine, connection, &link, &mut frames);
         if link.closed.get() {

@@ -45,6 +45,8 @@ pub(super) struct Engine {
     /// When the thread next wakes by itself. A later deadline leaves it alone: a spare tick is free.
     alarm: Cell<HostTime>,
     alarm_moved: Notify,
+    /// Of requests that are still arriving, in all connections.
+    pub unfinished_bytes: Rc<Cell<usize>>,
 }
 
 pub(super) fn spawn(
@@ -94,6 +96,7 @@ impl Engine {
             last_id: Cell::new(u32::MAX.into()),
             alarm: Cell::default(),
             alarm_moved: Notify::new(),
+            unfinished_bytes: Rc::default(),
         };
         stopped
             .into_iter()

@@ -1,29 +1,51 @@
 //! Cutting a byte stream into requests, and naming what is not Kafka's protocol.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use bytes::{Buf, Bytes, BytesMut};
 use sim_core::Settings;
 
 const MIN_READ: usize = 4 << 10;
-/// Room grows with what has arrived, so a size prefix alone reserves no more than this.
-const MAX_STEP: usize = 2 << 20;
+/// A buffer up to this size is kept for the connection's next request.
+const MAX_KEPT: usize = 2 << 20;
+/// For all connections together, unless one frame may be larger still.
+const MAX_UNFINISHED: usize = 256 << 20;
+/// Smaller requests get through even while others hold that much.
+const SMALL_FRAME: usize = 64 << 10;
 
-#[derive(Default)]
 pub(super) struct Frames {
     buffer: BytesMut,
     /// Of the frame at the front, with its prefix, once that has been checked.
     expected: usize,
+    /// The bytes of large frames that have begun to arrive, in all connections and in this one.
+    unfinished: Rc<Cell<usize>>,
+    own_unfinished: usize,
 }
 
 impl Frames {
+    pub fn new(unfinished: Rc<Cell<usize>>) -> Self {
+        Self {
+            buffer: BytesMut::new(),
+            expected: 0,
+            unfinished,
+            own_unfinished: 0,
+        }
+    }
+
     pub fn buffered(&self) -> usize {
         self.buffer.len()
     }
 
-    /// Where to read more bytes to.
+    /// Where to read more bytes to. It grows with what has arrived, never with what is promised.
     pub fn room(&mut self) -> &mut BytesMut {
-        let missing = self.expected.saturating_sub(self.buffer.len());
-        if missing == 0 || missing > self.buffer.capacity() - self.buffer.len() {
-            self.buffer.reserve(missing.min(MAX_STEP) + MIN_READ);
+        let arrived = self.buffer.len();
+        let missing = self.expected.saturating_sub(arrived);
+        let spare = self.buffer.capacity() - arrived;
+        if missing == 0
+            || (missing > spare && !self.buffer.try_reclaim(missing) && spare < MIN_READ)
+        {
+            self.buffer.reserve(missing.min(arrived) + MIN_READ);
         }
         &mut self.buffer
     }
@@ -36,16 +58,40 @@ impl Frames {
         let size = check_size(*prefix, self.buffer.get(4..6), settings)?;
         self.expected = 4 + size;
         if self.buffer.len() < self.expected {
-            return Ok(None);
+            return self.check_unfinished(settings).map(|()| None);
         }
         self.buffer.advance(4);
         let frame = self.buffer.split_to(size).freeze();
         self.expected = 0;
-        if size > MAX_STEP {
-            // Or one large request would pin its buffer for as long as the connection lasts.
+        self.set_unfinished(0);
+        if size > MAX_KEPT {
             self.buffer = BytesMut::from(&self.buffer[..]);
         }
         Ok(Some(frame))
+    }
+
+    fn check_unfinished(&mut self, settings: &Settings) -> Result<(), String> {
+        if self.buffer.len() <= SMALL_FRAME {
+            return Ok(());
+        }
+        self.set_unfinished(self.buffer.len());
+        match MAX_UNFINISHED.max(2 * settings.socket_request_max_bytes) {
+            limit if self.unfinished.get() > limit => Err(format!(
+                "unfinished frames hold over {limit} bytes; raise socket.request.max.bytes to allow more"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn set_unfinished(&mut self, bytes: usize) {
+        let before = std::mem::replace(&mut self.own_unfinished, bytes);
+        self.unfinished.update(|total| total - before + bytes);
+    }
+}
+
+impl Drop for Frames {
+    fn drop(&mut self) {
+        self.set_unfinished(0);
     }
 }
 

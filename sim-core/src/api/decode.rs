@@ -13,53 +13,87 @@ use kafka_protocol::protocol::buf::ByteBuf;
 /// A tag is a varint too, and may be larger than the frame. Kafka's own are all below 100.
 const LARGEST_TAG: usize = 1 << 16;
 
+/// An entry of one byte can cost hundreds in the reply, so a frame's size alone is no bound.
+const MAX_FIELDS: usize = 1_000_000;
+
 pub(super) fn guarded<T: Decodable>(mut body: Bytes, version: i16) -> Result<T, String> {
-    T::decode(&mut Capped(body.clone()), version)
-        .and_then(|_| T::decode(&mut body, version))
+    let mut capped = Capped {
+        bytes: body.clone(),
+        fields: 0,
+    };
+    let trial = T::decode(&mut capped, version).map(drop);
+    if capped.fields > MAX_FIELDS {
+        return Err(format!("it has more than the limit of {MAX_FIELDS} fields"));
+    }
+    trial
+        .and_then(|()| T::decode(&mut body, version))
         .map_err(|error| error.to_string().trim().to_owned())
 }
 
-struct Capped(Bytes);
+struct Capped {
+    bytes: Bytes,
+    fields: usize,
+}
+
+impl Capped {
+    fn count_field(&mut self) -> Result<(), TryGetError> {
+        self.fields += 1;
+        if self.fields > MAX_FIELDS {
+            Err(TryGetError {
+                requested: 1,
+                available: 0,
+            })
+        } else {
+            Ok(())
+        }
+    }
+}
 
 impl Buf for Capped {
     fn remaining(&self) -> usize {
-        self.0.remaining()
+        self.bytes.remaining()
     }
 
     fn chunk(&self) -> &[u8] {
-        self.0.chunk()
+        self.bytes.chunk()
     }
 
     fn advance(&mut self, count: usize) {
-        self.0.advance(count);
+        self.bytes.advance(count);
+    }
+
+    fn try_get_i16(&mut self) -> Result<i16, TryGetError> {
+        self.count_field().and_then(|()| self.bytes.try_get_i16())
     }
 
     /// This also spoils numbers that are no lengths, which is why the result is thrown away.
     fn try_get_i32(&mut self) -> Result<i32, TryGetError> {
-        let value = self.0.try_get_i32()?;
+        self.count_field()?;
+        let value = self.bytes.try_get_i32()?;
         Ok(value.min(i32::try_from(self.remaining() + 1).unwrap_or(i32::MAX)))
     }
 
     /// The codec reads varints, and booleans, through this.
     fn try_get_u8(&mut self) -> Result<u8, TryGetError> {
+        self.count_field()?;
         let available = self.remaining();
         match unsigned_varint(&mut self.chunk()) {
             Some(requested) if requested > available + LARGEST_TAG => Err(TryGetError {
                 requested,
                 available,
             }),
-            _ => self.0.try_get_u8(),
+            _ => self.bytes.try_get_u8(),
         }
     }
 }
 
 impl ByteBuf for Capped {
     fn peek_bytes(&mut self, range: Range<usize>) -> Bytes {
-        self.0.peek_bytes(range)
+        self.bytes.peek_bytes(range)
     }
 
     fn get_bytes(&mut self, size: usize) -> Bytes {
-        self.0.get_bytes(size)
+        self.bytes.get_bytes(size)
     }
 }
 

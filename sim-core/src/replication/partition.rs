@@ -140,7 +140,12 @@ impl Partition {
                 .iter()
                 .filter(|replica| !self.lagging.contains_key(replica));
             let joining = caught_up.filter(|replica| !self.isr.contains(replica));
-            self.isr = self.isr.iter().chain(joining).copied().collect();
+            let mut isr: Vec<NodeId> = self.isr.iter().chain(joining).copied().collect();
+            // Kafka's leader proposes a larger ISR in the order of ids.
+            if isr.len() > self.isr.len() {
+                isr.sort();
+                self.isr = isr.into();
+            }
         }
         self.eligible_leaders
             .retain(|replica| !self.isr.contains(replica));

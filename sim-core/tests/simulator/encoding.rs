@@ -4,7 +4,8 @@ use serde_json::json;
 use sim_core::{ErrorName, api_table};
 
 use crate::harness::Harness;
-use crate::invent::{NAMES, send};
+use crate::invent::NAMES;
+use crate::send;
 
 fn cluster() -> Harness {
     Harness::with(3, |config| {

@@ -6,11 +6,9 @@ use std::ops::Range;
 use bytes::{Buf, Bytes, TryGetError};
 use fastrand::Rng;
 use kafka_protocol::messages::*;
-use kafka_protocol::protocol::Request;
 use kafka_protocol::protocol::buf::ByteBuf;
-use sim_core::{ApiName, api_table};
-
-use crate::harness::Harness;
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request};
+use sim_core::ApiName;
 
 /// For topics, groups and ids alike. A string's length picks one.
 pub const NAMES: [&str; 2] = ["a", "bb"];
@@ -65,21 +63,41 @@ impl ByteBuf for Inventor<'_> {
     }
 }
 
-/// Sends an invented request, and returns whether it was answered at once, with a reply that decodes.
-fn send_as<R: Request>(kafka: &mut Harness, random: &mut Rng, version: i16) -> bool {
+/// A request without its size prefix, and a check that panics unless a reply to it decodes.
+pub struct Invented {
+    pub frame: Bytes,
+    pub check_reply: fn(Bytes, i16),
+}
+
+fn invent_as<R: Request>(random: &mut Rng, version: i16) -> Invented {
     // Most tries put a null where none may be.
     let request = std::iter::repeat_with(|| R::decode(&mut Inventor(random), version))
         .find_map(Result::ok)
         .unwrap();
-    let sent = kafka.send(random.i32(1..=3), version, request);
-    kafka.reply(&sent).is_some()
+    let header = RequestHeader::default()
+        .with_request_api_key(R::KEY)
+        .with_request_api_version(version);
+    let mut frame = Vec::new();
+    header
+        .encode(&mut frame, R::header_version(version))
+        .unwrap();
+    request.encode(&mut frame, version).unwrap();
+    let check_reply = |mut reply: Bytes, version| {
+        ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();
+        R::Response::decode(&mut reply, version).unwrap();
+        assert!(reply.is_empty(), "bytes follow the reply");
+    };
+    Invented {
+        frame: frame.into(),
+        check_reply,
+    }
 }
 
 macro_rules! requests {
     ($($request:ty)*) => {
-        pub fn send(kafka: &mut Harness, random: &mut Rng, api: ApiName, version: i16) -> bool {
+        pub fn invent(random: &mut Rng, api: ApiName, version: i16) -> Invented {
             match api.0 {
-                $(<$request>::KEY => send_as::<$request>(kafka, random, version),)*
+                $(<$request>::KEY => invent_as::<$request>(random, version),)*
                 _ => panic!("add {api} to this list"),
             }
         }
@@ -98,11 +116,4 @@ requests! {
     ListPartitionReassignmentsRequest ListTransactionsRequest MetadataRequest OffsetCommitRequest
     OffsetDeleteRequest OffsetFetchRequest OffsetForLeaderEpochRequest ProduceRequest
     SyncGroupRequest TxnOffsetCommitRequest WriteTxnMarkersRequest
-}
-
-pub fn send_any(kafka: &mut Harness, random: &mut Rng) {
-    let rows: Vec<_> = api_table().collect();
-    let row = rows[random.usize(..rows.len())];
-    let version = random.i16(row.min..=row.max);
-    send(kafka, random, row.api, version);
 }

@@ -17,6 +17,7 @@ use harness::Harness;
 use ledger::Ledger;
 use producer::{Protocol, Writer};
 use serde_json::json;
+use sim_core::{ApiName, api_table};
 
 const STEPS: usize = 500;
 
@@ -87,7 +88,7 @@ fn simulate(seed: u64, plan: Plan) -> (Harness, Ledger) {
                 let ticks = if plan.extra_ticks { 4 } else { 1 };
                 (0..ticks).for_each(|_| kafka.wait(span / ticks));
             }
-            22..50 if plan.noise => invent::send_any(&mut kafka, &mut random),
+            22..50 if plan.noise => send_any(&mut kafka, &mut random),
             _ => writers[[0, 0, 0, 1, 1, 1, 2, 2, 2, 3][random.usize(..10)]].act(
                 &mut kafka,
                 &mut ledger,
@@ -98,6 +99,23 @@ fn simulate(seed: u64, plan: Plan) -> (Harness, Ledger) {
     chaos.heal(&mut kafka);
     assert!(!kafka.said("cannot be encoded"), "seed {seed}");
     (kafka, ledger)
+}
+
+/// Sends an invented request, and returns whether it was answered at once.
+fn send(kafka: &mut Harness, random: &mut fastrand::Rng, api: ApiName, version: i16) -> bool {
+    let request = invent::invent(random, api, version);
+    let connection = kafka.send_frame(random.i32(1..=3), request.frame);
+    kafka
+        .reply_frame(connection)
+        .map(|reply| (request.check_reply)(reply, version))
+        .is_some()
+}
+
+fn send_any(kafka: &mut Harness, random: &mut fastrand::Rng) {
+    let rows: Vec<_> = api_table().collect();
+    let row = rows[random.usize(..rows.len())];
+    let version = random.i16(row.min..=row.max);
+    send(kafka, random, row.api, version);
 }
 
 /// Returns how many commits were acknowledged, and the first audit that failed.

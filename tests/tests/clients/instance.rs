@@ -36,6 +36,10 @@ impl<'a> Setting<'a> {
         self.cluster.bootstrap()
     }
 
+    pub fn control(&self) -> &str {
+        self.cluster.control()
+    }
+
     /// Opens an instance. `options` are the `KEY=VALUE` words of `open`, and override the defaults.
     pub fn open(&self, options: &str) -> Instance {
         let driver: Box<dyn Driver> = match self.port {

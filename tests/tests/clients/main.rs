@@ -5,6 +5,7 @@ mod api_table;
 mod client;
 mod codecs;
 mod copy_loop;
+mod faults;
 mod frameworks;
 mod instance;
 mod observer;
@@ -73,6 +74,28 @@ client!(kafkajs = KAFKAJS, #[ignore = "slow"]);
 client!(aiokafka = AIOKAFKA, #[ignore = "slow"]);
 client!(kafka_python = KAFKA_PYTHON, #[ignore = "slow"]);
 
+/// Faults need fencepost's controls, so these run nowhere else.
+macro_rules! under_faults {
+    ($module:ident = $client:ident) => {
+        mod $module {
+            use crate::client::$client as CLIENT;
+
+            play!(with_controls:
+                faults::retries_hide_errors_delays_and_lost_messages,
+                faults::a_held_or_unanswered_commit_ends_when_it_is_let_go,
+                faults::a_fenced_or_timed_out_transaction_cannot_commit,
+                faults::a_transaction_outlives_leaders_coordinators_and_its_epochs,
+                faults::held_markers_and_a_stalled_follower_keep_records_hidden,
+                faults::an_evicted_member_cannot_commit_offsets,
+                faults::an_unclean_election_loses_a_commit,
+            );
+        }
+    };
+}
+
+under_faults!(rust_rdkafka_under_faults = RDKAFKA);
+under_faults!(java_4_under_faults = JAVA_4);
+
 /// Other people's programs, with rdkafka at both ends of them.
 mod software {
     use crate::client::RDKAFKA as CLIENT;
@@ -90,6 +113,7 @@ mod software {
         #[ignore = "slow"] upstream_suites::librdkafka_exactly_once_tests_pass,
         #[ignore = "slow"] upstream_suites::librdkafka_general_tests_pass,
     );
+    play!(with_controls: tools::a_planted_hanging_transaction_is_found_and_cleared);
     play!(with_marker_delay:
         #[ignore = "slow"] frameworks::streams_counts_survive_a_kill,
         #[ignore = "slow"] frameworks::spring_rolls_back_and_redelivers,

@@ -6,6 +6,10 @@ pub fn on_fencepost(test: impl FnOnce(&Cluster)) {
     test(&Cluster::under_test(&[]));
 }
 
+pub fn with_controls(test: impl FnOnce(&Cluster)) {
+    test(&Cluster::fencepost(&[]));
+}
+
 /// Late markers bring out the CONCURRENT_TRANSACTIONS answers of a busy cluster.
 pub fn with_marker_delay(test: impl FnOnce(&Cluster)) {
     test(&Cluster::fencepost(&["--marker-delay", "100ms"]));

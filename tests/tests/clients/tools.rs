@@ -102,6 +102,23 @@ pub fn an_operator_finds_and_aborts_a_transaction(setting: &Setting) {
     reader.sees_nothing();
 }
 
+pub fn a_planted_hanging_transaction_is_found_and_cleared(setting: &Setting) {
+    need!(toolchain::reference_kafka());
+    let topic = setting.create_topic("hanging", 1);
+    let transactions = |flags: &str| {
+        tool(
+            setting,
+            "TransactionsCommand",
+            &format!("{flags} --topic {topic}"),
+        )
+    };
+    crate::faults::ctl(setting, &format!("hang-transaction {topic}:0"));
+    setting.observer.expect_offsets(&topic, 1, 0);
+    assert_has(&transactions("find-hanging"), &format!("{topic} 0"));
+    transactions("abort --partition 0 --start-offset 0");
+    setting.observer.expect_offsets(&topic, 2, 2);
+}
+
 pub fn kcat_lists_writes_and_reads(setting: &Setting) {
     let program = need!(toolchain::program("kcat"));
     let topic = setting.create_topic("kcat", 1);

@@ -1,0 +1,109 @@
+//! A client that sends whatever bytes it is told to.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpStream};
+
+use bytes::Bytes;
+use fencepost_tests::PATIENCE;
+use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
+use kafka_protocol::messages::{ProduceRequest, RequestHeader, ResponseHeader};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
+use sim_core::{BatchBuilder, Compression, Record};
+
+pub struct Connection(pub TcpStream);
+
+pub fn text<T: From<StrBytes>>(text: impl Into<String>) -> T {
+    StrBytes::from_string(text.into()).into()
+}
+
+pub fn framed(request: &[u8]) -> Vec<u8> {
+    [&(request.len() as u32).to_be_bytes(), request].concat()
+}
+
+pub fn encode<R: Request>(version: i16, request: &R) -> Vec<u8> {
+    let header = RequestHeader::default()
+        .with_request_api_key(R::KEY)
+        .with_request_api_version(version);
+    let mut bytes = Vec::new();
+    header
+        .encode(&mut bytes, R::header_version(version))
+        .unwrap();
+    request.encode(&mut bytes, version).unwrap();
+    framed(&bytes)
+}
+
+pub fn batch_of(record: Record, compression: Compression) -> Vec<u8> {
+    BatchBuilder {
+        compression,
+        ..BatchBuilder::default()
+    }
+    .build(&[record])
+    .bytes()
+    .to_vec()
+}
+
+/// One record of this many zeros.
+pub fn zeros(size: usize, compression: Compression) -> Vec<u8> {
+    batch_of(
+        Record {
+            value: Some(vec![0; size].into()),
+            ..Record::default()
+        },
+        compression,
+    )
+}
+
+impl Connection {
+    pub fn open(address: &str) -> Self {
+        let socket = TcpStream::connect(address).unwrap();
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        Self(socket)
+    }
+
+    /// The broker may hang up before it has read everything.
+    pub fn send(&mut self, bytes: &[u8]) {
+        self.0.write_all(bytes).ok();
+    }
+
+    /// The next reply without its size, or `None` once the broker has hung up.
+    pub fn receive(&mut self) -> Option<Bytes> {
+        let mut size = [0; 4];
+        if let Err(error) = self.0.read_exact(&mut size) {
+            assert_ne!(
+                error.kind(),
+                std::io::ErrorKind::WouldBlock,
+                "the broker neither answered nor hung up"
+            );
+            return None;
+        }
+        let mut reply = vec![0; u32::from_be_bytes(size) as usize];
+        self.0.read_exact(&mut reply).unwrap();
+        Some(reply.into())
+    }
+
+    /// Says that nothing more will come, so that even a request that waits ends.
+    pub fn send_last(mut self, bytes: &[u8]) -> Option<Bytes> {
+        self.send(bytes);
+        self.0.shutdown(Shutdown::Write).ok();
+        self.receive()
+    }
+
+    pub fn call<R: Request>(&mut self, version: i16, request: &R) -> Option<R::Response> {
+        self.send(&encode(version, request));
+        let mut reply = self.receive()?;
+        ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();
+        Some(R::Response::decode(&mut reply, version).unwrap())
+    }
+
+    /// To `abused:0`. Returns the error code.
+    pub fn produce(&mut self, batch: Vec<u8>) -> i16 {
+        let data = PartitionProduceData::default().with_records(Some(batch.into()));
+        let topic = TopicProduceData::default()
+            .with_name(text("abused"))
+            .with_partition_data(vec![data]);
+        let request = ProduceRequest::default()
+            .with_acks(-1)
+            .with_topic_data(vec![topic]);
+        self.call(11, &request).unwrap().responses[0].partition_responses[0].error_code
+    }
+}
