@@ -6,7 +6,7 @@ import { buildSync } from "esbuild";
 
 function bundle(entry) {
   const options = { bundle: true, minify: true, write: false, lineLimit: 400 };
-  const target = ["chrome120", "firefox121", "safari17.5"];
+  const target = ["chrome123", "firefox121", "safari17.5"];
   return buildSync({ entryPoints: [entry], target, ...options }).outputFiles[0].text;
 }
 

@@ -2,19 +2,21 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use axum::extract::{Query, State};
+use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_SECURITY_POLICY;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde::Deserialize;
+use serde_json::json;
 use sim_core::{Cluster, Offset, TopicPartition};
 use tokio::task::spawn_blocking;
 
-use super::PAGE;
 use super::feed::Capture;
 use super::preview::Budget;
+use super::{PAGE, Recording};
+use crate::scenario::{Scenario, catalogue};
 use crate::server::Handle;
 
 type Answer = Result<Response, StatusCode>;
@@ -34,6 +36,8 @@ pub fn routes(handle: Handle) -> Router {
         .route("/", get(page))
         .route("/page/feed", get(feed))
         .route("/page/record", get(record))
+        .route("/page/scenarios", get(scenarios))
+        .route("/page/scenarios/{name}", get(scenario))
         .with_state(Live {
             handle,
             run: started.as_nanos().to_string(),
@@ -85,6 +89,23 @@ async fn record(State(live): State<Live>, Query(query): Query<RecordQuery>) -> A
     let batch = batch.filter(|batch| batch.base_offset() <= offset);
     let mut budget = Budget::ONE_RECORD;
     aside(move || Json(batch.map(|batch| budget.preview_through(&batch, offset)))).await
+}
+
+async fn scenarios() -> Answer {
+    let listing = |scenario: &Scenario| {
+        let story = scenario.story();
+        json!({ "name": scenario.name(), "title": story.title, "summary": story.summary })
+    };
+    aside(move || Json(catalogue().iter().map(listing).collect::<Vec<_>>())).await
+}
+
+/// Plays on a cluster of its own, so the live one is not disturbed.
+async fn scenario(Path(name): Path<String>) -> Answer {
+    aside(move || match Scenario::builtin(&name) {
+        Ok(scenario) => Ok(Json(Recording::from(&scenario.rehearse()))),
+        Err(error) => Err((StatusCode::NOT_FOUND, error.to_string())),
+    })
+    .await
 }
 
 /// Keeps decoding and encoding from delaying the commands that share this thread.

@@ -15,9 +15,8 @@ interface Props {
 
 /** The cluster at one moment, live or recorded. */
 export function Board({ state, marked = [], children }: Props): JSX.Element {
-  const names = new Map([...state.transactions].map(([name, { producer }]) => [producer.id, name]));
   return (
-    <ProducerNames.Provider value={names}>
+    <ProducerNames.Provider value={state.producers}>
       <div class="board">
         <Partitions logs={[...state.logs.values()]} marked={marked} />
         <div class="pair">

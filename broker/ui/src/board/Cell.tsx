@@ -41,6 +41,7 @@ export function describe({ status, batch }: Slot): string {
 export function caption({ status, batch, record }: Slot): string {
   if (batch?.marker) return batch.marker;
   if (status === "removed") return "removed";
+  if (status === "unknown") return "older";
   if (!record) return "…";
   return record.value ? asText(record.value).slice(0, 60) || '""' : "null";
 }

@@ -59,6 +59,7 @@ export function EventLog({
   );
   return (
     <Panel id="events" title="Events" tools={tools}>
+      {dropped > 0 && <p class="notice">Older history was dropped: {count(dropped, "event")}.</p>}
       {matching.length === 0 && (
         <Empty>{events.length ? "No event matches." : "Nothing has happened yet."}</Empty>
       )}
@@ -67,7 +68,6 @@ export function EventLog({
           <Entry key={event.seq} event={event} isNew={event.seq > newAfter} onVisit={onVisit} />
         )}
       </PagedList>
-      {dropped > 0 && <p class="notice">Older history was dropped: {count(dropped, "event")}.</p>}
     </Panel>
   );
 }

@@ -12,7 +12,11 @@ export function Explanations({ of }: { of: Explanation[] }): JSX.Element {
             <Name of={about} />
           </h3>
           <p>
-            <Sentence text={text} />
+            {text.split(/(?<=\.)(?= [A-Z])/).map((sentence, index) => (
+              <span class={index > 0 ? "muted" : ""}>
+                <Sentence text={sentence} />
+              </span>
+            ))}
           </p>
         </li>
       )}

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { Slots } from "../model/slots";
 import type { Log } from "../model/state";
 import { contains, naturally } from "../model/text";
@@ -62,11 +62,17 @@ function Partition({ slots, marked }: { slots: Slots; marked: number[] }): JSX.E
   const [chosen, select] = useState<number | null>(null);
   const selected =
     chosen !== null && view.log_start <= chosen && chosen < view.log_end ? chosen : null;
+  const element = useRef<HTMLElement>(null);
+  const close = () => {
+    element.current?.querySelector<HTMLElement>(".cell[aria-expanded=true]")?.focus();
+    select(null);
+  };
   return (
     <article
+      ref={element}
       class="partition"
       aria-label={view.partition}
-      onKeyDown={(event) => event.key === "Escape" && select(null)}
+      onKeyDown={(event) => event.key === "Escape" && close()}
     >
       <header>
         <h3>
@@ -76,11 +82,7 @@ function Partition({ slots, marked }: { slots: Slots; marked: number[] }): JSX.E
       </header>
       <Strip slots={slots} marked={marked} selected={selected} onSelect={select} />
       {selected !== null && (
-        <Inspector
-          partition={view.partition}
-          slot={slots.at(selected)}
-          onClose={() => select(null)}
-        />
+        <Inspector partition={view.partition} slot={slots.at(selected)} onClose={close} />
       )}
     </article>
   );

@@ -1,5 +1,7 @@
 import type { JSX } from "preact";
+import { useContext } from "preact/hooks";
 import { Action } from "../board/Action";
+import { Commands } from "../board/context";
 import { count, visible } from "../model/text";
 import type { FaultView } from "../model/wire";
 import { PagedList } from "../widgets/paged";
@@ -10,39 +12,41 @@ const COMMIT = { api: "EndTxn", outcome: "commit" };
 
 const RULES = [
   {
-    label: "Lose its reply",
+    label: "Lose reply",
     hint: "The commit works, but the connection closes before the producer is told",
     rule: { name: "lost-reply", ...COMMIT, after: true, disconnect: true },
   },
   {
-    label: "Hold it",
+    label: "Hold",
     hint: "The request waits until you release it",
     rule: { name: "held-commit", ...COMMIT, hold: true },
   },
   {
-    label: "Refuse it",
+    label: "Refuse",
     hint: "Answer COORDINATOR_NOT_AVAILABLE, once",
     rule: { name: "refused-commit", ...COMMIT, error: "COORDINATOR_NOT_AVAILABLE" },
   },
   {
-    label: "Lose its reply",
+    label: "Lose reply",
     hint: "The records are stored, but the connection closes before the producer is told",
     rule: { name: "lost-ack", api: "Produce", after: true, disconnect: true },
   },
   {
-    label: "Hold it",
+    label: "Hold",
     hint: "The request waits until you release it",
     rule: { name: "held-write", api: "Produce", hold: true },
   },
 ];
 
-export function Faults({
+/** A bar of its own, so that no button moves away from the pointer as the cluster changes. */
+export function FaultBar({
   faults,
   clockPaused,
 }: {
   faults: FaultView[];
   clockPaused: boolean;
 }): JSX.Element {
+  const live = useContext(Commands) !== null;
   const buttonsFor = (api: string) =>
     RULES.filter(({ rule }) => rule.api === api).map(({ label, hint, rule }) => (
       <Action verb="fault/add" body={{ ...rule, name: unusedName(rule.name, faults) }} hint={hint}>
@@ -69,15 +73,25 @@ export function Faults({
   };
   return (
     <Panel id="faults" title="Break something">
-      <div class="switches">
-        {Object.entries(rows).map(([label, buttons]) => (
+      {live ? (
+        Object.entries(rows).map(([label, buttons]) => (
           <div role="group" aria-label={label}>
             <span class="muted">{label}</span>
-            <div>{buttons}</div>
+            {buttons}
           </div>
-        ))}
-      </div>
-      <PagedList class="items" items={faults.toReversed()} size={4} noun="rule">
+        ))
+      ) : (
+        <span class="muted">Only while the page is live.</span>
+      )}
+    </Panel>
+  );
+}
+
+export function Rules({ faults }: { faults: FaultView[] }): JSX.Element | null {
+  if (faults.length === 0) return null;
+  return (
+    <Panel id="rules" title="Fault rules">
+      <PagedList class="items" items={faults.toReversed()} size={5} noun="rule">
         {(fault) => <Rule key={fault.name} fault={fault} />}
       </PagedList>
     </Panel>

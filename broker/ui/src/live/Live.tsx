@@ -6,14 +6,14 @@ import { EventLog } from "../board/EventLog";
 import { Explanations } from "../board/Explanations";
 import { Nodes } from "../board/Nodes";
 import { stateAfter, type State } from "../model/state";
-import { count, timeOfDay, visible } from "../model/text";
+import { compact, count, timeOfDay, visible } from "../model/text";
 import type { ClusterEvent } from "../model/wire";
 import { Link } from "../place";
 import { Empty, Panel } from "../widgets/Panel";
 import { Transport } from "../widgets/Transport";
 import { Badge } from "../widgets/words";
 import { useCommands } from "./commands";
-import { Faults } from "./Faults";
+import { FaultBar, Rules } from "./Faults";
 import { type Snapshot, useFeed } from "./feed";
 
 export function Live(): JSX.Element {
@@ -45,27 +45,31 @@ function Cluster({ latest, connected }: { latest: Snapshot; connected: boolean }
         onMove={pauseAt}
         onToggle={() => (paused ? setPaused(null) : pauseAt(last))}
       >
-        <span class="clock" title="Cluster time (UTC)">
-          {timeOfDay(state.time)}
-        </span>
-        {snapshot.clock_paused && <Badge tone="busy">clock frozen</Badge>}
-        {!connected && <Badge tone="bad">disconnected</Badge>}
-        {live && <Badge tone="good">live</Badge>}
-        {paused && (
-          <ReturnToLive
-            missed={latest.last_seq - snapshot.last_seq}
-            onClick={() => setPaused(null)}
-          />
-        )}
+        <div class="status">
+          <span class="clock" title="Cluster time (UTC)">
+            {" "}
+            {timeOfDay(state.time).slice(0, live ? 8 : undefined)}
+          </span>
+          {live && snapshot.clock_paused && <Badge tone="busy">clock frozen</Badge>}
+          {!connected && <Badge tone="bad">disconnected</Badge>}
+          {live && <Badge tone="good">live</Badge>}
+          {paused && (
+            <ReturnToLive
+              missed={latest.last_seq - snapshot.last_seq}
+              onClick={() => setPaused(null)}
+            />
+          )}
+        </div>
       </Transport>
-      <div class="columns live">
+      <div class="columns">
+        <FaultBar faults={snapshot.faults} clockPaused={snapshot.clock_paused} />
         <aside>
           {position === last ? (
             <Why snapshot={snapshot} state={state} />
           ) : (
             <Moment event={events.at(-1)} dropped={timeline.dropped} />
           )}
-          {live && <Faults faults={snapshot.faults} clockPaused={snapshot.clock_paused} />}
+          {position === last && <Rules faults={snapshot.faults} />}
           <Nodes nodes={[...state.nodes.values()]} />
         </aside>
         <Board state={state}>
@@ -84,7 +88,7 @@ function Cluster({ latest, connected }: { latest: Snapshot; connected: boolean }
 function ReturnToLive({ missed, onClick }: { missed: number; onClick: () => void }): JSX.Element {
   return (
     <button onClick={onClick}>
-      Return to live {missed > 0 && <span class="muted">{count(missed, "new event")}</span>}
+      Return to live {missed > 0 && <span class="muted">{compact(missed)} new</span>}
     </button>
   );
 }
@@ -108,7 +112,7 @@ function Why({
 }
 
 function Welcome({ state }: { state: State }): JSX.Element {
-  const addresses = [...state.nodes.values()].slice(0, 3).map(({ address }) => address);
+  const node = [...state.nodes.values()].find(({ running }) => running);
   return (
     <Panel id="why" title="Waiting for records">
       <div class="prose padded">
@@ -116,7 +120,11 @@ function Welcome({ state }: { state: State }): JSX.Element {
           Point any Kafka client here. Whatever blocks it, or is refused, is explained in this box.
         </p>
         <p>
-          <code class="block">bootstrap.servers={addresses.join(",")}</code>
+          <code class="block">
+            bootstrap.servers=
+            <wbr />
+            {node?.address}
+          </code>
         </p>
         <p>
           No client at hand? <Link to={{ view: "catalogue" }}>Play a scenario</Link>.
@@ -128,8 +136,8 @@ function Welcome({ state }: { state: State }): JSX.Element {
 
 function Moment({ event, dropped }: { event?: ClusterEvent; dropped: number }): JSX.Element {
   const start = dropped
-    ? `History begins here: ${count(dropped, "older event")} were dropped.`
-    : "The cluster has just started.";
+    ? `History begins here, after ${count(dropped, "dropped event")}.`
+    : "The cluster has just started, or was reset.";
   return (
     <Panel id="why" title="At this moment">
       <p class="padded" aria-live="polite">

@@ -13,6 +13,9 @@ export interface Slot {
   record?: LogRecord;
 }
 
+/** Compaction can leave a million empty offsets between two records. */
+const LONGEST_SEARCH = 300;
+
 export class Slots {
   private readonly statuses = new Map<Batch, Status>();
 
@@ -46,13 +49,14 @@ export class Slots {
   /** The last `count` records below `end` that are `wanted`, and whether more may precede them. */
   last(count: number, end: number, wanted: Status[]): { slots: Slot[]; more: boolean } {
     const slots: Slot[] = [];
+    let skipped = 0;
     for (const [batch, status] of this.statuses) {
       if (!wanted.includes(status)) continue;
       const first = Math.max(batch.base_offset, this.known);
       for (let offset = Math.min(batch.last_offset, end - 1); offset >= first; offset--) {
         const slot = this.at(offset);
-        if (slot.status === "removed") continue;
-        if (slots.length === count) return { slots, more: true };
+        if (slot.status === "removed" && ++skipped < LONGEST_SEARCH) continue;
+        if (slot.status === "removed" || slots.length === count) return { slots, more: true };
         slots.unshift(slot);
       }
     }

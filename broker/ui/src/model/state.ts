@@ -31,12 +31,14 @@ export interface State {
   nodes: Map<number, NodeView>;
   logs: Map<string, Log>;
   transactions: Map<string, TransactionView>;
+  /** The transactional id of each producer id, also of those that an id has given up. */
+  producers: Map<number, string>;
   groups: Map<string, GroupView>;
   offsets: Map<string, OffsetView>;
 }
 
 export interface Timeline {
-  start: State;
+  start: Omit<State, "producers">;
   events: ClusterEvent[];
   /** How many events came before `start`. */
   dropped: number;
@@ -54,7 +56,7 @@ export function timelineOf({ view, tails, dropped }: Base, events: ClusterEvent[
     batches: batches.get(view.partition) ?? [],
     removed: [],
   });
-  const start: State = {
+  const start = {
     time: view.time,
     nodes: new Map(view.nodes.map((node) => [node.id, node])),
     logs: new Map(view.partitions.map((view) => [view.partition, log(view)])),
@@ -86,6 +88,7 @@ export function stateAfter({ start, events }: Timeline, count: number): State {
       [...start.logs].map(([name, log]) => [name, { ...log, batches: [...log.batches] }]),
     ),
     transactions: new Map(start.transactions),
+    producers: new Map([...start.transactions].map(([id, { producer }]) => [producer.id, id])),
     groups: new Map(start.groups),
     offsets: new Map(start.offsets),
   };
@@ -119,6 +122,7 @@ function apply(state: State, event: ClusterEvent): void {
       break;
     }
     case "transaction":
+      state.producers.set(event.state.producer.id, event.state.transactional_id);
       if (event.change.type === "expired") state.transactions.delete(event.state.transactional_id);
       else state.transactions.set(event.state.transactional_id, event.state);
       break;
