@@ -46,7 +46,7 @@ impl Sub<Duration> for Timestamp {
     type Output = Self;
 
     fn sub(self, span: Duration) -> Self {
-        Self(self.0.saturating_sub((Self(0) + span).0))
+        Self(self.0.saturating_sub(whole_millis(span)))
     }
 }
 
@@ -54,11 +54,12 @@ impl Add<Duration> for Timestamp {
     type Output = Self;
 
     fn add(self, span: Duration) -> Self {
-        Self(
-            self.0
-                .saturating_add(i64::try_from(span.as_millis()).unwrap_or(i64::MAX)),
-        )
+        Self(self.0.saturating_add(whole_millis(span)))
     }
+}
+
+fn whole_millis(span: Duration) -> i64 {
+    span.as_millis().try_into().unwrap_or(i64::MAX)
 }
 
 /// A Kafka `.ms` field. Negative values mean no wait.
