@@ -127,6 +127,16 @@ impl Case {
     }
 }
 
+impl Action {
+    /// Whether the app may go on from an aborted transaction, and so skip its input.
+    pub fn may_abort(self) -> bool {
+        matches!(
+            self,
+            AbortableError | Fence | FenceAndDisconnect | TimeOut | Evict
+        )
+    }
+}
+
 impl Place {
     pub fn step(self) -> Step {
         let (Before(step) | After(step)) = self;

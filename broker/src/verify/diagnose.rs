@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sim_core::{EndCause, EventKind, Outcome, TopicPartition, TransactionChange};
+use sim_core::{EndCause, EventKind, OffsetsChange, Outcome, TopicPartition, TransactionChange};
 
 use super::Setup;
 use super::cases::{Action, Case, Place, Step};
@@ -19,6 +19,8 @@ struct Reaction {
     carried_on: bool,
     /// How the transaction in progress ended.
     outcome: Option<(Outcome, EndCause)>,
+    /// Before anything else was committed, the consumer committed offsets by itself.
+    plain_commit: bool,
     /// Input partitions with records fetched but not committed, and those of them fetched again.
     in_flight: BTreeSet<TopicPartition>,
     rewound: BTreeSet<TopicPartition>,
@@ -62,6 +64,12 @@ impl Reaction {
                     reaction.outcome.get_or_insert((*outcome, *cause));
                     reaction.carried_on |= process == hit && *outcome == Outcome::Commit;
                 }
+                EventKind::Offsets {
+                    change: OffsetsChange::Committed,
+                    ..
+                } => {
+                    reaction.plain_commit |= !reaction.carried_on;
+                }
                 _ => {}
             }
         }
@@ -79,7 +87,7 @@ pub fn diagnose(
     run: &Finished,
     differences: &[Difference],
 ) -> &'static Cause {
-    let (usual, now) = (&reference.habits, Habits::of(setup, &run.trace));
+    let (usual, now) = (&reference.habits, Habits::of(setup, &[run]));
     let reaction = Reaction::of(setup, run);
     let has = |problem| {
         differences
@@ -138,6 +146,7 @@ pub fn diagnose(
             short && write_refused && committed,
             &cause::COMMIT_AFTER_FAILED_SEND,
         ),
+        (short && reaction.plain_commit, &cause::OFFSETS_OUTSIDE),
         (skipped && fenced, &cause::SWALLOWED_FENCE),
         (skipped && reaction.rewound.is_empty(), &cause::NO_REWIND),
         (

@@ -7,7 +7,7 @@ use sim_core::{EventKind, Isolation, Name, OffsetsChange, Outcome, TransactionCh
 
 use super::Setup;
 use super::cases::Step;
-use super::run::Trace;
+use super::run::Finished;
 
 #[derive(Default)]
 pub struct Habits {
@@ -28,11 +28,12 @@ pub struct Habits {
 }
 
 impl Habits {
-    pub fn of(setup: &Setup, trace: &Trace) -> Self {
+    pub fn of(setup: &Setup, runs: &[&Finished]) -> Self {
         let mut habits = Self::default();
         // Whether each open transaction has output, and whether it has offsets.
         let mut open = BTreeMap::<&Name, (bool, bool)>::new();
-        for (_, kind) in trace.events().filter(|(process, _)| process.is_some()) {
+        let events = runs.iter().flat_map(|run| run.trace.events());
+        for (_, kind) in events.filter(|(process, _)| process.is_some()) {
             match kind {
                 EventKind::Request {
                     api,

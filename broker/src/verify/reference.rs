@@ -66,12 +66,11 @@ pub fn learn(setup: &Setup) -> Result<(Reference, Baseline), Unfit> {
         }
         other => other,
     }?;
-    let habits = Habits::of(setup, &first.trace);
 
     let in_waves = |pace: &Pace| {
         let second = fault_free(setup, setup.workload.in_waves(), pace, 0)?;
         let outputs = vec![first.output.clone(), second.output.clone()];
-        match judge(setup, &habits, &outputs) {
+        match judge(setup, &Habits::of(setup, &[&first]), &outputs) {
             Ok(judge) => Ok((
                 second,
                 Baseline {
@@ -95,6 +94,7 @@ pub fn learn(setup: &Setup) -> Result<(Reference, Baseline), Unfit> {
     let (second, baseline) = in_waves(&brisk).or_else(|_| in_waves(&generous))?;
     brisk.patience = brisk.patience.max(second.longest_silence * 2);
     brisk.settle = Duration::from_millis(400);
+    let habits = Habits::of(setup, &[&first, &second]);
     brisk.milestones = second.milestones.clone();
     Ok((
         Reference {
@@ -183,7 +183,7 @@ fn hints(setup: &Setup, finished: &Finished) -> Option<String> {
     if !finished.connected || !finished.output.is_empty() {
         return None;
     }
-    let habits = Habits::of(setup, &finished.trace);
+    let habits = Habits::of(setup, &[finished]);
     let list = |topics: std::collections::BTreeSet<_>| Vec::from_iter(topics).join(", ");
     let reads_input = habits.topics_read.iter().any(|topic| setup.is_input(topic));
     if !reads_input && !habits.topics_read.is_empty() {

@@ -5,13 +5,13 @@ use std::sync::{Mutex, RwLock};
 use std::time::{Duration, Instant};
 
 use super::Setup;
-use super::cases::Case;
-use super::cause::Cause;
+use super::cases::{Action, Case};
+use super::cause::{self, Cause};
 use super::diagnose::diagnose;
 use super::judge::{Difference, Problem};
 use super::reference::{Baseline, Reference};
-use super::run::{Finished, Injection, Plan, Trial, run};
-use super::workload::Records;
+use super::run::{Finished, Injection, Pace, Plan, Trial, run};
+use super::workload::{Records, WAVES, Wave};
 
 pub enum Outcome {
     Held,
@@ -80,16 +80,12 @@ impl Bench<'_> {
     }
 
     fn attempt(&self, case: &'static Case) -> (Outcome, Option<Finished>) {
-        let workload = &self.setup.workload;
+        let (waves, pace) = self.feeding(case);
         let is_incomplete =
             |output: &Records| self.compare(output).iter().any(Difference::may_be_late);
         let plan = Plan {
-            waves: if case.aborted_input {
-                workload.with_aborted()
-            } else {
-                workload.in_waves()
-            },
-            pace: self.reference.pace.clone(),
+            waves,
+            pace,
             instance: 0,
             trial: Some(Trial {
                 fault: self.injection(case),
@@ -105,6 +101,22 @@ impl Bench<'_> {
         }
     }
 
+    fn feeding(&self, case: &Case) -> (Vec<Wave>, Pace) {
+        let (workload, mut pace) = (&self.setup.workload, self.reference.pace.clone());
+        let mut waves = if case.aborted_input {
+            workload.with_aborted()
+        } else {
+            workload.in_waves()
+        };
+        // Each wave costs the app a poll's timeout, and most faults need only one after them.
+        if !case.action().is_some_and(Action::may_abort) {
+            let last = waves.remove(WAVES - 1);
+            waves[WAVES - 2].extend(last);
+            pace.milestones.remove(WAVES - 2);
+        }
+        (waves, pace)
+    }
+
     fn injection(&self, case: &Case) -> Option<Injection> {
         let (place, action) = case.fault?;
         let reference = &self.reference.run;
@@ -116,6 +128,7 @@ impl Bench<'_> {
         // With the user's own records, a filter may let nothing through after the first wave.
         let ends_early = reference.milestones[0] == reference.output.len();
         Some(Injection {
+            name: case.name,
             place,
             action,
             wave: usize::from(!case.at_start && !ends_early),
@@ -148,10 +161,9 @@ impl Bench<'_> {
         let mut differences = proven(differences);
         if !differences.is_empty() {
             let cause = diagnose(self.setup, &self.reference, case, run, &differences);
-            for difference in differences.iter_mut().filter(|_| case.aborted_input) {
-                if difference.problem == Problem::Unexpected {
-                    difference.problem = Problem::FromAbortedInput;
-                }
+            if *cause == cause::READ_UNCOMMITTED {
+                let extra = differences.iter_mut().filter(|it| !it.may_be_late());
+                extra.for_each(|difference| difference.problem = Problem::FromAbortedInput);
             }
             return Ok(Outcome::Violated { cause, differences });
         }

@@ -8,7 +8,7 @@ use sim_core::{Outcome, Record, Timestamp, TopicPartition};
 
 /// The fault comes in the second wave. Skipped input is lost only once a later commit passes it,
 /// and with some clients the transaction after a failed one fails too, so two more must follow.
-const WAVES: usize = 4;
+pub const WAVES: usize = 4;
 
 const DEFAULT_RECORDS: usize = 30;
 const MAX_PARTITIONS: usize = 1000;

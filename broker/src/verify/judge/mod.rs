@@ -167,7 +167,13 @@ fn differences(expected: &[&Row], actual: &[&Row], names: &[String]) -> Vec<Diff
             .into_iter()
             .map(|row| difference(Problem::Lost, row)),
     );
-    found.sort_by_key(|difference| (difference.problem, difference.record.offset));
+    // Shorter keys first, so that numbers come in order.
+    found.sort_by_key(|it| {
+        (
+            it.problem,
+            it.record.key.clone().map(|key| (key.len(), key)),
+        )
+    });
     found
 }
 

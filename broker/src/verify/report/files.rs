@@ -92,7 +92,7 @@ fn recording(mut case: CaseReport) -> Recording {
 fn replay(run: &mut Finished) -> Recording {
     let (mut steps, mut through) = (Vec::<Step>::new(), 0);
     let step = |title: &str, through| Step {
-        title: title.to_owned(),
+        title: title[..1].to_uppercase() + &title[1..],
         through,
         ..Step::default()
     };

@@ -10,7 +10,6 @@ use super::stage::{BROKERS, Stage, listener_of};
 use super::{Injection, Run};
 use crate::verify::cases::{Action, Place, Step};
 
-const RULE: &str = "verify";
 const FREEZE: &str = "freeze";
 
 /// Longer than the 5 seconds between the auto-commits of every common client.
@@ -25,15 +24,15 @@ const ABORTABLE_OFFSETS_VERSION: i16 = 4;
 
 pub fn rule(fault: &Injection) -> Fault {
     let step = fault.place.step();
-    let on_output = |api| Fault::new(RULE, api).topic(&fault.topic);
+    let on_output = |api| Fault::new(fault.name, api).topic(&fault.topic);
     let mut rule = match step {
         Step::Write => on_output("Produce"),
         Step::TransactionalWrite => on_output("Produce").transactional_id("*"),
-        Step::Offsets => Fault::new(RULE, "TxnOffsetCommit,OffsetCommit"),
-        Step::TransactionalOffsets => Fault::new(RULE, "TxnOffsetCommit"),
+        Step::Offsets => Fault::new(fault.name, "TxnOffsetCommit,OffsetCommit"),
+        Step::TransactionalOffsets => Fault::new(fault.name, "TxnOffsetCommit"),
         Step::Commit => on_output("EndTxn").outcome(Outcome::Commit),
         Step::Begin => Fault::new(
-            RULE,
+            fault.name,
             "AddPartitionsToTxn,AddOffsetsToTxn,Produce,TxnOffsetCommit",
         ),
     };
@@ -53,21 +52,21 @@ pub fn rule(fault: &Injection) -> Fault {
 impl Run<'_> {
     /// Does what the rule cannot, now that it has fired.
     pub(super) fn strike(&mut self, fault: &Injection) -> anyhow::Result<()> {
-        let process = self.stage.worker().process;
+        let (rule, process) = (fault.name, self.stage.worker().process);
         let fence = || Command::Fence {
             transactional_id: "*".to_owned(),
         };
         let took_effect = match fault.action {
             Action::AbortableError | Action::RetriableError => return Ok(()),
-            Action::Crash => return self.crash(),
-            Action::LateCrash => return self.late_crash(),
-            Action::Zombie => return self.zombie(),
-            Action::SlowMarkers => return self.slow_markers(),
-            Action::Disconnect => return self.discard(),
+            Action::Crash => return self.crash(rule),
+            Action::LateCrash => return self.late_crash(rule),
+            Action::Zombie => return self.zombie(rule),
+            Action::SlowMarkers => return self.slow_markers(rule),
+            Action::Disconnect => return self.discard(rule),
             Action::FenceAndDisconnect => {
-                self.stage.trace.note("A rival takes the transactional id");
+                self.stage.trace.note("a rival takes the transactional id");
                 self.stage.command(fence())?;
-                return self.discard();
+                return self.discard(rule);
             }
             Action::Delay => {
                 self.wait(LONG_WAIT, |stage| !stage.worker().is_running())?;
@@ -82,7 +81,7 @@ impl Run<'_> {
         if !took_effect {
             self.struck = None;
         }
-        self.release(RULE)
+        self.release(rule)
     }
 
     fn release(&mut self, rule: &str) -> anyhow::Result<()> {
@@ -92,33 +91,33 @@ impl Run<'_> {
     }
 
     /// Drops what is held, and closes its connections.
-    fn discard(&mut self) -> anyhow::Result<()> {
+    fn discard(&mut self, rule: &str) -> anyhow::Result<()> {
         self.stage.command(Command::FaultRelease {
-            name: RULE.to_owned(),
+            name: rule.to_owned(),
             discard: true,
         })?;
-        self.release(RULE)
+        self.release(rule)
     }
 
-    fn crash(&mut self) -> anyhow::Result<()> {
+    fn crash(&mut self, rule: &str) -> anyhow::Result<()> {
         self.stage
             .trace
-            .note("The app is killed, and started again");
+            .note("the app is killed, and started again");
         self.stage.kill(0);
-        self.discard()?;
+        self.discard(rule)?;
         self.stage.restart()
     }
 
-    fn late_crash(&mut self) -> anyhow::Result<()> {
+    fn late_crash(&mut self, rule: &str) -> anyhow::Result<()> {
         let before = self.stage.wire.plain_commits;
         self.wait(LONG_WAIT, |stage| {
             stage.wire.plain_commits > before || !stage.worker().is_running()
         })?;
-        self.crash()
+        self.crash(rule)
     }
 
     /// The producer's epoch is left alone, or we would do the app's fencing for it.
-    fn zombie(&mut self) -> anyhow::Result<()> {
+    fn zombie(&mut self, rule: &str) -> anyhow::Result<()> {
         let zombie = self.stage.worker().process;
         let freeze = Fault::new(FREEZE, "*")
             .listener(listener_of(0))
@@ -130,7 +129,7 @@ impl Run<'_> {
         self.stage.expire_transactions(zombie);
         self.stage
             .trace
-            .note("The app is frozen, and a second instance starts");
+            .note("the app is frozen, and a second instance starts");
         self.stage.add_instance(1)?;
         self.await_rest(Rest::Wave).context(
             "a second instance could not work beside the first. Give each its own {tmp} and \
@@ -139,9 +138,9 @@ impl Run<'_> {
 
         let ended = |stage: &Stage| stage.wire.client(zombie).map(|it| it.ended_transactions);
         let ended_before = ended(&self.stage);
-        self.stage.trace.note("The first instance wakes up");
+        self.stage.trace.note("the first instance wakes up");
         self.release(FREEZE)?;
-        self.release(RULE)?;
+        self.release(rule)?;
         self.stage.wire.stir();
         self.wait(self.plan.pace.stall, |stage| {
             let is_done = ended(stage) > ended_before && !stage.wire.is_rebalancing(zombie);
@@ -156,9 +155,9 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn slow_markers(&mut self) -> anyhow::Result<()> {
+    fn slow_markers(&mut self, rule: &str) -> anyhow::Result<()> {
         self.stage.command(Command::HoldMarkers { topic: None })?;
-        self.release(RULE)?;
+        self.release(rule)?;
         if self.fed < self.plan.waves.len() {
             self.feed()?;
         }
@@ -167,7 +166,7 @@ impl Run<'_> {
     }
 
     fn move_leaders(&mut self) -> anyhow::Result<bool> {
-        self.stage.trace.note("Every partition gets a new leader");
+        self.stage.trace.note("every partition gets a new leader");
         let partitions = self.stage.inspect(|cluster| cluster.view().partitions)?;
         Ok(self
             .stage
@@ -179,7 +178,7 @@ impl Run<'_> {
     }
 
     fn move_coordinators(&mut self) -> bool {
-        self.stage.trace.note("The coordinators move");
+        self.stage.trace.note("the coordinators move");
         let (node, all) = (
             next_node(self.stage.wire.transaction_coordinator),
             Some("*".to_owned()),

@@ -44,6 +44,8 @@ pub struct Trial<'a> {
 
 #[derive(Clone)]
 pub struct Injection {
+    /// The name of its rule.
+    pub name: &'static str,
     pub place: Place,
     pub action: Action,
     /// The rule is added just before this wave is fed.
@@ -169,7 +171,7 @@ impl Run<'_> {
             self.await_rest(Rest::Beyond)?;
         }
         if is_incomplete(&self.stage.output()?) && !self.stage.wire.is_covered() {
-            self.restart("Output is missing, so the app is restarted")?;
+            self.restart("output is missing, so the app is restarted")?;
             self.await_rest(Rest::Beyond)?;
         }
         Ok(())
@@ -186,7 +188,7 @@ impl Run<'_> {
                 return Ok(());
             } else if !self.stage.worker().is_running() {
                 if self.has_work_left(rest) {
-                    self.restart("The app is started again")?;
+                    self.restart("the app is started again")?;
                 }
             } else if self.is_stalled() {
                 self.stalls += 1;
@@ -194,7 +196,7 @@ impl Run<'_> {
                     self.plan.trial.is_some() && self.stalls <= STALLS,
                     self.stall()
                 );
-                self.restart("The app is stuck, so it is restarted")?;
+                self.restart("the app is stuck, so it is restarted")?;
             }
         }
     }
@@ -217,7 +219,7 @@ impl Run<'_> {
             };
             self.stage
                 .trace
-                .note(format!("The app ends by itself ({status})"));
+                .note(format!("the app ends by itself ({status})"));
             if fault_free && self.stage.wire.client(instance.process).is_none() {
                 bail!("the app ended before it connected ({status})");
             }

@@ -64,6 +64,8 @@ impl Run<'_> {
         // How long this process took to start shows how busy the machine is.
         let patience = pace.patience.max(self.startup() / 2);
         let needed = match rest {
+            // With no offsets at all, silence is the only evidence.
+            Rest::Beyond if wire.committed.is_empty() => patience.max(LAST_CHANCE) * 4,
             Rest::Beyond => patience.max(LAST_CHANCE),
             // Some apps hold their first output back for long, until a cache is flushed.
             Rest::End if wire.outputs == 0 && self.plan.trial.is_none() => pace.stall,
