@@ -1,13 +1,14 @@
 import type { ComponentChildren, JSX } from "preact";
 import { Live } from "./live/Live";
 import { useLoaded } from "./model/request";
-import { count, visible } from "./model/text";
+import { visible } from "./model/text";
 import type { Listing, Recording } from "./model/wire";
 import { embedded, Link, Navigation, type Place, usePlace } from "./place";
 import { Catalogue } from "./player/Catalogue";
 import { Player } from "./player/Player";
 import { Icon } from "./widgets/Icon";
 import { Empty } from "./widgets/Panel";
+import { VERDICTS } from "./widgets/words";
 
 /** `recordings` are those of an exported file. Without them, the control port serves the page. */
 export function App({ recordings }: { recordings: Recording[] | null }): JSX.Element {
@@ -40,7 +41,8 @@ function BuiltIn({ place }: { place: Place }): JSX.Element {
   const name = place.view === "scenario" ? place.name : null;
   const exists = listings.value?.some((listing) => listing.name === name);
   const recording = useLoaded<Recording>(exists ? `page/scenarios/${name}` : null);
-  if (recording.value) return <Player key={name} recording={recording.value} />;
+  if (recording.value)
+    return <Player key={name} recording={{ ...recording.value, verdict: null }} />;
   if (exists || !listings.value)
     return <Empty>{listings.error ?? recording.error ?? "Loading…"}</Empty>;
   const lead = "How exactly-once goes wrong, step by step. Each plays on a cluster of its own.";
@@ -50,16 +52,18 @@ function BuiltIn({ place }: { place: Place }): JSX.Element {
 }
 
 function Exported({ place, recordings }: { place: Place; recordings: Recording[] }): JSX.Element {
-  const failed = recordings.filter(({ verdict }) => verdict === "failed");
+  const failed = recordings.find(({ verdict }) => verdict === "failed");
   const several = recordings.length > 1;
   const opening =
-    place.view === "home" ? (failed[0] ?? (several ? undefined : recordings[0])) : undefined;
+    place.view === "home" ? (failed ?? (several ? undefined : recordings[0])) : undefined;
   const name = place.view === "scenario" ? place.name : opening?.name;
   const recording = recordings.find((recording) => recording.name === name);
-  const tally = `${count(recordings.length, "run")}, ${failed.length || "none"} failed`;
+  const tally = Object.entries(VERDICTS)
+    .map(([verdict, word]) => `${recordings.filter((it) => it.verdict === verdict).length} ${word}`)
+    .join(", ");
   const tabs = several && (
     <Link to={{ view: "catalogue" }} current={!recording}>
-      {tally}
+      All {recordings.length} results
     </Link>
   );
   return (

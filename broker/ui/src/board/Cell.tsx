@@ -76,7 +76,9 @@ export function Cell({ slot, selected, marked, tabbable, onSelect }: Props): JSX
       </span>
       <bdi class="caption">{caption(slot)}</bdi>
       <span class="writer">
-        <bdi>{writer}</bdi>
+        <span class="who">
+          <bdi>{writer}</bdi>
+        </span>
         {producer && <span>e{producer.epoch}</span>}
       </span>
     </button>

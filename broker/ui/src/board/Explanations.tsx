@@ -12,11 +12,7 @@ export function Explanations({ of }: { of: Explanation[] }): JSX.Element {
             <Name of={about} />
           </h3>
           <p>
-            {text.split(/(?<=\.)(?= [A-Z])/).map((sentence, index) => (
-              <span class={index > 0 ? "muted" : ""}>
-                <Sentence text={sentence} />
-              </span>
-            ))}
+            <Sentence text={text} />
           </p>
         </li>
       )}

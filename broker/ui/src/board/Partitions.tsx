@@ -19,8 +19,8 @@ const PAGE = 8;
 export function Partitions({ logs, marked }: { logs: Log[]; marked: Step["marked"] }): JSX.Element {
   const [query, setQuery] = useState("");
   const [heldOnly, setHeldOnly] = useState(false);
-  const marksIn = ({ view }: Log) =>
-    marked.filter(([name]) => name === view.partition).map(([, offset]) => offset);
+  const marks = Map.groupBy(marked, ([partition]) => partition);
+  const marksIn = ({ view }: Log) => marks.get(view.partition)?.map(([, offset]) => offset) ?? [];
   const isHeld = ({ view }: Log) => view.last_stable_offset < view.log_end;
   // Rows keep their places while they fit. When they do not, the empty ones give way.
   const crowded = logs.length > PAGE;

@@ -113,7 +113,7 @@ function Post({ view, offset }: { view: PartitionView; offset: number }): JSX.El
 /** In pixels, with the space between pieces. Long offsets need wider ones. */
 function widthsFor(view: PartitionView, available: number): Record<Piece["kind"], number> {
   const digits = 7 * String(view.log_end).length;
-  return { slot: Math.max(available < NARROW ? 76 : 92, 40 + digits), post: 50 + digits, gap: 48 };
+  return { slot: Math.max(available < NARROW ? 74 : 100, 40 + digits), post: 50 + digits, gap: 48 };
 }
 
 function useWidth(element: { current: HTMLElement | null }): number {

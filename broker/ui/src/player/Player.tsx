@@ -98,7 +98,12 @@ export function Player({ recording }: { recording: Recording }): JSX.Element {
           {!embedded && steps.length > 1 && <Outline steps={steps} current={index} onMove={show} />}
         </aside>
         {timeline ? (
-          <Replay timeline={timeline} step={step} before={steps[index - 1]} />
+          <Replay
+            timeline={timeline}
+            step={step}
+            before={steps[index - 1]}
+            marked={steps.flatMap(({ marked }) => marked)}
+          />
         ) : (
           <Empty>No timeline was recorded. Only a run on fencepost's own cluster has one.</Empty>
         )}
@@ -107,22 +112,22 @@ export function Player({ recording }: { recording: Recording }): JSX.Element {
   );
 }
 
-function Replay({
-  timeline,
-  step,
-  before,
-}: {
+interface ReplayProps {
   timeline: Timeline;
   step: Step;
   before?: Step;
-}): JSX.Element {
+  /** Of all steps, so that going back shows those records arrive. */
+  marked: Step["marked"];
+}
+
+function Replay({ timeline, step, before, marked }: ReplayProps): JSX.Element {
   const events = timeline.events.filter(({ seq }) => seq <= step.through);
   const state = useMemo(() => stateAfter(timeline, events.length), [timeline, events.length]);
   if (step.through + 1 < (timeline.events[0]?.seq ?? 0))
     return <Empty>This step is older than the history that was kept.</Empty>;
   const nodesMatter = timeline.events.some(({ kind }) => kind === "node");
   return (
-    <Board state={state} marked={step.marked}>
+    <Board state={state} marked={marked}>
       {nodesMatter && <Nodes nodes={[...state.nodes.values()]} />}
       {!embedded && (
         <EventLog events={events} dropped={timeline.dropped} newAfter={before?.through ?? 0} />

@@ -50,6 +50,12 @@ export type Tone = "good" | "bad" | "busy" | "quiet";
 
 const ICONS: Record<Tone, IconName> = { good: "check", bad: "cross", busy: "ring", quiet: "dash" };
 
+export const VERDICTS: Record<Verdict, string> = {
+  held: "passed",
+  failed: "failed",
+  undecided: "undecided",
+};
+
 const TONES: Record<Verdict, Tone> = { held: "good", failed: "bad", undecided: "quiet" };
 
 /** A state in words, with a colour and a shape to match. */
@@ -69,12 +75,12 @@ export function Badge({
 }
 
 export function VerdictBadge({ of }: { of: Verdict }): JSX.Element {
-  return <Badge tone={TONES[of]}>{of === "held" ? "passed" : of}</Badge>;
+  return <Badge tone={TONES[of]}>{VERDICTS[of]}</Badge>;
 }
 
 export function VerdictMark({ of }: { of: Verdict }): JSX.Element {
   return (
-    <span class={`mark ${TONES[of]}`} role="img" aria-label={of}>
+    <span class={`mark ${TONES[of]}`} role="img" aria-label={VERDICTS[of]}>
       <Icon name={ICONS[TONES[of]]} />
     </span>
   );
