@@ -40,6 +40,14 @@ pub const JAVA_4: Client = Client {
     bumps_epoch: true,
     ..Client::typical(Program::Java("4.3.2"), "InvalidProducerEpochException")
 };
+pub const JAVA_4_DOWNGRADED: Client = Client {
+    driver: JAVA_4.driver,
+    ..JAVA_3
+};
+pub const JAVA_NEWEST: Client = Client {
+    driver: Program::Java("4.4.0"),
+    ..JAVA_4
+};
 pub const JAVA_3: Client = Client::typical(Program::Java("3.9.2"), "ProducerFencedException");
 pub const CONFLUENT_KAFKA: Client =
     Client::typical(Program::Python("with_confluent_kafka"), "fenced");
@@ -53,6 +61,11 @@ pub const FRANZ_GO: Client = Client {
     bumps_epoch: true,
     stages_at_once: false,
     ..Client::typical(Program::Go("franz-go"), "INVALID_PRODUCER_EPOCH")
+};
+pub const FRANZ_GO_DOWNGRADED: Client = Client {
+    bumps_epoch: false,
+    fenced: "PRODUCER_FENCED",
+    ..FRANZ_GO
 };
 pub const SARAMA: Client = Client {
     stages_at_once: false,

@@ -74,6 +74,35 @@ client!(kafkajs = KAFKAJS, #[ignore = "slow"]);
 client!(aiokafka = AIOKAFKA, #[ignore = "slow"]);
 client!(kafka_python = KAFKA_PYTHON, #[ignore = "slow"]);
 
+/// A client that is newer than the Kafka we follow.
+mod java_newest {
+    use crate::client::JAVA_NEWEST as CLIENT;
+
+    play!(on_fencepost:
+        #[ignore = "slow"] stories::offsets_are_atomic_and_the_zombie_is_fenced,
+        #[ignore = "slow"] stories::an_open_transaction_hides_a_younger_one,
+        #[ignore = "slow"] copy_loop::a_classic_group_copies_once,
+        #[ignore = "slow"] copy_loop::a_kip_848_group_copies_once,
+    );
+}
+
+/// A module of tests for a client that has both transaction protocols, and must choose the old.
+macro_rules! downgraded_client {
+    ($module:ident = $client:ident) => {
+        mod $module {
+            use crate::client::$client as CLIENT;
+
+            play!(at_version_1: stories::offsets_are_atomic_and_the_zombie_is_fenced);
+            play!(on_kafka_at_version_1:
+                #[ignore = "slow"] stories::offsets_are_atomic_and_the_zombie_is_fenced
+            );
+        }
+    };
+}
+
+downgraded_client!(java_4_downgraded = JAVA_4_DOWNGRADED);
+downgraded_client!(franz_go_downgraded = FRANZ_GO_DOWNGRADED);
+
 /// Faults need fencepost's controls, so these run nowhere else.
 macro_rules! under_faults {
     ($module:ident = $client:ident) => {

@@ -18,3 +18,12 @@ pub fn with_marker_delay(test: impl FnOnce(&Cluster)) {
 pub fn on_kafka(test: impl FnOnce(&Cluster)) {
     test(need!(Cluster::shared_kafka()));
 }
+
+/// A cluster without the new transaction protocol, on which every client speaks the old one.
+pub fn at_version_1(test: impl FnOnce(&Cluster)) {
+    test(&Cluster::fencepost(&["--set", "transaction.version=1"]));
+}
+
+pub fn on_kafka_at_version_1(test: impl FnOnce(&Cluster)) {
+    test(&need!(Cluster::kafka(1, 1, &[])));
+}
