@@ -9,6 +9,9 @@
 //! # Ok::<(), fencepost::Error>(())
 //! ```
 //!
+//! [`Server`] is a cluster on real ports, with a method for each control. A [`Fault`] fails, delays,
+//! holds or drops the requests that it matches. A [`Scenario`] is a story that checks itself.
+//!
 //! Depend on this crate with `default-features = false` to leave out the command line and the page.
 
 #![warn(missing_docs)]

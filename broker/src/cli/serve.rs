@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::anyhow;
+use clap::builder::BoolishValueParser;
 use sim_core::{Address, Cluster, Config, ListenerId, Span};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -49,7 +50,7 @@ pub struct Args {
     #[arg(long, env = "FENCEPOST_SEED", value_name = "N")]
     seed: Option<u64>,
     /// Print one line of JSON with the addresses once they accept, and no events.
-    #[arg(long, env = "FENCEPOST_JSON", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, env = "FENCEPOST_JSON", value_parser = BoolishValueParser::new())]
     json: bool,
     /// Another run of ports, with its own advertised address. Repeat it, or separate with commas.
     #[arg(long, env = "FENCEPOST_LISTENER", value_name = "PORT=HOST[:PORT]", value_parser = listener, value_delimiter = ',')]
@@ -70,6 +71,9 @@ pub struct Args {
         default_value = "0s"
     )]
     marker_delay: Span,
+    /// Stop when standard input closes. Given a pipe, the cluster never outlives a killed test run.
+    #[arg(long, env = "FENCEPOST_UNTIL_STDIN_CLOSES", value_parser = BoolishValueParser::new())]
+    until_stdin_closes: bool,
 }
 
 fn host(text: &str) -> Result<IpAddr, String> {
@@ -169,7 +173,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             others.collect::<String>()
         )
     };
+    if args.until_stdin_closes {
+        std::thread::Builder::new()
+            .name("fencepost-stdin".into())
+            .spawn(exit_when_stdin_closes)?;
+    }
     stay_up(&server, &banner, !args.json)
+}
+
+/// The kernel closes a pipe however its writer ends, which no shutdown hook can promise.
+fn exit_when_stdin_closes() {
+    // Input that cannot be read is as good as closed.
+    io::copy(&mut io::stdin(), &mut io::sink()).ok();
+    std::process::exit(0)
 }
 
 fn with_remedy(error: Error, flag: &str) -> anyhow::Error {
