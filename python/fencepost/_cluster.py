@@ -1,0 +1,104 @@
+"""The `fencepost serve` process."""
+
+import json
+import os
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from importlib import metadata
+
+from ._controls import Controls, Settings, spell_settings
+from ._wire import Duration, FencepostError, spell
+
+Topics = Mapping[str, int] | Iterable[str]
+
+
+class Cluster(Controls):
+    """A running cluster on free loopback ports. It ends with `close`, or with this process.
+
+    `topics` maps names to numbers of partitions, or lists `NAME[:PARTITIONS]`. `settings` holds
+    Kafka's broker settings, and `transaction.version`.
+    """
+
+    bootstrap_servers: str
+    """The value for a client's `bootstrap.servers`."""
+
+    def __init__(
+        self,
+        *,
+        brokers: int = 3,
+        topics: Topics = (),
+        settings: Settings | None = None,
+        seed: int | None = None,
+        marker_delay: Duration | None = None,
+    ) -> None:
+        flags = [
+            ("brokers", brokers),
+            ("seed", seed),
+            ("marker-delay", spell(marker_delay)),
+            *(("topic", topic) for topic in _spell_topics(topics)),
+            *(("set", f"{name}={value}") for name, value in spell_settings(settings).items()),
+        ]
+        with ExitStack() as resources:
+            ready = _serve([f"--{n}={value}" for n, value in flags if value is not None], resources)
+            self._resources = resources.pop_all()
+        self.bootstrap_servers = ready["bootstrap"]
+        self.control_url = ready["control"]
+
+    def close(self) -> None:
+        """Ends the cluster, and returns once its ports are closed."""
+        self._resources.close()
+
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<fencepost.Cluster {self.bootstrap_servers}, page at {self.control_url}>"
+
+
+def _serve(flags: list[str], resources: ExitStack) -> dict[str, str]:
+    """Starts the process, leaves its end to `resources`, and gives its addresses."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as log:
+        process = subprocess.Popen(
+            [_binary(), "serve", "--port=0", "--json", "--until-stdin-closes", *flags],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            # Each of these variables stands for a flag, and was meant for some other cluster.
+            env={k: v for k, v in os.environ.items() if not k.startswith("FENCEPOST_")},
+            # Ctrl-C in a debugger must not reach it.
+            start_new_session=True,
+        )
+        resources.enter_context(process)
+        # Closing its input is not enough while a forked child holds a copy of the pipe.
+        resources.callback(process.kill)
+        assert process.stdout is not None
+        line = process.stdout.readline()
+        log.seek(0)
+        complaints = log.read().strip()
+    if not line:
+        raise FencepostError(f"the cluster did not start: {complaints}")
+    for complaint in complaints.splitlines():
+        warnings.warn(complaint.removeprefix("warning: "), stacklevel=3)
+    return dict(json.loads(line))
+
+
+def _spell_topics(topics: Topics) -> Iterable[str]:
+    if isinstance(topics, Mapping):
+        return [f"{name}:{partitions}" for name, partitions in topics.items()]
+    return [topics] if isinstance(topics, str) else topics
+
+
+def _binary() -> str:
+    """`$FENCEPOST_BINARY`, or the one installed with this package, which need not be on PATH."""
+    if chosen := os.environ.get("FENCEPOST_BINARY"):
+        return chosen
+    for file in metadata.files("fencepost") or []:
+        if file.name == "fencepost":
+            return str(file.locate())
+    raise FencepostError("this package was installed without its binary; set FENCEPOST_BINARY")
