@@ -1,7 +1,7 @@
 FROM rust:1.95-slim-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo rustc --release --locked --bin fencepost -- -C target-feature=+crt-static
+RUN cargo rustc --release --locked -p fencepost --bin fencepost -- -C target-feature=+crt-static
 
 FROM scratch
 COPY LICENSE-APACHE LICENSE-MIT /

@@ -1,6 +1,5 @@
 import pytest
 from confluent_kafka import KafkaException, Producer
-
 from fencepost import Cluster
 
 pytestmark = pytest.mark.kafka(topics=["orders"])

@@ -4,9 +4,8 @@ import socket
 from datetime import timedelta
 from urllib.request import ProxyHandler, build_opener
 
-import pytest
-
 import fencepost
+import pytest
 from fencepost import Cluster, FencepostError, NeverFired
 
 

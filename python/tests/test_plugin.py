@@ -3,7 +3,6 @@ import sys
 import time
 
 import pytest
-
 from fencepost import FencepostError
 from fencepost._wire import call
 
