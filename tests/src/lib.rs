@@ -66,3 +66,8 @@ fn poll_within<T>(limit: Duration, mut probe: impl FnMut() -> Option<T>) -> Opti
         thread::sleep(pause.clamp(Duration::from_millis(2), Duration::from_millis(200)));
     }
 }
+
+/// Runs the manual's Rust examples, which need a client that only this crate has.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct RustManual;
