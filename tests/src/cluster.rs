@@ -129,7 +129,7 @@ impl Cluster {
 
 /// The first of `count` consecutive free ports. They lie below the range that outgoing
 /// connections draw from, so they stay free while a JVM starts.
-fn free_ports(count: u16) -> u16 {
+pub fn free_ports(count: u16) -> u16 {
     let is_free = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok();
     std::iter::repeat_with(|| fastrand::u16(10_000..19_000))
         .find(|&first| (first..first + count).all(is_free))

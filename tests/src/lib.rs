@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 pub use binary::{fencepost, fencepost_path};
-pub use cluster::Cluster;
+pub use cluster::{Cluster, free_ports};
 pub use process::{Finished, Process, run};
 pub use skip::Missing;
 
