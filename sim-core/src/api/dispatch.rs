@@ -94,14 +94,24 @@ impl Cluster {
 
     /// The one way to answer a request, at once or after it was parked.
     pub(crate) fn reply<A: Api>(&mut self, call: &Call, response: A::Response) {
-        let frame = match encode(call.correlation_id, &response, call.version) {
+        let frame = encode(call.correlation_id, &response, call.version);
+        self.reply_encoded::<A>(call, frame, || A::succeeded(&response));
+    }
+
+    pub(super) fn reply_encoded<A: Api>(
+        &mut self,
+        call: &Call,
+        frame: Result<Frame, String>,
+        succeeded: impl FnOnce() -> bool,
+    ) {
+        let frame = match frame {
             Ok(frame) => frame,
             Err(cause) => {
                 return self.hang_up(call.origin.connection, format!("{}: {cause}", call.api));
             }
         };
         if self.rules.watch(call.api, true)
-            && A::succeeded(&response)
+            && succeeded()
             && let Ok(request) = A::read(call.body.clone(), call.version)
         {
             let subject = request.subject(self);
@@ -223,7 +233,7 @@ pub(super) fn refusal_frame<A: Api>(call: &Call, error: ResponseError) -> Result
     )
 }
 
-fn encode<R: Encodable + HeaderVersion>(
+pub(super) fn encode<R: Encodable + HeaderVersion>(
     correlation_id: i32,
     response: &R,
     version: i16,

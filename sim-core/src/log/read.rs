@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use bytes::Bytes;
-
 use super::{AbortedTransaction, Batch, Log, Record, StoredBatch};
 use crate::time::Timestamp;
 use crate::types::{Isolation, Offset, ProducerId};
@@ -70,16 +68,10 @@ impl Log {
             .map_or(self.end, Batch::base_offset)
     }
 
-    pub fn bytes_of(&self, slice: &Slice) -> impl Iterator<Item = Bytes> {
-        let mut remaining = slice.len;
+    pub fn batches_in(&self, slice: &Slice) -> impl Iterator<Item = &Batch> + use<'_> {
         self.batches
             .range(slice.batches.clone())
-            .map(move |stored| {
-                let bytes = stored.batch.bytes();
-                let piece = bytes.slice(..remaining.min(bytes.len()));
-                remaining -= piece.len();
-                piece
-            })
+            .map(|stored| &stored.batch)
     }
 
     /// Where a reader of `slice` goes on, unless it is empty.
@@ -193,10 +185,19 @@ impl Log {
     }
 
     pub fn max_timestamp(&self) -> Option<Timestamp> {
-        self.batches_from(self.start)
-            .map(Batch::max_timestamp)
-            .max()
-            .filter(|max| max.0 >= 0)
+        let ever = self.batches.back()?.max_timestamp_so_far;
+        let first = self
+            .batches
+            .partition_point(|stored| stored.max_timestamp_so_far < ever);
+        // Only the deletion of the batch that had it calls for a search.
+        let max = match self.batches[first].batch.max_timestamp() {
+            max if max == ever => max,
+            _ => self
+                .batches_from(self.start)
+                .map(Batch::max_timestamp)
+                .max()?,
+        };
+        (max.0 >= 0).then_some(max)
     }
 }
 

@@ -14,6 +14,7 @@ use kafka_protocol::messages::fetch_response::{
 use kafka_protocol::messages::{FetchRequest, FetchResponse, TopicName};
 use uuid::Uuid;
 
+use super::fetch_frame::{Records, frame};
 use super::fetch_plan::{Plan, Query, Read};
 use super::isolation;
 use crate::api::errors::Code;
@@ -23,7 +24,7 @@ use crate::api::repeats::last_mentions;
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::log::{Log, Slice};
+use crate::log::{Batch, Log, Slice};
 use crate::observe::{About, EventKind, Refusal, Subject};
 use crate::replication::{LeaderError, Partition, Topics};
 use crate::time::millis;
@@ -94,16 +95,9 @@ impl Api for FetchRequest {
         }
     }
 
-    fn succeeded(response: &FetchResponse) -> bool {
-        let mut partitions = response
-            .responses
-            .iter()
-            .flat_map(|topic| &topic.partitions);
-        partitions.any(|data| {
-            data.records
-                .as_ref()
-                .is_some_and(|records| !records.is_empty())
-        })
+    /// Only a refusal is judged by this. [`ParkedFetch::finish`] speaks for the other replies.
+    fn succeeded(_: &FetchResponse) -> bool {
+        false
     }
 
     fn subject(&self, cluster: &Cluster) -> Subject {
@@ -159,18 +153,21 @@ impl ParkedFetch {
     }
 
     pub fn finish(self, cluster: &mut Cluster, call: &Call) {
-        let mut events = Vec::new();
+        let (mut events, mut read) = (Vec::new(), Vec::new());
         let answers = self
             .query
             .plan(&cluster.topics, call)
+            .inspect(|plan| read.push(plan.as_ref().and_then(records)))
             .map(|plan| match plan {
                 Some(plan) => answer(plan, self.query.isolation, call, &mut events),
                 None => failed(UnknownTopicOrPartition).with_aborted_transactions(None),
             });
         let mut response = respond(self.addresses.into_iter().zip(answers).chain(self.unknown));
         response.node_endpoints = hinted_leaders(&response, cluster, call);
+        let has_records = read.iter().any(Option::is_some);
+        let frame = frame(call.correlation_id, &response, read, call.version);
         events.into_iter().for_each(|event| cluster.emit(event));
-        cluster.reply::<FetchRequest>(call, response);
+        cluster.reply_encoded::<FetchRequest>(call, frame, || has_records);
     }
 }
 
@@ -183,6 +180,7 @@ fn address((topic, asked): &(&FetchTopic, &FetchPartition)) -> Address {
     ((topic.topic.clone(), topic.topic_id), asked.partition)
 }
 
+/// All but the records.
 fn answer(
     plan: Plan<'_>,
     isolation: Isolation,
@@ -217,7 +215,6 @@ fn answer(
                 to,
             }));
             data.with_aborted_transactions(lists_aborted.then(|| aborted(log, from, &slice)))
-                .with_records(Some(records(log, &slice)))
         }
         Err(error) => {
             events.push(EventKind::Refused(Refusal {
@@ -274,12 +271,13 @@ fn failed_as_a_whole(request: &FetchRequest, error: ResponseError, version: i16)
         .with_session_id(request.session_id)
 }
 
-fn records(log: &Log, slice: &Slice) -> Bytes {
-    let mut pieces: Vec<Bytes> = log.bytes_of(slice).collect();
-    if pieces.len() == 1 {
-        pieces.remove(0)
-    } else {
-        pieces.concat().into()
+fn records<'a>(plan: &Plan<'a>) -> Option<Records<impl Iterator<Item = &'a Bytes> + use<'a>>> {
+    match &plan.read {
+        Ok(Read::Records(slice)) if slice.len > 0 => Some(Records {
+            batches: plan.partition.log.batches_in(slice).map(Batch::bytes),
+            len: slice.len,
+        }),
+        _ => None,
     }
 }
 

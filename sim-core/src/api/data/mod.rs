@@ -3,6 +3,7 @@
 mod delete_records;
 mod describe_producers;
 mod fetch;
+mod fetch_frame;
 mod fetch_plan;
 mod list_offsets;
 mod offset_for_leader_epoch;
