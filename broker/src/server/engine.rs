@@ -1,7 +1,7 @@
 //! The cluster's thread. Sockets and the state machine share it, so a request makes no thread hop.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::io;
 use std::ops::ControlFlow;
@@ -12,12 +12,14 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use sim_core::{Answer, Cluster, Command, ConnectionId, Event, HostTime, Input, NodeId, Output};
+use tokio::runtime::LocalOptions;
 use tokio::sync::{Notify, mpsc};
-use tokio::task::{LocalSet, spawn_local};
+use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::connection::{self, Link};
 use super::handle::Handle;
+use super::memory;
 use super::ports::{Port, Ports};
 use crate::Error;
 
@@ -37,8 +39,8 @@ pub(super) struct Engine {
     origin: (Instant, HostTime),
     outputs: Cell<Vec<Output>>,
     ports: Vec<Rc<Port>>,
-    links: RefCell<HashMap<ConnectionId, Rc<Link>>>,
-    responders: RefCell<HashMap<u64, Responder>>,
+    links: RefCell<BTreeMap<ConnectionId, Rc<Link>>>,
+    responders: RefCell<BTreeMap<u64, Responder>>,
     subscribers: RefCell<Vec<Subscriber>>,
     /// For connections and commands.
     last_id: Cell<u64>,
@@ -47,6 +49,7 @@ pub(super) struct Engine {
     alarm_moved: Notify,
     /// Of requests that are still arriving, in all connections.
     pub unfinished_bytes: Rc<Cell<usize>>,
+    memory_freed: Notify,
 }
 
 pub(super) fn spawn(
@@ -63,8 +66,8 @@ pub(super) fn spawn(
             let run = || {
                 let runtime = tokio::runtime::Builder::new_current_thread()
                     .enable_all()
-                    .build()?;
-                LocalSet::new().block_on(&runtime, async {
+                    .build_local(LocalOptions::default())?;
+                runtime.block_on(async {
                     let engine = Engine::new(cluster, origin, ports.register()?);
                     report.send(Ok(())).ok();
                     engine.run(inbox).await;
@@ -97,6 +100,7 @@ impl Engine {
             alarm: Cell::default(),
             alarm_moved: Notify::new(),
             unfinished_bytes: Rc::default(),
+            memory_freed: Notify::new(),
         };
         stopped
             .into_iter()
@@ -109,6 +113,7 @@ impl Engine {
         for port in &self.ports {
             spawn_local(self.clone().accept(port.clone()));
         }
+        spawn_local(self.clone().release_memory());
         loop {
             let latest = self.now() + LONGEST_SLEEP;
             self.alarm.set(
@@ -155,6 +160,14 @@ impl Engine {
                     sleep(ACCEPT_BACKOFF).await;
                 }
             }
+        }
+    }
+
+    async fn release_memory(self: Rc<Self>) {
+        loop {
+            self.memory_freed.notified().await;
+            sleep(memory::RELEASE_DELAY).await;
+            memory::release();
         }
     }
 
@@ -232,6 +245,9 @@ impl Engine {
             tracing::warn!("{event}");
         } else {
             tracing::debug!("{event}");
+        }
+        if memory::is_freed_by(event) {
+            self.memory_freed.notify_one();
         }
         self.subscribers
             .borrow_mut()

@@ -6,6 +6,7 @@ mod controls;
 mod engine;
 mod frames;
 mod handle;
+mod memory;
 mod ports;
 
 use std::thread::JoinHandle;
