@@ -7,6 +7,9 @@ use super::{Compression, Record};
 use crate::time::Timestamp;
 use crate::types::{Offset, Outcome, Producer};
 
+/// Most batches that are built here are markers.
+const MARKER_BYTES: usize = 78;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BatchBuilder {
     pub producer: Option<Producer>,
@@ -34,7 +37,8 @@ impl BatchBuilder {
         };
         let producer = self.producer.unwrap_or(Producer::new(-1, -1));
 
-        let mut bytes = vec![0; at::LEADER_EPOCH];
+        let mut bytes = Vec::with_capacity(MARKER_BYTES);
+        bytes.put_bytes(0, at::LEADER_EPOCH);
         bytes.put_i32(-1);
         bytes.put_u8(2);
         bytes.put_u32(0);
@@ -47,7 +51,7 @@ impl BatchBuilder {
         bytes.put_i32(self.producer.map_or(-1, |_| self.base_sequence));
         bytes.put_i32(records.len() as i32);
 
-        let mut body = Vec::new();
+        let mut body = Vec::with_capacity(MARKER_BYTES);
         for (offset_delta, record) in (0..).zip(records) {
             record.encode(offset_delta, base_timestamp, &mut body);
         }

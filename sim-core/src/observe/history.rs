@@ -206,7 +206,12 @@ impl Fold {
                 state,
             } => {
                 self.groups.remove(&state.group);
-                self.offsets.retain(|(group, _), _| *group != state.group);
+                let of_group = |(group, _): &&(Name, _)| *group == state.group;
+                let first = (state.group.clone(), TopicPartition::new("", i32::MIN));
+                let later = self.offsets.range(first..).map(|(key, _)| key);
+                for key in later.take_while(of_group).cloned().collect::<Vec<_>>() {
+                    self.offsets.remove(&key);
+                }
             }
             EventKind::Group { state, .. } => {
                 drop(self.groups.insert(state.group.clone(), state.clone()))

@@ -21,7 +21,11 @@ pub(crate) fn partition_for(key: &str, partitions: i32) -> i32 {
 }
 
 pub(crate) fn java_hash(text: &str) -> i32 {
-    text.encode_utf16().fold(0, |hash: i32, unit| {
-        hash.wrapping_mul(31).wrapping_add(unit.into())
-    })
+    let step = |hash: i32, unit: u16| hash.wrapping_mul(31).wrapping_add(unit.into());
+    // Every transactional request hashes its id several times, and transcoding is most of that.
+    if text.is_ascii() {
+        text.bytes().map(u16::from).fold(0, step)
+    } else {
+        text.encode_utf16().fold(0, step)
+    }
 }
