@@ -29,7 +29,8 @@ pub(super) fn owned() -> MutexGuard<'static, Owned> {
 }
 
 impl Owned {
-    /// From now on SIGINT, SIGTERM and SIGHUP clean up before they end the process.
+    /// From now on SIGINT and SIGTERM clean up before they end the process. SIGHUP is left as it
+    /// is, for `nohup`.
     pub fn watch_signals(&mut self) -> io::Result<()> {
         if self.watching {
             return Ok(());
@@ -37,11 +38,7 @@ impl Owned {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_io()
             .build()?;
-        for kind in [
-            SignalKind::interrupt(),
-            SignalKind::terminate(),
-            SignalKind::hangup(),
-        ] {
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
             let _context = runtime.enter();
             let mut signals = signal(kind)?;
             runtime.spawn(async move {

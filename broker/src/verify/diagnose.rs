@@ -96,10 +96,8 @@ pub fn diagnose(
     };
     let miscounted = has(Problem::Miscounted);
     // A wrong count may come of too little input or too much.
-    let (short, extra) = (
-        has(Problem::Lost) || miscounted,
-        has(Problem::Duplicated) || miscounted,
-    );
+    let short = miscounted || has(Problem::Lost);
+    let extra = miscounted || has(Problem::Duplicated) || has(Problem::Unexpected);
 
     let transactional = usual.transactional_output || usual.transactional_offsets;
     let plain_offsets = usual.plain_offsets || now.plain_offsets;
@@ -121,63 +119,35 @@ pub fn diagnose(
     let committed = matches!(reaction.outcome, Some((Outcome::Commit, _)));
     let survived_abort = reaction.carried_on && !committed;
     let skipped = short && survived_abort && reaction.rewound != reaction.in_flight;
-    let lagging = usual.transactional_offsets && !reference.run.covered;
+    // Where offsets are right with no fault and the input has no gaps, they are right here too.
+    let offsets_right = reference.run.covered && !case.aborted_input;
+    let separate = usual.output_alone && (usual.offsets_alone || (offsets_right && !miscounted));
+    let evicted = is(&[Action::Evict, Action::Zombie]);
+    let zombie_committed = is(&[Action::Zombie]) && reaction.carried_on;
 
+    #[rustfmt::skip]
     let rules = [
-        (
-            case.aborted_input && now.reads_uncommitted,
-            &cause::READ_UNCOMMITTED,
-        ),
-        (
-            !transactional && has(Problem::Lost) && plain_offsets,
-            &cause::AT_MOST_ONCE,
-        ),
+        (case.aborted_input && now.reads_uncommitted, &cause::READ_UNCOMMITTED),
+        (!transactional && has(Problem::Lost) && plain_offsets, &cause::AT_MOST_ONCE),
         (!transactional, &cause::NO_TRANSACTIONS),
         (extra && now.plain_output, &cause::OUTPUT_OUTSIDE),
-        (
-            !usual.transactional_offsets && plain_offsets,
-            &cause::OFFSETS_OUTSIDE,
-        ),
-        (
-            !usual.transactional_offsets,
-            &cause::OFFSETS_NEVER_COMMITTED,
-        ),
-        (
-            short && write_refused && committed,
-            &cause::COMMIT_AFTER_FAILED_SEND,
-        ),
+        (!usual.transactional_offsets && plain_offsets, &cause::OFFSETS_OUTSIDE),
+        (!usual.transactional_offsets, &cause::OFFSETS_NEVER_COMMITTED),
+        (short && write_refused && committed, &cause::COMMIT_AFTER_FAILED_SEND),
         (short && reaction.plain_commit, &cause::OFFSETS_OUTSIDE),
         (skipped && fenced, &cause::SWALLOWED_FENCE),
         (skipped && reaction.rewound.is_empty(), &cause::NO_REWIND),
-        (
-            short && now.plain_offsets && !skipped,
-            &cause::OFFSETS_OUTSIDE,
-        ),
+        (short && now.plain_offsets && !skipped, &cause::OFFSETS_OUTSIDE),
         (skipped, &cause::PARTIAL_REWIND),
         (extra && reference.run.one_short, &cause::ONE_SHORT),
-        (
-            usual.output_alone && usual.offsets_alone,
-            &cause::SEPARATE_TRANSACTIONS,
-        ),
+        (separate, &cause::SEPARATE_TRANSACTIONS),
         (extra && reaction.ignored_offsets, &cause::OFFSETS_IGNORED),
-        (
-            extra && reply_in_doubt && reaction.carried_on,
-            &cause::RESEND,
-        ),
-        (
-            extra && is(&[Action::Zombie]) && reaction.carried_on && now.anonymous_offsets,
-            &cause::NO_FENCING,
-        ),
-        (
-            extra && is(&[Action::Evict, Action::Zombie]) && reaction.carried_on,
-            &cause::KEPT_ACROSS_REBALANCE,
-        ),
+        (extra && reply_in_doubt && reaction.carried_on, &cause::RESEND),
+        (extra && zombie_committed && now.anonymous_offsets, &cause::NO_FENCING),
+        (extra && evicted && reaction.carried_on, &cause::KEPT_ACROSS_REBALANCE),
         (survived_abort, &cause::MEMORY_KEPT),
-        (
-            miscounted && !lagging && case.fault.is_some(),
-            &cause::STATE_NOT_RESTORED,
-        ),
-        (extra && now.plain_offsets, &cause::OFFSETS_OUTSIDE),
+        (!miscounted && now.plain_offsets, &cause::OFFSETS_OUTSIDE),
+        (extra && offsets_right, &cause::STATE_NOT_RESTORED),
         (extra && case.fault.is_some(), &cause::OFFSETS_BEHIND),
         (short && case.fault.is_some(), &cause::OFFSETS_AHEAD),
     ];

@@ -1,7 +1,9 @@
 //! The runs with no fault, which teach us the app's output and its pace. They have no aborted
 //! input either, or the bug of an app that reads it would become the expected output.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use super::Setup;
 use super::habits::Habits;
@@ -55,9 +57,9 @@ impl From<anyhow::Error> for Unfit {
 /// records both times, and others later.
 pub fn learn(setup: &Setup) -> Result<(Reference, Baseline), Unfit> {
     let mut pace = FIRST_PACE;
-    if let Some(timeout) = setup.timeout {
-        (pace.connect, pace.limit) = (timeout, timeout);
-    }
+    let crowding = crowding().unwrap_or(1);
+    pace.connect = setup.timeout.unwrap_or(pace.connect * crowding);
+    pace.limit = setup.timeout.unwrap_or(pace.limit * crowding);
     let at_once = |pace: &Pace| fault_free(setup, setup.workload.at_once(), pace, 1);
     let first = match at_once(&pace) {
         Err(Unfit { run: Some(run), .. }) if run.skipped_input => {
@@ -135,6 +137,20 @@ impl Baseline {
     }
 }
 
+/// How many times longer than usual to wait, on a system that tells its load.
+fn crowding() -> Option<u32> {
+    /// The usual limits are enough with this many tasks waiting for each core.
+    const TASKS_PER_CORE: usize = 4;
+    let load: usize = fs::read_to_string("/proc/loadavg")
+        .ok()?
+        .split('.')
+        .next()?
+        .parse()
+        .ok()?;
+    let cores = thread::available_parallelism().ok()?.get();
+    Some(1 + (load / cores / TASKS_PER_CORE).min(9) as u32)
+}
+
 fn judge(setup: &Setup, habits: &Habits, outputs: &[Records]) -> Result<Judge, String> {
     Judge::learn(
         &setup.outputs,
@@ -184,7 +200,7 @@ fn hints(setup: &Setup, finished: &Finished) -> Option<String> {
         return None;
     }
     let habits = Habits::of(setup, &[finished]);
-    let list = |topics: std::collections::BTreeSet<_>| Vec::from_iter(topics).join(", ");
+    let list = |topics: BTreeSet<_>| Vec::from_iter(topics).join(", ");
     let reads_input = habits.topics_read.iter().any(|topic| setup.is_input(topic));
     if !reads_input && !habits.topics_read.is_empty() {
         Some(format!(
@@ -211,6 +227,8 @@ fn measured(setup: &Setup, pace: &Pace, first: &Finished) -> Pace {
         settle: silence.max(Duration::from_millis(400)),
         patience: silence.max(Duration::from_millis(1500)),
         stall: silence.max(Duration::from_secs(15)),
+        // Cases that run side by side slow each other down.
+        connect: pace.connect.max(whole_seconds * 5),
         limit: setup.timeout.unwrap_or(pace.limit.max(whole_seconds * 15)),
         ..pace.clone()
     }

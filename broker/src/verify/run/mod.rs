@@ -234,7 +234,7 @@ impl Run<'_> {
         let spelled = humantime::format_duration(Duration::from_millis(limit.as_millis() as u64));
         ensure!(
             self.began.elapsed() < limit,
-            "{} (--timeout is {spelled})",
+            "after {spelled}, {}",
             self.stall()
         );
         Ok(())

@@ -68,7 +68,7 @@ impl Run<'_> {
             Rest::Beyond if wire.committed.is_empty() => patience.max(LAST_CHANCE) * 4,
             Rest::Beyond => patience.max(LAST_CHANCE),
             // Some apps hold their first output back for long, until a cache is flushed.
-            Rest::End if wire.outputs == 0 && self.plan.trial.is_none() => pace.stall,
+            Rest::End if wire.outputs == 0 && self.plan.trial.is_none() => self.stall_limit(),
             Rest::End if looks_done => pace.settle.max(self.startup() / 8),
             Rest::Wave if looks_done => BREATH,
             _ => patience,
@@ -87,7 +87,7 @@ impl Run<'_> {
     pub(super) fn is_stalled(&self) -> bool {
         let (wire, pace) = (&self.stage.wire, &self.plan.pace);
         let limit = match wire.client(self.stage.worker().process) {
-            Some(client) if client.first_fetch.is_some() => pace.stall.max(self.startup() * 3),
+            Some(client) if client.first_fetch.is_some() => self.stall_limit(),
             _ => pace.connect,
         };
         // `is_at` may wait as long, and has the first word.
@@ -104,7 +104,8 @@ impl Run<'_> {
             .collect();
         if wire.client(process).is_none() {
             "the app never connected. It must take the brokers from $KAFKA_BOOTSTRAP_SERVERS or a \
-             {bootstrap} argument; if its address is fixed, pass --port"
+             {bootstrap} argument; if its address is fixed, pass --port, and if it is slow to \
+             start, a longer --timeout"
                 .to_owned()
         } else if !unread.is_empty() {
             format!(
@@ -122,6 +123,10 @@ impl Run<'_> {
         } else {
             "the app did not finish".to_owned()
         }
+    }
+
+    fn stall_limit(&self) -> Duration {
+        self.plan.pace.stall.max(self.startup() * 3)
     }
 
     fn startup(&self) -> Duration {
