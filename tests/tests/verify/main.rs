@@ -1,0 +1,74 @@
+//! `fencepost verify` on real apps: the corpus in tests/apps, and what a user can get wrong.
+
+mod corpus;
+mod usage;
+
+use std::process::Command;
+use std::time::Duration;
+
+use fencepost_tests::{Finished, Missing, Process, fencepost, repo_path, toolchain};
+use serde_json::Value;
+
+/// A whole verification of a JVM app on a crowded machine.
+const LIMIT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Clone, Copy)]
+enum Program {
+    Python,
+    Java,
+    Streams,
+    Go,
+    Node,
+}
+
+impl Program {
+    /// `switches` choose its style and its mistake.
+    fn command(self, switches: &str) -> Result<Command, Missing> {
+        let with_script = |mut command: Command, script| {
+            command.arg(repo_path(script));
+            command
+        };
+        let mut command = match self {
+            Self::Python => with_script(
+                Command::new(toolchain::python()?),
+                "tests/apps/python/app.py",
+            ),
+            Self::Java => toolchain::java("tests/apps/java", &[])?.command("Billing"),
+            Self::Streams => toolchain::java("tests/apps/java", &[])?.command("Totals"),
+            Self::Go => Command::new(toolchain::go("tests/apps/go", ".")?),
+            Self::Node => with_script(
+                toolchain::node("tests/apps/node")?,
+                "tests/apps/node/app.js",
+            ),
+        };
+        command.args(switches.split_whitespace());
+        Ok(command)
+    }
+}
+
+fn verify_command(flags: &[&str], app: &Command) -> Command {
+    let mut verify = fencepost();
+    verify
+        .args(["verify", "--input", "orders", "--output", "invoices"])
+        .args(flags);
+    verify.arg("--").arg(app.get_program()).args(app.get_args());
+    verify
+}
+
+fn verify(flags: &[&str], app: &Command) -> Finished {
+    Process::spawn(&mut verify_command(flags, app)).wait_within(LIMIT)
+}
+
+/// The JSON report of a verification that must end with `status`.
+#[track_caller]
+fn report(flags: &[&str], app: &Command, status: i32) -> Value {
+    let finished = verify(&[flags, &["--json"]].concat(), app);
+    assert_eq!(
+        finished.status.code(),
+        Some(status),
+        "{}{}",
+        finished.stderr,
+        finished.stdout
+    );
+    serde_json::from_str(&finished.stdout).unwrap()
+}
