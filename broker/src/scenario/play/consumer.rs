@@ -4,7 +4,6 @@
 use sim_core::{Isolation, Offset};
 
 use super::Play;
-use super::program::is_internal;
 use super::role::Role;
 use super::watch::Watch;
 use crate::scenario::client::Seen;
@@ -19,13 +18,9 @@ impl Play<'_> {
         let mut levels: Vec<_> = self.roles.iter().map(|role| isolation(run, role)).collect();
         levels.dedup();
         for role in self.roles.clone() {
-            let topic = run
-                .names
-                .chosen(Kind::Topic, &role.partition.topic)
-                .or(self.input.as_deref());
             let awaited = format!(
                 "a fetch from {} as {}",
-                topic.unwrap_or("its topic"),
+                role.topic.as_deref().unwrap_or("its topic"),
                 role.actor
             );
             let partition = self.program.wait(
@@ -37,11 +32,7 @@ impl Play<'_> {
                         .started_at
                         .keys()
                         .filter(|_| watch.reads.len() >= levels.len().min(2));
-                    partitions
-                        .find(|it| {
-                            topic.map_or(!is_internal(&it.topic), |topic| *it.topic == *topic)
-                        })
-                        .cloned()
+                    partitions.find(|it| role.may_use(&it.topic)).cloned()
                 },
             )?;
             run.names.choose_partition(&role.partition, &partition);

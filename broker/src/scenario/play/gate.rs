@@ -8,10 +8,14 @@ use sim_core::{Command, Fault, ListenerId};
 pub const PROGRAM: ListenerId = ListenerId(0);
 pub const SCRIPT: ListenerId = ListenerId(1);
 
+/// How many Metadata requests can be held at once. Further ones pass.
+const METADATA_GATES: u8 = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gate {
-    /// Holds a request only until the topics that it names exist.
-    Metadata,
+    /// Holds one request until the topics that it names exist. A shared gate would also let go of
+    /// a request that had just come in, and the program would be told that its topic is unknown.
+    Metadata(u8),
     Init,
     Write,
     Offsets,
@@ -19,41 +23,51 @@ pub enum Gate {
 }
 
 impl Gate {
-    pub const ALL: [Self; 5] = [
-        Self::Metadata,
-        Self::Init,
-        Self::Write,
-        Self::Offsets,
-        Self::End,
-    ];
+    pub const TRANSACTIONAL: [Self; 4] = [Self::Init, Self::Write, Self::Offsets, Self::End];
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..METADATA_GATES)
+            .map(Self::Metadata)
+            .chain(Self::TRANSACTIONAL)
+    }
+
+    pub fn is_metadata(self) -> bool {
+        matches!(self, Self::Metadata(_))
+    }
 
     pub fn name(self) -> String {
-        format!("story-{self:?}").to_lowercase()
+        match self {
+            Self::Metadata(number) => format!("story-metadata-{number}"),
+            _ => format!("story-{self:?}").to_lowercase(),
+        }
     }
 
     pub fn add(self) -> Command {
         let apis = match self {
-            Self::Metadata => "Metadata",
+            Self::Metadata(_) => "Metadata",
             Self::Init => "InitProducerId",
             Self::Write => "Produce,AddPartitionsToTxn",
             Self::Offsets => "TxnOffsetCommit,AddOffsetsToTxn",
             Self::End => "EndTxn",
         };
-        let rule = Fault::new(self.name(), apis)
-            .listener(PROGRAM.0)
-            .always()
-            .hold();
-        Command::FaultAdd(if self == Self::Metadata {
+        let rule = Fault::new(self.name(), apis).listener(PROGRAM.0).hold();
+        Command::FaultAdd(if self.is_metadata() {
             rule
         } else {
-            rule.transactional_id("*")
+            rule.always().transactional_id("*")
         })
     }
 
-    pub fn release(self) -> Command {
-        Command::FaultRelease {
-            name: self.name(),
-            discard: false,
+    /// Lets what it holds through, and leaves it shut.
+    pub fn release(self) -> Vec<Command> {
+        let name = self.name();
+        if self.is_metadata() {
+            vec![Command::FaultRemove { name }, self.add()]
+        } else {
+            vec![Command::FaultRelease {
+                name,
+                discard: false,
+            }]
         }
     }
 }

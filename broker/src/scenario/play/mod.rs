@@ -19,9 +19,10 @@ use gate::{Gate, PROGRAM, SCRIPT};
 use program::{Program, Records};
 use relations::Ledger;
 use role::Role;
-use sim_core::{Cluster, Command, Record, printable};
+use sim_core::{Cluster, Command, Config, Record, printable};
 
-use super::format::{Action, SendRecords};
+use super::format::{Action, Protocol, SendRecords};
+use super::names::Kind;
 use super::run::{Director, Going, Plan, Run};
 use super::target::Wire;
 use super::{Report, Scenario};
@@ -51,16 +52,27 @@ struct Play<'s> {
     payloads: VecDeque<Record>,
     /// The played producers that have met their fence.
     fenced: Vec<String>,
-    input: Option<String>,
 }
 
 impl Scenario {
     pub(crate) fn play(&self, casting: Casting, plan: Plan) -> anyhow::Result<Report> {
         let roles = casting.actors.iter().map(|actor| self.role(actor));
-        let roles: Vec<_> = roles
+        let mut roles: Vec<_> = roles
             .collect::<Result<_, _>>()
             .map_err(|why| anyhow!(why))?;
-        let server = self.host(&casting)?;
+        for role in &mut roles {
+            let named = plan.names.chosen(Kind::Topic, &role.partition.topic);
+            let input = casting.inputs.first().filter(|_| role.id.is_none());
+            role.topic = named
+                .or(input.map(|(name, _)| name.as_str()))
+                .map(str::to_owned);
+        }
+        let config = self
+            .file
+            .config(&self.overrides)
+            .map_err(|why| anyhow!(why))?;
+        let adapted = self.adapted_to(&roles, config.settings.transaction_max_timeout);
+        let server = host(config, &casting)?;
         let control = ControlPort::start(&server)?;
         let bootstrap = server.bootstrap_of(PROGRAM);
         let mut play = Play::new(roles, &server, &casting)?;
@@ -79,28 +91,49 @@ impl Scenario {
             );
         }
         let mut wire = Wire::new(&server.bootstrap_of(SCRIPT), Some(server.handle()));
-        let mut report = self.run_on(&mut wire, &mut play, plan);
+        let mut report = adapted.run_on(&mut wire, &mut play, plan);
         report.program = play.program.finish();
         Ok(report)
     }
 
-    fn host(&self, casting: &Casting) -> anyhow::Result<Server> {
-        let mut config = self
+    /// The story with its scripted actors made fit to act beside a program.
+    fn adapted_to(&self, roles: &[Role], longest_timeout: Duration) -> Self {
+        let moves_time = self
             .file
-            .config(&self.overrides)
-            .map_err(|why| anyhow!(why))?;
-        let topics = casting.inputs.iter().chain(&casting.topics);
-        config.topics = topics
-            .map(|(name, count)| (name.as_str().into(), *count))
-            .collect();
-        config.started_at = Wire::wall_clock();
-        config.trace_requests = true;
-        let builder = Server::builder().port(casting.port).extra_listeners(1);
-        Ok(builder.start_with(
-            Cluster::new(config).map_err(|why| anyhow!(why))?,
-            Duration::ZERO,
-        )?)
+            .actions()
+            .any(|it| matches!(it.value, Action::Wait(_) | Action::Control(_)));
+        let longest_ms = longest_timeout.as_millis().try_into().unwrap_or(i32::MAX);
+        let mut adapted = self.clone();
+        for actor in adapted.file.actors.values_mut() {
+            // The program may be slow, or started by hand. A `time-out` comes about by command.
+            if !moves_time {
+                actor.transaction_timeout_ms = Some(longest_ms.max(actor.transaction_timeout_ms()));
+            }
+            // A successor on protocol v1 stays one epoch ahead, and Kafka takes a v2 commit from
+            // one epoch behind for a retry.
+            if roles
+                .iter()
+                .any(|it| it.is_successor && it.id == actor.transactional_id.as_deref())
+            {
+                actor.protocol.get_or_insert(Protocol::V1);
+            }
+        }
+        adapted
     }
+}
+
+fn host(mut config: Config, casting: &Casting) -> anyhow::Result<Server> {
+    let topics = casting.inputs.iter().chain(&casting.topics);
+    config.topics = topics
+        .map(|(name, count)| (name.as_str().into(), *count))
+        .collect();
+    config.started_at = Wire::wall_clock();
+    config.trace_requests = true;
+    let builder = Server::builder().port(casting.port).extra_listeners(1);
+    Ok(builder.start_with(
+        Cluster::new(config).map_err(|why| anyhow!(why))?,
+        Duration::ZERO,
+    )?)
 }
 
 impl<'s> Play<'s> {
@@ -117,18 +150,13 @@ impl<'s> Play<'s> {
         } else {
             payloads.extend(casting.records.iter().map(|(_, record)| record.clone()));
         }
-        let gates = if writes {
-            &Gate::ALL[..]
-        } else {
-            &[Gate::Metadata]
-        };
+        let gates = Gate::all().filter(|gate| writes || gate.is_metadata());
         Ok(Self {
             roles,
             program: Program::new(server.handle(), gates, portions, casting.timeout)?,
             ledger: Ledger::default(),
             payloads,
             fenced: Vec::new(),
-            input: casting.inputs.first().map(|(name, _)| name.clone()),
         })
     }
 

@@ -4,7 +4,6 @@ use sim_core::{EndCause, Name, Outcome, Subject, TopicPartition};
 
 use super::Play;
 use super::gate::Gate;
-use super::program::is_internal;
 use super::role::{Role, is_fence};
 use super::watch::Watch;
 use crate::scenario::format::{Action, SendRecords};
@@ -102,13 +101,13 @@ impl Play<'_> {
     /// Lets the program initialize and go as far as its first write, which shows its topic.
     pub(super) fn introduce_producer(&mut self, run: &mut Run, role: &Role) -> Going {
         let ids = self.ids(run, role);
-        let names = &run.names;
+
         let awaited = cue(role, &ids, "initTransactions() and a first write");
         let first_write = |watch: &Watch| {
             let mut writes = watch.held_at(Gate::Write).filter(|it| ids.sent(it));
             writes.find_map(|it| {
                 let mut partitions = it.partitions.iter().map(|(partition, _)| partition);
-                let partition = partitions.find(|it| is_story_topic(names, role, &it.topic))?;
+                let partition = partitions.find(|it| role.may_use(&it.topic))?;
                 Some((it.transactional_id.clone()?, partition.clone()))
             })
         };
@@ -121,7 +120,7 @@ impl Play<'_> {
         };
         let first = self
             .program
-            .wait(&awaited, ids.passing(&Gate::ALL), |watch| {
+            .wait(&awaited, ids.passing(&Gate::TRANSACTIONAL), |watch| {
                 first_write(watch)
                     .map(Some)
                     .or(is_blocked(watch).then_some(None))
@@ -153,20 +152,29 @@ impl Play<'_> {
         }) {
             self.program.feed()?;
         }
-        let (names, target) = (&run.names, run.names.real_partition(&role.partition));
-        let is_pinned = self.ledger.has_scripted(&target);
+        let target = run.names.real_partition(&role.partition);
+        let is_pinned = self.ledger.has_scripted(&target)
+            || ids
+                .of_others
+                .iter()
+                .any(|id| self.ledger.last_played(id).is_some());
         let fits = |it: &TopicPartition| {
             if is_pinned {
                 *it == target
             } else {
-                is_story_topic(names, role, &it.topic)
+                role.may_use(&it.topic)
             }
         };
-        let awaited = cue(role, &ids, &format!("a write to {target} in a transaction"));
+        let place = if is_pinned || role.topic.is_some() {
+            format!(" to {target}")
+        } else {
+            String::new()
+        };
+        let awaited = cue(role, &ids, &format!("a write{place} in a transaction"));
         // A transaction that ends with no such write is none of the story's, and is let through.
         let (id, transaction, producer, partition, offset) =
             self.program
-                .wait(&awaited, ids.passing(&Gate::ALL), |watch| {
+                .wait(&awaited, ids.passing(&Gate::TRANSACTIONAL), |watch| {
                     let own = watch.initialized.iter().filter(|id| ids.owns(id));
                     let it = own
                         .flat_map(|id| watch.open_writes(id))
@@ -183,7 +191,7 @@ impl Play<'_> {
         self.adopt_partition(run, role, &partition)?;
         self.ledger.played(id, transaction, send.all_values());
         run.authors
-            .extend(producer.map(|producer| (producer, role.actor.to_owned())));
+            .extend(producer.map(|it| ((it.id, it.epoch), role.actor.to_owned())));
         run.confirm(format!(
             "{} (your program) writes to {partition}, from offset {offset}",
             role.actor
@@ -218,7 +226,7 @@ impl Play<'_> {
         let before = self.program.watch.of(&id).ended;
         let end = self
             .program
-            .wait(&awaited, ids.passing(&Gate::ALL), |watch| {
+            .wait(&awaited, ids.passing(&Gate::TRANSACTIONAL), |watch| {
                 watch
                     .of(&id)
                     .last_end
@@ -268,9 +276,4 @@ fn cue(role: &Role, ids: &Ids, what: &str) -> String {
 
 fn adopt_id(names: &mut Names, role: &Role, id: &str) {
     names.choose(Kind::TransactionalId, role.id.unwrap_or_default(), id);
-}
-
-fn is_story_topic(names: &Names, role: &Role, topic: &str) -> bool {
-    let chosen = names.chosen(Kind::Topic, &role.partition.topic);
-    chosen.map_or(!is_internal(topic), |chosen| chosen == topic)
 }

@@ -40,7 +40,7 @@ pub struct Program {
 impl Program {
     pub fn new(
         handle: Handle,
-        gates: &[Gate],
+        gates: impl Iterator<Item = Gate>,
         portions: VecDeque<Records>,
         timeout: Option<Duration>,
     ) -> anyhow::Result<Self> {
@@ -145,11 +145,13 @@ impl Program {
     fn serve(&mut self, may_pass: impl Fn(&Watch, Gate, &Subject) -> bool) -> Going<bool> {
         self.create_named_topics();
         self.feed_again_if_missed()?;
-        for gate in Gate::ALL {
-            let passes = |subject| gate == Gate::Metadata || may_pass(&self.watch, gate, subject);
+        for gate in Gate::all() {
+            let passes = |subject| gate.is_metadata() || may_pass(&self.watch, gate, subject);
             if self.watch.held_at(gate).any(passes) {
                 self.watch.held.retain(|(at, _)| *at != gate);
-                self.command(gate.release())?;
+                gate.release()
+                    .into_iter()
+                    .try_for_each(|it| self.command(it))?;
             }
         }
         Ok(self
@@ -161,7 +163,12 @@ impl Program {
 
     /// Many clients never ask for a missing topic to be created, and then fail or wait long.
     fn create_named_topics(&mut self) {
-        for topic in self.watch.held_at(Gate::Metadata).flat_map(watch::topics) {
+        for topic in self
+            .watch
+            .held
+            .iter()
+            .flat_map(|(_, subject)| watch::topics(subject))
+        {
             if !is_internal(topic) && self.known_topics.insert(topic.clone()) {
                 let (partitions, replicas, config) = Default::default();
                 // A topic that exists is left alone, and a bad name is the broker's to refuse.

@@ -173,7 +173,13 @@ impl Play<'_> {
                 .and_then(|id| self.program.watch.of(&id).own_identity),
             None => run.identity(actor),
         };
-        facts.add("fenced", expect.fenced.under(protocol), own != holder);
+        let id = run.file.actors[actor].transactional_id.as_deref();
+        let fenced = expect.fenced.under(protocol);
+        if self.roles.iter().filter(|role| role.id == id).count() > 1 {
+            facts.cannot_check("fenced", fenced, "the program plays both holders of the id");
+        } else {
+            facts.add("fenced", fenced, own != holder);
+        }
         Ok(facts)
     }
 

@@ -6,6 +6,7 @@ use kafka_protocol::ResponseError;
 use serde::Serialize;
 use sim_core::{ErrorName, TopicPartition};
 
+use super::program::is_internal;
 use crate::scenario::Scenario;
 use crate::scenario::format::{Action, File};
 use crate::scenario::words::{self, suggest};
@@ -22,6 +23,9 @@ pub struct Role<'f> {
     /// The one partition that it writes or reads.
     #[serde(skip)]
     pub(super) partition: TopicPartition,
+    /// The program's topic, if the user has named it.
+    #[serde(skip)]
+    pub(super) topic: Option<String>,
     /// Whether it takes its id over from a scripted actor, which must then go first.
     #[serde(skip)]
     pub(super) is_successor: bool,
@@ -78,8 +82,16 @@ impl<'f> Role<'f> {
             does,
             id,
             partition: only_partition(file, actor)?,
+            topic: None,
             is_successor,
         })
+    }
+
+    /// Whether the story can be told in this topic of the program's.
+    pub(super) fn may_use(&self, topic: &str) -> bool {
+        self.topic
+            .as_ref()
+            .map_or(!is_internal(topic), |named| named == topic)
     }
 }
 

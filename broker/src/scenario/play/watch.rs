@@ -137,7 +137,7 @@ impl Watch {
         match kind {
             EventKind::Request { api, subject, .. } => self.note_request(*api, subject),
             EventKind::FaultFired { fault, .. } => {
-                let gate = Gate::ALL.into_iter().find(|gate| gate.name() == **fault);
+                let gate = Gate::all().find(|gate| gate.name() == **fault);
                 self.held
                     .extend(gate.map(|gate| (gate, self.last_subject.clone())));
             }
