@@ -25,6 +25,7 @@ actors:
 steps:
   - title: A transaction is open
     do:
+      - control: { move-coordinator: { transactional-id: app, node: 1 } }
       - init: { by: app }
       - send: { by: app, topic: orders, value: order-1 }
 

@@ -139,12 +139,18 @@ pub enum Status {
     Aborted,
 }
 
-/// Everything that a consumer has been handed so far.
+/// The last values that a consumer has been handed so far.
 #[derive(Debug, Serialize)]
 pub struct Sight {
     pub actor: String,
     pub isolation: Isolation,
+    /// How many come before `sees`.
+    pub earlier: usize,
     pub sees: Vec<Option<String>>,
+}
+
+impl Sight {
+    pub const MAX_VALUES: usize = 8;
 }
 
 impl From<&File> for Story {

@@ -56,13 +56,12 @@ pub fn step(report: &Report, index: usize) -> impl Display {
             picture(f, log)?;
         }
         for sight in &step.consumers {
-            let (skipped, recent) = sight.sees.split_at(sight.sees.len().saturating_sub(8));
-            let more = if skipped.is_empty() { "" } else { "…, " };
+            let more = if sight.earlier == 0 { "" } else { "…, " };
             let isolation = words::isolation(sight.isolation);
             let line = format!(
                 "{} ({isolation}) has seen {more}{}",
                 sight.actor,
-                words::values(recent)
+                words::values(&sight.sees)
             );
             writeln!(f, "    {}", printable(&line))?;
         }

@@ -75,6 +75,44 @@ fn list_says_where_a_scenario_runs_and_who_can_be_played() {
 }
 
 #[test]
+fn the_catalogue_page_has_a_true_row_for_every_scenario() {
+    let page =
+        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/catalogue.md")).unwrap();
+    let list = json(0, &mut fencepost("list"));
+    for entry in list.as_array().unwrap() {
+        let [name, title] = ["name", "title"].map(|key| entry[key].as_str().unwrap());
+        let target = if entry["any_broker"] == true {
+            "any broker"
+        } else {
+            "fencepost"
+        };
+        let row = format!("| [`{name}`](../scenarios/{name}.yaml) | {title} | {target} |");
+        assert!(page.contains(&row), "docs/catalogue.md lacks:\n{row}");
+    }
+    assert_eq!(page.matches("| [`").count(), list.as_array().unwrap().len());
+}
+
+#[test]
+fn the_manuals_example_holds() {
+    let manual = fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../docs/scenario-format.md"
+    ))
+    .unwrap();
+    let example = manual
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .strip_prefix("yaml")
+        .unwrap();
+    example
+        .parse::<fencepost::Scenario>()
+        .unwrap()
+        .run()
+        .unwrap();
+}
+
+#[test]
 fn a_folder_runs_every_file_and_each_report_names_the_failure() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("more")).unwrap();
@@ -192,6 +230,31 @@ fn another_broker_is_left_as_it_was_even_after_a_failure() {
             .iter()
             .all(|it| it.transactional_id.starts_with("fencepost-"))
     );
+}
+
+#[test]
+fn an_interrupted_run_deletes_its_topics() {
+    let server = Server::builder().start().unwrap();
+    let mut command = fencepost(&format!(
+        "run eos-fencing --step --bootstrap-server {}",
+        server.bootstrap_servers()
+    ));
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut sentences = BufReader::new(child.stderr.take().unwrap()).split(b'.');
+    sentences.next();
+    assert!(!server.state().unwrap().partitions.is_empty());
+    exits(
+        0,
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]),
+    );
+    sentences.next();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert!(server.state().unwrap().partitions.is_empty());
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! `fencepost run`.
 
+mod interrupt;
 mod output;
 mod select;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
@@ -23,7 +25,7 @@ use crate::server::Server;
 use crate::verify::Workload;
 
 /// Long enough for a JVM to start on a busy machine.
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(45);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[command(
@@ -79,7 +81,7 @@ pub struct Args {
         help_heading = "With your program"
     )]
     topic: Vec<TopicArg>,
-    /// How long to wait for each thing that the program should do. Default: 45s, or for ever
+    /// How long to wait for each thing that the program should do. Default: 1m, or for ever
     /// without a command.
     #[arg(
         long,
@@ -133,6 +135,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         .as_ref()
         .map(|step| select::step(&scenarios[0], step))
         .transpose()?;
+    let interrupted = args
+        .bootstrap_server
+        .as_ref()
+        .map(|_| interrupt::watch())
+        .transpose()?;
     let mut printer = Printer::new(args.json, is_single || args.verbose || args.step);
     let (mut reports, mut cluster) = (Vec::new(), None);
     for (scenario, names) in scenarios.iter().zip(names) {
@@ -153,11 +160,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             Plan {
                 names,
                 until,
+                interrupted,
                 on_step: Some(&mut on_step),
             },
         )?;
         printer.ending(&report);
         reports.push((report, started.elapsed()));
+        if interrupted.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            return Ok(ExitCode::from(interrupt::STATUS));
+        }
     }
     printer.summary(&reports)?;
     args.junit

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use sim_core::printable;
+use sim_core::{Config, printable};
 
 use crate::scenario::{self, Scenario};
 
@@ -20,6 +20,11 @@ pub fn scenarios(
     };
     for word in words {
         scenarios.extend(named_by(word)?);
+    }
+    for (name, value) in settings {
+        if let Ok(Some(warning)) = Config::new(1).settings.set(name, value) {
+            eprintln!("warning: {warning}");
+        }
     }
     let with_settings = |scenario: Scenario| {
         settings

@@ -9,10 +9,11 @@ mod stage;
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use sim_core::{ErrorName, Span};
+use sim_core::{ErrorName, ProducerEpoch, ProducerId, Span};
 
 pub use self::expect::Facts;
 use self::produce::Sent;
@@ -67,6 +68,8 @@ pub struct Plan<'a> {
     pub names: Names,
     /// Stop after this many steps.
     pub until: Option<usize>,
+    /// Once set, the story ends before its next action.
+    pub interrupted: Option<&'a AtomicBool>,
     /// Called after each step, with the report so far.
     pub on_step: Option<&'a mut dyn FnMut(&Report)>,
 }
@@ -82,7 +85,7 @@ pub struct Run<'f> {
     last_sent: HashMap<&'f str, Sent<'f>>,
     held: HashMap<&'f str, Sent<'f>>,
     /// Who has written as which producer, for the picture.
-    pub authors: Vec<(sim_core::Producer, String)>,
+    pub authors: HashMap<(ProducerId, ProducerEpoch), String>,
     /// The file's names for the topics that exist.
     created: Vec<String>,
     lines: Vec<Line>,
@@ -115,7 +118,7 @@ impl Scenario {
             .target
             .snapshot()
             .map(|snapshot| snapshot.history);
-        if report.history.is_none() {
+        if !run.client.target.is_ours() {
             run.clean_up();
         }
         report.unchecked = run.unchecked;
@@ -141,6 +144,14 @@ impl Scenario {
                 .iter()
                 .enumerate()
                 .try_for_each(|(index, action)| {
+                    if plan
+                        .interrupted
+                        .is_some_and(|flag| flag.load(Ordering::Relaxed))
+                    {
+                        return Err(Verdict::Error {
+                            reason: "interrupted".to_owned(),
+                        });
+                    }
                     let is_last = number == steps.len() && index + 1 == step.actions.len();
                     (director.perform(run, action))
                         .and_then(|()| {
@@ -194,7 +205,7 @@ impl<'f> Run<'f> {
             consumers: IndexMap::new(),
             last_sent: HashMap::new(),
             held: HashMap::new(),
-            authors: Vec::new(),
+            authors: HashMap::new(),
             created: Vec::new(),
             lines: Vec::new(),
             unchecked: Vec::new(),
@@ -336,7 +347,8 @@ impl<'f> Run<'f> {
             .map(|it| Sight {
                 actor: it.name.to_owned(),
                 isolation: it.isolation,
-                sees: it.seen.clone(),
+                earlier: it.seen.len().saturating_sub(Sight::MAX_VALUES),
+                sees: it.seen[it.seen.len().saturating_sub(Sight::MAX_VALUES)..].to_vec(),
             });
         StepReport {
             title: step.title.clone(),

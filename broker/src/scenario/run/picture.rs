@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sim_core::{Batch, Outcome, Producer};
+use sim_core::{Batch, Outcome};
 
 use super::Run;
 use crate::scenario::report::{Content, LogPicture, Row, Status};
@@ -61,7 +61,7 @@ impl Run<'_> {
                 let content = Content::Record {
                     key: words::text(record.key.as_ref()),
                     value: words::text(record.value.as_ref()),
-                    by: producer.and_then(|producer| self.author(producer)),
+                    by: id.zip(epoch).and_then(|it| self.authors.get(&it).cloned()),
                     status,
                 };
                 rows.push(Row {
@@ -73,12 +73,5 @@ impl Run<'_> {
         }
         rows.reverse();
         rows
-    }
-
-    fn author(&self, producer: Producer) -> Option<String> {
-        self.authors
-            .iter()
-            .find(|(it, _)| *it == producer)
-            .map(|(_, name)| name.clone())
     }
 }

@@ -91,7 +91,7 @@ impl<'f> Run<'f> {
         let prepared = producer.produce(client, by, &to, records);
         let author = producer
             .identity
-            .map(|identity| (identity, by.name.to_owned()));
+            .map(|it| ((it.id, it.epoch), by.name.to_owned()));
         self.authors.extend(author);
         let request = match prepared {
             Ok(request) => request,
@@ -256,7 +256,7 @@ impl<'f> Run<'f> {
 
     /// Kafka writes markers after its reply, and what follows must not race them.
     fn await_markers(&mut self, actor: &str) -> Going {
-        if self.client.target.snapshot().is_some() {
+        if self.client.target.is_ours() {
             return Ok(());
         }
         self.eventually(self.client.target.grace(), |run| {

@@ -12,12 +12,9 @@ impl Run<'_> {
     pub(super) fn check_broker(&mut self) -> Going {
         let actual = self.client.protocol.number().to_string();
         match self.file.settings.get(TRANSACTION_VERSION) {
-            Some(wanted) if wanted.0 != actual && self.client.target.snapshot().is_none() => {
-                Err(Stop::Skip(format!(
-                    "it needs {TRANSACTION_VERSION} {}, not {actual}",
-                    wanted.0
-                )))
-            }
+            Some(wanted) if wanted.0 != actual && !self.client.target.is_ours() => Err(Stop::Skip(
+                format!("it needs {TRANSACTION_VERSION} {}, not {actual}", wanted.0),
+            )),
             _ => Ok(()),
         }
     }
@@ -48,7 +45,7 @@ impl Run<'_> {
 
     /// A new topic's leaders take a moment, which must not count against a transaction's timeout.
     pub(super) fn await_leaders(&mut self) -> Going {
-        if self.client.target.snapshot().is_none() {
+        if !self.client.target.is_ours() {
             for partition in self.file.partitions(None, None) {
                 self.client
                     .log_start(&self.names.real_partition(&partition))?;

@@ -155,6 +155,10 @@ impl Target for InProcess {
         Duration::ZERO
     }
 
+    fn is_ours(&self) -> bool {
+        true
+    }
+
     fn control(&mut self, command: Command) -> Result<Answer, String> {
         self.step(Input::Command {
             id: 0,

@@ -41,9 +41,11 @@ pub trait Target {
     /// How long an expectation may take to come true, since real brokers work in the background.
     fn grace(&self) -> Duration;
 
+    /// Whether it is fencepost's own cluster, which takes commands and can be looked into.
+    fn is_ours(&self) -> bool;
+
     fn control(&mut self, command: Command) -> Result<Answer, String>;
 
-    /// A look inside, which only fencepost's own cluster allows.
     fn snapshot(&self) -> Option<Snapshot>;
 }
 

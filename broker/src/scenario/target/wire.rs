@@ -88,6 +88,10 @@ impl Target for Wire {
         Duration::from_secs(5)
     }
 
+    fn is_ours(&self) -> bool {
+        self.handle.is_some()
+    }
+
     fn control(&mut self, command: Command) -> Result<Answer, String> {
         let handle = self
             .handle
