@@ -47,7 +47,6 @@ def _start(test: pytest.Item) -> Cluster:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """Fails a test that passed without meeting its fault, since it proved nothing."""
-    __tracebackhide__ = True
     yield
     if cluster := item.stash.get(_CLUSTER, None):
         unfired = [
