@@ -173,7 +173,7 @@ fn warnings(bench: &Bench, cases: &[CaseReport]) -> Vec<String> {
     }
     if cases.len() < CASES.len() {
         warnings.push(format!(
-            "Only {} of the {} cases were asked for.",
+            "Only {} of the {} cases ran.",
             cases.len(),
             CASES.len()
         ));
