@@ -111,3 +111,59 @@ fn acks_0_gets_no_reply_and_a_failure_closes_the_connection() {
     let sent = kafka.send(1, 12, request);
     assert_eq!(kafka.closed, [sent.connection]);
 }
+
+#[test]
+fn marker_takes_the_timestamp_type_of_its_topic() {
+    let kafka = &mut Harness::new(1);
+    kafka.set_topic_config("message.timestamp.type", "LogAppendTime");
+    let producer = kafka.init_and_begin(NEW);
+    kafka.end_txn(5, ID, producer, COMMIT).unwrap();
+    assert_eq!(
+        kafka.fetch(1, ReadUncommitted).records.unwrap()[ATTRIBUTES + 1],
+        0x38
+    );
+}
+
+#[test]
+fn unknown_codec_is_noticed_by_the_log() {
+    let reply = produce_edited(&mut Harness::new(1), &plain(&["x"]), |bytes| {
+        bytes[ATTRIBUTES + 1] = 7
+    });
+    assert_eq!((reply.error_code, reply.log_start_offset), (-1, 0));
+}
+
+#[test]
+fn unknown_magic_fails_every_partition_of_the_request() {
+    let kafka = &mut Harness::new(1);
+    let mut request = produce_request(None, &plain(&["x"]));
+    let mut bytes = plain(&["x"]).bytes().to_vec();
+    bytes[CRC - 1] = 3;
+    let partitions = &mut request.topic_data[0].partition_data;
+    partitions.push(
+        partitions[0]
+            .clone()
+            .with_index(9)
+            .with_records(Some(bytes.into())),
+    );
+    let reply = kafka.call(1, 12, request).responses.remove(0);
+    assert!(
+        reply
+            .partition_responses
+            .iter()
+            .all(|partition| partition.error_code == 2)
+    );
+    assert!(kafka.values(ReadUncommitted).is_empty());
+}
+
+#[test]
+fn transactional_batch_without_a_producer_passes_unless_it_must_be_recompressed() {
+    let kafka = &mut Harness::new(1);
+    let batch = BatchBuilder {
+        transactional: true,
+        ..BatchBuilder::default()
+    }
+    .build(&records(&["x"]));
+    assert_eq!(kafka.produce(12, Some(ID), &batch).error_code, 0);
+    kafka.set_topic_config("compression.type", "gzip");
+    assert_eq!(kafka.produce(12, Some(ID), &batch).error_code, -1);
+}

@@ -10,6 +10,7 @@ mod handshake;
 mod harness;
 mod late_writes;
 mod reads;
+mod repeats;
 mod sequences;
 
 use harness::*;

@@ -114,3 +114,67 @@ fn search_by_time_finds_the_first_record_at_or_after_it() {
         [start, start + 5, start + 21, -3].map(|time| list_offset(kafka, time, ReadUncommitted));
     assert_eq!(found, [0, 1, -1, 1]);
 }
+
+#[test]
+fn reader_beyond_the_last_stable_offset_is_not_kept_waiting() {
+    let kafka = &mut Harness::new(1);
+    kafka.init_and_begin(NEW);
+    assert_eq!(
+        kafka.call(1, 12, long_poll(1)).responses[0].partitions[0].error_code,
+        0
+    );
+}
+
+#[test]
+fn waiting_reader_of_a_deleted_topic_is_told_that_the_partition_is_unknown() {
+    let kafka = &mut Harness::new(1);
+    let mut request = long_poll(0);
+    request.topics[0].topic_id = kafka.topic_id("orders");
+    let sent = kafka.send(1, 13, request);
+    kafka.call(
+        1,
+        5,
+        DeleteTopicsRequest::default()
+            .with_topic_names(vec![text("orders")])
+            .with_timeout_ms(1000),
+    );
+    assert_eq!(
+        kafka.reply(&sent).unwrap().responses[0].partitions[0].error_code,
+        3
+    );
+}
+
+#[test]
+fn fetch_ignores_any_negative_leader_epoch_and_refuses_a_negative_limit() {
+    let kafka = &mut Harness::new(1);
+    kafka.produce(12, None, &plain(&["a"]));
+    let mut request = fetch_request(0, ReadCommitted);
+    request.topics[0].partitions[0].current_leader_epoch = -2;
+    assert_eq!(
+        kafka.call(1, 12, request.clone()).responses[0].partitions[0].error_code,
+        0
+    );
+    assert_eq!(
+        kafka.call(1, 12, request.with_max_bytes(-1)).responses[0].partitions[0].error_code,
+        -1
+    );
+}
+
+#[test]
+fn partition_with_no_room_left_lists_its_aborts_and_one_with_too_little_does_not() {
+    let kafka = &mut Harness::with(1, |config| config.topics.push(("first".into(), 1)));
+    let mut filler = produce_request(None, &plain(&["a"]));
+    filler.topic_data[0].name = text("first");
+    kafka.call(1, 12, filler);
+    let producer = kafka.init_and_begin(NEW);
+    kafka.end_txn(5, ID, producer, ABORT).unwrap();
+    for (limit, expected) in [(0, Some(1)), (1, None)] {
+        let mut request = fetch_request(0, ReadCommitted);
+        request
+            .topics
+            .insert(0, request.topics[0].clone().with_topic(text("first")));
+        request.topics[1].partitions[0].partition_max_bytes = limit;
+        let reply = kafka.call(1, 12, request).responses[1].partitions.remove(0);
+        assert_eq!(reply.aborted_transactions.map(|list| list.len()), expected);
+    }
+}
