@@ -4,6 +4,7 @@ mod batch;
 mod builder;
 mod cleaner;
 mod compression;
+mod deleted;
 mod epochs;
 mod error;
 mod producers;
@@ -45,6 +46,8 @@ pub(crate) struct Log {
     pub epochs: LeaderEpochs,
     segments: cleaner::Segments,
     bytes_since_index_entry: usize,
+    /// Of the batches that DeleteRecords took, the one with the largest timestamp.
+    deleted_peak: Option<Batch>,
 }
 
 #[derive(Debug)]
@@ -205,7 +208,8 @@ impl Log {
     }
 
     /// Drops whole batches before `offset`. Producer state outlives its records.
-    pub fn raise_start(&mut self, offset: Offset) -> bool {
+    fn raise_start(&mut self, offset: Offset) -> bool {
+        self.deleted_peak = None;
         if offset <= self.start {
             return false;
         }

@@ -183,24 +183,8 @@ impl Log {
                 Some((found, batch.leader_epoch()))
             })
     }
-
-    pub fn max_timestamp(&self) -> Option<Timestamp> {
-        let ever = self.batches.back()?.max_timestamp_so_far;
-        let first = self
-            .batches
-            .partition_point(|stored| stored.max_timestamp_so_far < ever);
-        // Only the deletion of the batch that had it calls for a search.
-        let max = match self.batches[first].batch.max_timestamp() {
-            max if max == ever => max,
-            _ => self
-                .batches_from(self.start)
-                .map(Batch::max_timestamp)
-                .max()?,
-        };
-        (max.0 >= 0).then_some(max)
-    }
 }
 
-fn records_of(batch: &Batch) -> Vec<Record> {
+pub(super) fn records_of(batch: &Batch) -> Vec<Record> {
     batch.records().expect("a stored batch was validated")
 }

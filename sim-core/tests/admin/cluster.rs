@@ -81,6 +81,7 @@ fn describing_partitions_refuses_bad_names_and_cursors_and_creates_nothing() {
         codes(describe_partitions(&["x y", "orders", "nope", "orders"])),
         [3, 0, 17]
     );
+    assert_eq!(codes(describe_partitions(&["orders", ""])), [-1, -1]);
     for (name, index) in [("nope", 0), ("orders", -1)] {
         let cursor = Cursor::default()
             .with_topic_name(text(name))

@@ -146,6 +146,12 @@ fn a_resource_is_altered_wholly_or_not_at_all() {
 }
 
 #[test]
+fn appending_an_empty_string_adds_an_empty_item() {
+    let changes = [(APPEND, "cleanup.policy", "")];
+    assert_eq!(Harness::new(1).alter(TOPIC, "orders", &changes), 40);
+}
+
+#[test]
 fn appending_compact_to_the_policy_makes_keys_required() {
     let mut h = Harness::new(1);
     assert_eq!(

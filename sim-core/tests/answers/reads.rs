@@ -178,3 +178,22 @@ fn partition_with_no_room_left_lists_its_aborts_and_one_with_too_little_does_not
         assert_eq!(reply.aborted_transactions.map(|list| list.len()), expected);
     }
 }
+
+#[test]
+fn deleted_record_can_still_have_the_largest_timestamp() {
+    let kafka = &mut Harness::new(1);
+    kafka.produce(12, None, &plain(&["a"]));
+    kafka.produce(12, None, &plain(&["b"]));
+    kafka.delete_records_before(2);
+    assert_eq!(list_offset(kafka, -3, ReadUncommitted), 0);
+}
+
+#[test]
+fn last_stable_offset_is_rounded_down_to_its_batch_even_past_the_log_start() {
+    let kafka = &mut Harness::new(1);
+    let producer = kafka.init_and_begin(NEW);
+    kafka.produce(12, Some(ID), &transactional(producer, 1, &["a", "b"]));
+    kafka.delete_records_before(2);
+    assert_eq!(list_offset(kafka, LATEST, ReadCommitted), 1);
+    assert_eq!(kafka.fetch(2, ReadCommitted).last_stable_offset, 1);
+}

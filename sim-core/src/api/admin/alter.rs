@@ -237,7 +237,11 @@ impl Edit<'_> {
         let old = old.or(definition.default).unwrap_or_default();
         let mut list: Vec<&str> = old.split(',').filter(|item| !item.is_empty()).collect();
         let mut present: BTreeSet<&str> = list.iter().copied().collect();
-        for item in items.split_terminator(',') {
+        // Java's split drops empty items at the end, but makes one item of an empty string.
+        let items = items
+            .split_terminator(',')
+            .chain(items.is_empty().then_some(""));
+        for item in items {
             if self.operation != APPEND {
                 present.remove(item);
             } else if present.insert(item) {

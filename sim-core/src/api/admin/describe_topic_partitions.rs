@@ -55,6 +55,10 @@ fn page(
 ) -> Result<DescribeTopicPartitionsResponse, Failure> {
     let mut names: BTreeSet<&str> = request.topics.iter().map(|t| t.name.as_str()).collect();
     let (first_topic, first_partition) = start(request, &names)?;
+    if request.cursor.is_none() && names.contains("") {
+        let reason = "a topic's name is empty, which Kafka takes for a cursor that is missing";
+        return Err(Failure::new(ResponseError::UnknownServerError, reason));
+    }
     if names.is_empty() {
         names.extend(cluster.topics.iter().map(|topic| &*topic.name));
     }

@@ -99,7 +99,7 @@ fn delete(
             format!("offset {offset} is not from 0 to the high watermark, {high_watermark}"),
         ));
     }
-    let (moved, start) = (partition.log.raise_start(offset), partition.log.start());
+    let (moved, start) = (partition.log.delete_records(offset), partition.log.start());
     if moved {
         cluster.partition_changed(id, PartitionChange::RecordsDeleted);
     }

@@ -195,7 +195,7 @@ fn answer(
     let (log, replica_end) = (&partition.log, partition.end_of(call.node));
     let data = PartitionData::default()
         .with_high_watermark(log.high_watermark().min(replica_end).0)
-        .with_last_stable_offset(log.last_stable_offset().min(replica_end).0)
+        .with_last_stable_offset(log.reported_last_stable_offset().min(replica_end).0)
         .with_log_start_offset(log.start().0)
         .with_aborted_transactions(None);
     let lists_aborted = isolation == Isolation::ReadCommitted;

@@ -18,7 +18,7 @@ use crate::cluster::Cluster;
 use crate::observe::Subject;
 use crate::replication::Partition;
 use crate::time::Timestamp;
-use crate::types::{Offset, TopicPartition};
+use crate::types::{Isolation, Offset, TopicPartition};
 
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
@@ -75,15 +75,12 @@ impl Api for ListOffsetsRequest {
                 .map_err(|e| e.code())?;
             let log = &partition.log;
             let is_consumer = self.replica_id.0 == CONSUMER;
-            let found = look_up(
-                partition,
-                asked.timestamp,
-                if is_consumer {
-                    log.visible_end(isolation)
-                } else {
-                    log.end()
-                },
-            );
+            let visible_end = match isolation {
+                _ if !is_consumer => log.end(),
+                Isolation::ReadCommitted => log.reported_last_stable_offset(),
+                Isolation::ReadUncommitted => log.high_watermark(),
+            };
+            let found = look_up(partition, asked.timestamp, visible_end);
             // A new leader's high watermark could be behind what the old one showed (KIP-207).
             let unsettled = is_consumer && log.epochs.latest_start() > log.high_watermark();
             if unsettled && (asked.timestamp == LATEST || found.offset < 0) {
@@ -150,16 +147,14 @@ fn look_up(
             .with_offset(offset.0)
             .with_leader_epoch(epoch)
     };
-    let target = match timestamp {
+    let found = match timestamp {
         LATEST => return at(visible_end, partition.leader_epoch),
         EARLIEST | EARLIEST_LOCAL => return at(log.start(), log.epochs.earliest().unwrap_or(-1)),
         LATEST_TIERED => None,
-        MAX_TIMESTAMP => log.max_timestamp(),
-        _ => Some(Timestamp(timestamp)),
+        MAX_TIMESTAMP => log.find_latest(),
+        _ => log.find_by_time(Timestamp(timestamp)),
     };
-    let found = target
-        .and_then(|target| log.find_by_time(target))
-        .filter(|(record, _)| record.offset < visible_end);
+    let found = found.filter(|(record, _)| record.offset < visible_end);
     found
         .map(|(record, epoch)| at(record.offset, epoch).with_timestamp(record.timestamp.0))
         .unwrap_or_default()

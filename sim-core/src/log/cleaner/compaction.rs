@@ -9,6 +9,7 @@ use std::mem;
 use std::ops::Range;
 
 use super::segments::SegmentView;
+use crate::log::read::records_of;
 use crate::log::{Batch, Fate, Log, Record, StoredBatch};
 use crate::observe::PartitionChange;
 use crate::settings::TopicConfig;
@@ -251,8 +252,4 @@ impl Removed {
             removed: self.last_runs.into(),
         }
     }
-}
-
-fn records_of(batch: &Batch) -> Vec<Record> {
-    batch.records().expect("a stored batch was validated")
 }
