@@ -11,5 +11,4 @@ mod shrink;
 mod trial;
 mod wire;
 
-pub use play::Broker;
 pub use trial::{Report, Trial};

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use fencepost_differential::{Broker, Report, Trial, brokers};
+use fencepost_differential::{Trial, brokers};
 
 /// Plays generated histories against real Kafka and fencepost, and compares the answers.
 ///
@@ -22,81 +22,65 @@ struct Options {
     /// How many histories are in flight at once.
     #[arg(long, default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..))]
     jobs: u16,
-    /// How many kinds of divergence to shrink, for each transaction version.
+    /// How many kinds of divergence to shrink.
     #[arg(long, default_value_t = 5)]
     shrink: usize,
     /// Keep Kafka's transcripts here, and replay those that are already there.
     #[arg(long, value_name = "FOLDER")]
     recordings: Option<PathBuf>,
+    /// Fill that folder, and compare nothing.
+    #[arg(long, requires = "recordings")]
+    record_only: bool,
     /// Compare Kafka with itself, to test the tester.
     #[arg(long)]
     against_itself: bool,
-    /// Use two running Kafkas, at transaction.version 1 and 2, that have the settings of both
+    /// Use two running Kafkas, at transaction.version 2 and 1, that have the settings of both
     /// properties files.
-    #[arg(long, num_args = 2, value_names = ["V1_ADDRESS", "V2_ADDRESS"])]
+    #[arg(long, num_args = 2, value_names = ["V2_ADDRESS", "V1_ADDRESS"])]
     kafka: Vec<String>,
 }
 
 fn main() -> ExitCode {
-    match compare(&Options::parse()) {
-        Ok(report) => {
-            println!("{report}");
-            ExitCode::from(u8::from(report.diverged > 0))
-        }
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::from(2)
-        }
-    }
+    compare(Options::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
 }
 
-fn compare(options: &Options) -> Result<Report> {
+fn compare(options: Options) -> Result<ExitCode> {
     options.recordings.iter().try_for_each(fs::create_dir_all)?;
-    let mut report = Report::default();
-    for level in [1, 2] {
-        compare_at(level, options, &mut report)?;
+    let (own_kafkas, fenceposts);
+    let mut kafkas = options.kafka;
+    if kafkas.is_empty() {
+        own_kafkas = brokers::start_kafkas().map_err(brokers::needs)?;
+        kafkas = brokers::addresses(&own_kafkas);
     }
-    Ok(report)
-}
-
-fn compare_at(level: u16, options: &Options, report: &mut Report) -> Result<()> {
-    let seeds = (options.seed..)
-        .take(options.histories as usize)
-        .filter(|seed| seed % 2 == u32::from(level % 2));
-    if seeds.clone().next().is_none() {
-        return Ok(());
+    let mut subjects = kafkas.clone();
+    if !options.against_itself {
+        fenceposts = brokers::start_fenceposts(&[]);
+        subjects = brokers::addresses(&fenceposts);
     }
-    let protocol = brokers::load_protocol()?;
-    let (started_kafka, started_fencepost);
-    let address = match options.kafka.get(usize::from(level) - 1) {
-        Some(address) => address,
-        None => {
-            started_kafka = brokers::start_kafka(level).map_err(brokers::needs)?;
-            started_kafka.bootstrap()
-        }
-    };
-    let kafka = &Broker::connect(protocol.clone(), address)?;
-    let subject = if options.against_itself {
-        kafka
-    } else {
-        started_fencepost = brokers::start_fencepost(level, &[]);
-        &Broker::connect(protocol, started_fencepost.bootstrap())?
-    };
     let trial = Trial {
-        kafka,
-        subject,
+        pairs: brokers::connect(&kafkas, &subjects)?,
         jobs: options.jobs.into(),
-        recordings: options.recordings.clone(),
+        recordings: options.recordings,
     };
-    let progress = |seed: &u32| {
-        if (seed - options.seed) % 500 < 2 {
-            eprintln!("transaction.version {level}: seed {seed}");
-        }
-    };
-    trial.run(seeds.clone().inspect(progress), report)?;
-    let found_here = report
-        .findings
-        .values_mut()
-        .filter(|finding| seeds.clone().any(|seed| seed == finding.seed));
-    trial.shrink(found_here.take(options.shrink))
+    let seeds = (options.seed..=u32::MAX)
+        .take(options.histories as usize)
+        .inspect(|seed| {
+            if (seed - options.seed).is_multiple_of(500) {
+                eprintln!(
+                    "history {} of {}",
+                    seed - options.seed + 1,
+                    options.histories
+                );
+            }
+        });
+    if options.record_only {
+        return trial.record_only(seeds).map(|()| ExitCode::SUCCESS);
+    }
+    let mut report = trial.run(seeds)?;
+    trial.shrink(report.findings.values_mut().take(options.shrink))?;
+    println!("{report}");
+    Ok(u8::from(report.diverged > 0).into())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
@@ -19,9 +19,14 @@ use crate::shrink::shrink;
 const ATTEMPTS: usize = 3;
 
 /// Real Kafka, and the broker that should answer as it does.
-pub struct Trial<'a> {
-    pub kafka: &'a Broker,
-    pub subject: &'a Broker,
+pub struct Pair {
+    pub kafka: Arc<Broker>,
+    pub subject: Arc<Broker>,
+}
+
+pub struct Trial {
+    /// Consecutive seeds take these in turn.
+    pub pairs: Vec<Pair>,
     /// Histories in flight at once.
     pub jobs: usize,
     /// Kafka's transcripts are kept here, and used again by a later run.
@@ -50,27 +55,47 @@ pub struct Finding {
     pub difference: Difference,
 }
 
-impl Trial<'_> {
-    pub fn run(&self, seeds: impl Iterator<Item = u32> + Send, report: &mut Report) -> Result<()> {
-        let versions = self.subject.versions()?;
-        let report = Mutex::new(report);
-        in_parallel(self.jobs, seeds, |seed| {
-            self.judge(seed, &versions, &report)
-                .with_context(|| format!("seed {seed}"))
+impl Trial {
+    pub fn run(&self, seeds: impl Iterator<Item = u32> + Send) -> Result<Report> {
+        let report = Mutex::default();
+        self.for_each(seeds, |seed, versions| self.judge(seed, versions, &report))?;
+        Ok(report.into_inner().expect("no job panics while it reports"))
+    }
+
+    /// Fills the recordings, and compares nothing.
+    pub fn record_only(&self, seeds: impl Iterator<Item = u32> + Send) -> Result<()> {
+        self.for_each(seeds, |seed, versions| {
+            self.record(seed, versions, true).map(drop)
         })
     }
 
-    fn judge(&self, seed: u32, versions: &Versions, report: &Mutex<&mut Report>) -> Result<()> {
+    fn for_each(
+        &self,
+        seeds: impl Iterator<Item = u32> + Send,
+        job: impl Fn(u32, &Versions) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let versions = self.pair(0).subject.versions()?;
+        in_parallel(self.jobs, seeds, |seed| {
+            job(seed, &versions).with_context(|| format!("seed {seed}"))
+        })
+    }
+
+    fn pair(&self, seed: u32) -> &Pair {
+        &self.pairs[seed as usize % self.pairs.len()]
+    }
+
+    fn judge(&self, seed: u32, versions: &Versions, report: &Mutex<Report>) -> Result<()> {
+        let Pair { kafka, subject } = self.pair(seed);
         let report = || report.lock().expect("no job panics while it reports");
         for attempt in 0..ATTEMPTS {
             let transcript = self.record(seed, versions, attempt == 0)?;
-            let (found, overran) = replay(self.subject, seed, &transcript)?;
+            let (found, overran) = replay(subject, seed, &transcript)?;
             let doubt = match found.first() {
                 None => None,
                 Some(_) if overran && attempt + 1 < ATTEMPTS => {
                     Some("the machine was too slow for a short timeout".into())
                 }
-                Some(_) => replay(self.kafka, seed, &transcript)?
+                Some(_) => replay(kafka, seed, &transcript)?
                     .0
                     .first()
                     .map(|difference| {
@@ -97,7 +122,7 @@ impl Trial<'_> {
         if let Some(file) = file.as_ref().filter(|file| reuse && file.exists()) {
             return Ok(serde_json::from_slice(&fs::read(file)?)?);
         }
-        let transcript = generate(self.kafka, versions, seed)?;
+        let transcript = generate(&self.pair(seed).kafka, versions, seed)?;
         if let Some(file) = file {
             fs::write(file, serde_json::to_vec(&transcript)?)?;
         }
@@ -108,9 +133,10 @@ impl Trial<'_> {
     pub fn shrink<'f>(&self, findings: impl Iterator<Item = &'f mut Finding> + Send) -> Result<()> {
         in_parallel(self.jobs, findings, |finding| {
             let (seed, kind) = (finding.seed, finding.difference.kind());
+            let Pair { kafka, subject } = self.pair(seed);
             shrink(finding.transcript.steps.clone(), |steps| {
-                let transcript = self.kafka.play(seed, steps, &[])?;
-                let last = replay(self.subject, seed, &transcript)?.0.pop();
+                let transcript = kafka.play(seed, steps, &[])?;
+                let last = replay(subject, seed, &transcript)?.0.pop();
                 let same = last.filter(|last| last.kind() == kind && last.step + 1 == steps.len());
                 let Some(difference) = same else {
                     return Ok(false);

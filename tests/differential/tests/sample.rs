@@ -1,32 +1,41 @@
 //! A seeded sample of the comparison. `docs/differential.md` has the command for a long run.
 
-use fencepost_differential::{Broker, Report, Trial, brokers};
-use fencepost_tests::{Cluster, need};
+use std::sync::{Mutex, OnceLock};
 
-const JOBS: usize = 40;
+use fencepost_differential::{Report, Trial, brokers};
+use fencepost_tests::{Cluster, Missing, need};
 
-fn connect(cluster: &Cluster) -> Broker {
-    Broker::connect(brokers::load_protocol().unwrap(), cluster.bootstrap()).unwrap()
+fn kafkas() -> Result<&'static [Cluster], Missing> {
+    static KAFKAS: OnceLock<Result<Vec<Cluster>, Missing>> = OnceLock::new();
+    KAFKAS
+        .get_or_init(brokers::start_kafkas)
+        .as_deref()
+        .map_err(Missing::clone)
 }
 
-fn compare(kafka: &Cluster, subject: &Cluster, seeds: std::ops::Range<u32>) -> Report {
+fn compare(kafkas: &[Cluster], settings: &[&str], seeds: std::ops::Range<u32>) -> Report {
+    // Two trials at once could put old and new writes in flight together on one Kafka.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    let fenceposts = brokers::start_fenceposts(settings);
+    let pairs = brokers::connect(
+        &brokers::addresses(kafkas),
+        &brokers::addresses(&fenceposts),
+    );
     let trial = Trial {
-        kafka: &connect(kafka),
-        subject: &connect(subject),
-        jobs: JOBS,
+        pairs: pairs.unwrap(),
+        jobs: 32,
         recordings: None,
     };
-    let mut report = Report::default();
-    trial.run(seeds, &mut report).unwrap();
-    trial.shrink(report.findings.values_mut().take(2)).unwrap();
+    let mut report = trial.run(seeds).unwrap();
+    trial.shrink(report.findings.values_mut().take(1)).unwrap();
     report
 }
 
-fn assert_no_divergence(transaction_version: u16, seeds: std::ops::Range<u32>) {
-    let kafka = need!(brokers::start_kafka(transaction_version));
-    let fencepost = brokers::start_fencepost(transaction_version, &[]);
-    let report = compare(&kafka, &fencepost, seeds.clone());
-    assert_eq!(report.agreed, seeds.len(), "{report}");
+#[test]
+fn answers_equal_kafkas_at_both_transaction_versions() {
+    let report = compare(need!(kafkas()), &[], 0..300);
+    assert_eq!(report.agreed, 300, "{report}");
     // The histories got as far as fencing, a sequence gap, a pending offset and a rebalance.
     for (api, code) in [
         ("EndTxn", 90),
@@ -39,29 +48,16 @@ fn assert_no_divergence(transaction_version: u16, seeds: std::ops::Range<u32>) {
 }
 
 #[test]
-fn answers_equal_kafkas_at_transaction_version_1() {
-    assert_no_divergence(1, 0..150);
-}
-
-#[test]
-fn answers_equal_kafkas_at_transaction_version_2() {
-    assert_no_divergence(2, 150..300);
-}
-
-#[test]
-fn a_broker_that_skips_transaction_verification_is_caught_in_a_few_steps() {
-    let kafka = need!(brokers::start_kafka(2));
-    let faulty = brokers::start_fencepost(2, &["transaction.partition.verification.enable=false"]);
-    let report = compare(&kafka, &faulty, 0..20);
-    let shortest = report
+fn broker_that_skips_transaction_verification_is_caught_in_a_few_steps() {
+    let fault = "transaction.partition.verification.enable=false";
+    let report = compare(need!(kafkas()), &[fault], 300..320);
+    let shrunk = report
         .findings
         .values()
-        .map(|finding| &finding.transcript.steps)
-        .min_by_key(|steps| steps.len());
-    let steps = shortest.expect("the fault is noticed");
-    assert!(steps.len() <= 4, "{report}");
-    assert!(
-        ["Produce", "TxnOffsetCommit"].contains(&steps[steps.len() - 1].api()),
-        "{report}"
-    );
+        .next()
+        .expect("the fault is noticed");
+    let steps = &shrunk.transcript.steps;
+    println!("{shrunk}");
+    assert!(steps.len() <= 4);
+    assert!(["Produce", "TxnOffsetCommit"].contains(&steps[steps.len() - 1].api()));
 }

@@ -38,6 +38,7 @@ struct Member {
 }
 
 pub struct Group {
+    migrating: bool,
     members: Vec<Member>,
     leader: Value,
     /// The member ids of the last generation, as its leader was told.
@@ -55,6 +56,7 @@ impl Group {
             ..Member::default()
         });
         Self {
+            migrating,
             members: members.collect(),
             leader: Value::Null,
             roster: Vec::new(),
@@ -155,11 +157,12 @@ impl Member {
             ])
         };
         let metadata = embedded(if g.chance(85) { "$a" } else { "$b" }, "");
+        let anonymous = restarted || (g.classic.migrating && is_empty_consumer_group(g)?);
         let body = json!({
             "GroupId": GROUP,
             "SessionTimeoutMs": if g.slip(1) { g.pick(&[5999, 1_800_001]) } else { LONG_TIMEOUT_MS },
             "RebalanceTimeoutMs": LONG_TIMEOUT_MS,
-            "MemberId": if restarted { String::new() } else { self.claim(g).0 },
+            "MemberId": if anonymous { String::new() } else { self.claim(g).0 },
             "GroupInstanceId": self.instance,
             "ProtocolType": if g.slip(1) { "connect" } else { "consumer" },
             "Protocols": names.iter().map(|name| json!({"Name": name, "Metadata": metadata})).collect::<Value>(),
@@ -196,6 +199,16 @@ impl Member {
         let body = json!({"GroupId": GROUP, "GenerationId": generation, "MemberId": id, "GroupInstanceId": self.instance});
         self.send(g, "Heartbeat", 3, body)
     }
+}
+
+/// Kafka half forgets such a group when a JoinGroup names a member, and fencepost keeps it.
+fn is_empty_consumer_group(g: &mut Generator) -> Result<bool> {
+    let reply = g.send_exactly(Request::new(
+        "ConsumerGroupDescribe",
+        1,
+        json!({"GroupIds": [GROUP]}),
+    ))?;
+    Ok(reply["Groups"][0]["GroupState"] == "Empty")
 }
 
 /// Version 0 of the consumer protocol's messages: one topic, `rest`, and empty user data.
@@ -249,6 +262,10 @@ pub fn heartbeat(g: &mut Generator) -> Result<()> {
 
 pub fn leave(g: &mut Generator) -> Result<()> {
     let (_, member) = anyone(g);
+    // Kafka would never answer that request, and fencepost does.
+    if g.session.is_waiting("SyncGroup", member.client) {
+        return Ok(());
+    }
     // Kafka picks the leader's successor by the hash of random ids, so there may be only one heir.
     let name = member.instance.unwrap_or(member.client);
     if g.classic.members.len() > 2
