@@ -18,14 +18,22 @@ impl Log {
 
     /// The first record with the largest timestamp, deleted or not, and its batch's leader epoch.
     pub fn find_latest(&self) -> Option<(Record, i32)> {
-        let batch = latest(
-            self.deleted_peak
-                .iter()
-                .chain(self.batches_from(self.start)),
-        )?;
+        let batch = latest(self.deleted_peak.iter().chain(self.latest_kept()))?;
         let mut records = records_of(batch).into_iter();
         let record = records.find(|record| record.timestamp == batch.max_timestamp())?;
         Some((record, batch.leader_epoch()))
+    }
+
+    fn latest_kept(&self) -> Option<&Batch> {
+        let ever = self.batches.back()?.max_timestamp_so_far;
+        let first = self
+            .batches
+            .partition_point(|stored| stored.max_timestamp_so_far < ever);
+        // Only the loss of the batch that had it calls for a search.
+        let holder = latest([&self.batches[first].batch].into_iter());
+        holder
+            .filter(|batch| batch.max_timestamp() == ever)
+            .or_else(|| latest(self.batches_from(self.start)))
     }
 
     /// What clients are told. Kafka rounds it down to a batch, even past the log start.
@@ -38,6 +46,6 @@ impl Log {
 }
 
 fn latest<'a>(batches: impl Iterator<Item = &'a Batch>) -> Option<&'a Batch> {
-    let stamped = batches.filter(|batch| batch.max_timestamp().0 >= 0 && batch.record_count() > 0);
-    stamped.min_by_key(|batch| std::cmp::Reverse(batch.max_timestamp()))
+    let with_records = batches.filter(|batch| batch.record_count() > 0);
+    with_records.min_by_key(|batch| std::cmp::Reverse(batch.max_timestamp()))
 }

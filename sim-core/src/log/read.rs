@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{AbortedTransaction, Batch, Log, Record, StoredBatch};
+use super::{AbortedTransaction, Batch, INDEX_INTERVAL_BYTES, Log, Record, StoredBatch};
 use crate::time::Timestamp;
 use crate::types::{Isolation, Offset, ProducerId};
 
@@ -90,10 +90,9 @@ impl Log {
         if slice.len == 0 && !slice.is_cut {
             return found;
         }
-        let next_entry = self
-            .batches
-            .range(slice.batches.end..)
-            .find(|next| next.has_index_entry);
+        let later = self.batches.range(slice.batches.end..);
+        let mut entries = later.filter(|next| next.has_index_entry);
+        let next_entry = entries.nth(self.ends_on_first_index_entry(slice).into());
         let upper_bound = next_entry.map_or(self.end, |entry| entry.last_offset);
         for transaction in self.aborted_from(from) {
             if transaction.first_offset < upper_bound {
@@ -104,6 +103,15 @@ impl Log {
             }
         }
         found
+    }
+
+    /// Kafka's search of the index misses an exact match with the first entry, and takes the second.
+    fn ends_on_first_index_entry(&self, slice: &Slice) -> bool {
+        let end = self.batches[slice.batches.start].position + slice.len;
+        let mut before = self.batches.range(..slice.batches.end);
+        before.next_back().is_some_and(|last| {
+            last.end_position() == end && (last.position..end).contains(&INDEX_INTERVAL_BYTES)
+        })
     }
 
     fn aborted_from(&self, offset: Offset) -> impl Iterator<Item = &AbortedTransaction> {

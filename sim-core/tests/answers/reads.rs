@@ -197,3 +197,54 @@ fn last_stable_offset_is_rounded_down_to_its_batch_even_past_the_log_start() {
     assert_eq!(list_offset(kafka, LATEST, ReadCommitted), 1);
     assert_eq!(kafka.fetch(2, ReadCommitted).last_stable_offset, 1);
 }
+
+#[test]
+fn record_without_a_timestamp_can_have_the_largest() {
+    let kafka = &mut Harness::new(1);
+    let mut unstamped = records(&["a"]);
+    unstamped[0].timestamp.0 = -1;
+    kafka.produce(
+        12,
+        None,
+        &sim_core::BatchBuilder::default().build(&unstamped),
+    );
+    assert_eq!(list_offset(kafka, -3, ReadUncommitted), 0);
+}
+
+#[test]
+fn waiting_reader_counts_only_bytes_within_its_limit() {
+    let kafka = &mut Harness::new(1);
+    let mut request = long_poll(0).with_min_bytes(10);
+    request.topics[0].partitions[0].partition_max_bytes = 9;
+    let sent = kafka.send(1, 12, request.clone());
+    kafka.produce(12, None, &plain(&["a"]));
+    assert!(kafka.reply(&sent).is_none());
+    assert_eq!(
+        kafka.call(1, 12, request).responses[0].partitions[0].high_watermark,
+        1
+    );
+}
+
+#[test]
+fn aborted_list_reaches_to_the_next_index_entry_unless_that_is_exactly_the_first() {
+    let kafka = &mut Harness::new(1);
+    for size in [1, 5000, 1] {
+        kafka.produce(12, None, &plain(&[&"x".repeat(size)]));
+    }
+    let producer = kafka.init_and_begin(NEW);
+    kafka.end_txn(5, ID, producer, ABORT).unwrap();
+    let listed = [0, 1].map(|offset| {
+        let mut reply = kafka.call(
+            1,
+            12,
+            fetch_request(offset, ReadCommitted).with_max_bytes(1),
+        );
+        reply.responses[0]
+            .partitions
+            .remove(0)
+            .aborted_transactions
+            .unwrap()
+            .len()
+    });
+    assert_eq!(listed, [0, 1]);
+}

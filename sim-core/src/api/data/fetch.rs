@@ -77,7 +77,10 @@ impl Api for FetchRequest {
         if isolation.is_none() && !partitions.is_empty() {
             return Some(failed_as_a_whole(&self, UnknownServerError, call.version));
         }
-        if max_wait.is_zero() || partitions.is_empty() || fetch.is_ready(&cluster.topics, call) {
+        if max_wait.is_zero()
+            || partitions.is_empty()
+            || fetch.query.is_satisfied(&cluster.topics, call)
+        {
             fetch.finish(cluster, call);
         } else {
             let watches = partitions.iter().map(|(id, _)| id.clone()).collect();

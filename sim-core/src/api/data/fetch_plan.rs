@@ -118,28 +118,36 @@ impl Query {
         })
     }
 
-    /// Whether there is enough to return, or something that waiting would not mend.
+    /// On arrival: whether a read gives enough, or something that waiting would not mend.
+    pub fn is_satisfied(&self, topics: &Topics, call: &Call) -> bool {
+        let sizes = self.plan(topics, call).map(|plan| match plan?.read {
+            Ok(Read::Records(slice)) => Some(slice.len as i64),
+            Ok(Read::CaughtUp | Read::TooLarge) => Some(0),
+            Ok(Read::Diverged { .. }) | Err(_) => None,
+        });
+        self.is_enough(sizes.sum()) || self.is_ready(topics, call)
+    }
+
+    /// While it waits, Kafka does not read, and only adds up what lies within each partition's limit.
     pub fn is_ready(&self, topics: &Topics, call: &Call) -> bool {
-        let mut bytes = 0;
-        for plan in self.plan(topics, call) {
-            let Some(Plan {
-                partition,
-                from,
-                read,
-            }) = plan
-            else {
-                return true;
-            };
-            match read {
-                Ok(Read::Records(slice)) => bytes += slice.len as i64,
-                Ok(Read::TooLarge) => {}
-                // Kafka takes a reader beyond what it may see for a sign of truncation.
-                Ok(Read::CaughtUp)
-                    if partition.log.batch_start(from) <= self.visible_end(partition, call) => {}
-                _ => return true,
+        let sizes = self.partitions.iter().map(|(id, asked)| {
+            let partition = topics.partition(id)?;
+            let offsets = Offset(asked.fetch_offset)..self.visible_end(partition, call);
+            // Kafka takes a reader beyond what it may see for a sign of truncation.
+            let is_beyond = offsets.start > offsets.end
+                && partition.log.batch_start(offsets.start) > offsets.end;
+            if is_beyond || !matches!(check(partition, asked, call), Ok(None)) {
+                return None;
             }
-        }
-        bytes >= self.min_bytes.min(self.max_bytes).into()
+            let available = partition.log.slice(offsets, usize::MAX, true).len as i64;
+            Some(available.min(asked.partition_max_bytes.max(0).into()))
+        });
+        self.is_enough(sizes.sum())
+    }
+
+    /// `None` stands for a partition that has to be answered now.
+    fn is_enough(&self, bytes: Option<i64>) -> bool {
+        bytes.is_none_or(|bytes| bytes >= self.min_bytes.min(self.max_bytes).into())
     }
 }
 
