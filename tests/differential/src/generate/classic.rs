@@ -222,6 +222,10 @@ fn assignment(g: &mut Generator) -> String {
         return "malformed".into();
     }
     let partitions = g.subset(60, &["\0\0\0\0", "\0\0\0\x01"]);
+    // As real clients do, leave out a topic without partitions where the broker will read this.
+    if partitions.is_empty() && g.classic.migrating {
+        return "\0".repeat(10);
+    }
     let count = char::from(partitions.len() as u8);
     embedded("$a", &format!("\0\0\0{count}{}", partitions.concat()))
 }

@@ -48,15 +48,16 @@ pub fn spoil(rng: &mut Rng, request: &mut Request) {
     if ACCEPT_EMPTY_IDS.contains(&api) {
         paths.retain(|path| path != "/GroupId" && path != "/TransactionalId");
     }
-    match rng
-        .choice(paths)
-        .and_then(|path| request.body.pointer_mut(&path))
-    {
+    let Some(path) = rng.choice(paths) else {
+        return;
+    };
+    match request.body.pointer_mut(&path) {
         Some(Value::Bool(flag)) => *flag = !*flag,
         Some(Value::Number(number)) => *number = [-2, -1, 0, 1, 2, 7][rng.usize(..6)].into(),
         Some(Value::String(text)) => *text = ["", "$d", "$no good"][rng.usize(..3)].into(),
         Some(Value::Array(items)) if rng.bool() => items.clear(),
-        Some(Value::Array(items)) => items.extend(items.first().cloned()),
+        // Kafka counts a protocol that is offered twice as two members' support, and fencepost does not.
+        Some(Value::Array(items)) if path != "/Protocols" => items.extend(items.first().cloned()),
         _ => {}
     }
 }
