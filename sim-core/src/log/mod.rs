@@ -46,6 +46,7 @@ pub(crate) struct Log {
     pub epochs: LeaderEpochs,
     segments: cleaner::Segments,
     bytes_since_index_entry: usize,
+    first_index_entry: Option<Offset>,
     /// Of the batches that DeleteRecords took, the one with the largest timestamp.
     deleted_peak: Option<Batch>,
 }
@@ -183,6 +184,7 @@ impl Log {
         let has_index_entry = self.bytes_since_index_entry > INDEX_INTERVAL_BYTES;
         if has_index_entry {
             self.bytes_since_index_entry = 0;
+            self.first_index_entry.get_or_insert(batch.last_offset());
         }
         self.bytes_since_index_entry += batch.bytes().len();
         self.end = self.end.max(batch.last_offset() + 1);

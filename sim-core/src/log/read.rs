@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{AbortedTransaction, Batch, INDEX_INTERVAL_BYTES, Log, Record, StoredBatch};
+use super::{AbortedTransaction, Batch, Log, Record, StoredBatch};
 use crate::time::Timestamp;
 use crate::types::{Isolation, Offset, ProducerId};
 
@@ -108,9 +108,9 @@ impl Log {
     /// Kafka's search of the index misses an exact match with the first entry, and takes the second.
     fn ends_on_first_index_entry(&self, slice: &Slice) -> bool {
         let end = self.batches[slice.batches.start].position + slice.len;
-        let mut before = self.batches.range(..slice.batches.end);
-        before.next_back().is_some_and(|last| {
-            last.end_position() == end && (last.position..end).contains(&INDEX_INTERVAL_BYTES)
+        let next = self.batches.get(slice.batches.end);
+        next.is_some_and(|next| {
+            next.position == end && Some(next.last_offset) == self.first_index_entry
         })
     }
 

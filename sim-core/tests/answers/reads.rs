@@ -228,12 +228,14 @@ fn waiting_reader_counts_only_bytes_within_its_limit() {
 #[test]
 fn aborted_list_reaches_to_the_next_index_entry_unless_that_is_exactly_the_first() {
     let kafka = &mut Harness::new(1);
-    for size in [1, 5000, 1] {
+    kafka.produce(12, None, &plain(&[&"x".repeat(3000)]));
+    kafka.delete_records_before(1);
+    for size in [1, 2000, 1] {
         kafka.produce(12, None, &plain(&[&"x".repeat(size)]));
     }
     let producer = kafka.init_and_begin(NEW);
     kafka.end_txn(5, ID, producer, ABORT).unwrap();
-    let listed = [0, 1].map(|offset| {
+    let listed = [1, 2].map(|offset| {
         let mut reply = kafka.call(
             1,
             12,
