@@ -51,7 +51,7 @@ pub struct Transcript {
     pub steps: Vec<Step>,
     pub outcomes: Vec<Outcome>,
     /// The machine was so slow that a transaction may have timed out before it was meant to.
-    #[serde(skip)]
+    #[serde(default)]
     pub overran: bool,
 }
 

@@ -90,6 +90,7 @@ impl Trial {
         for attempt in 0..ATTEMPTS {
             let transcript = self.record(seed, versions, attempt == 0)?;
             let (found, overran) = replay(subject, seed, &transcript)?;
+            let overran = overran || transcript.overran;
             let doubt = match found.first() {
                 None => None,
                 Some(_) if overran && attempt + 1 < ATTEMPTS => {
