@@ -8,7 +8,7 @@ use fencepost_tests::{Process, need, repo_path, run, toolchain, wait_for, wait_u
 use nix::sys::signal::Signal;
 
 use crate::Program::*;
-use crate::{report, verify, verify_command};
+use crate::{LIMIT, report, verify, verify_command};
 
 fn shell(script: &str) -> Command {
     let mut shell = Command::new("sh");
@@ -80,7 +80,9 @@ fn the_example_is_caught_by_a_command_that_can_be_rerun_and_holds_once_fixed() {
         .lines()
         .find_map(|line| line.trim().strip_prefix("Rerun"))
         .unwrap();
-    let fixed = run(&mut shell(&format!("{rerun} --fixed"))).success();
+    let fixed = Process::spawn(&mut shell(&format!("{rerun} --fixed")))
+        .wait_within(LIMIT)
+        .success();
     assert_has(
         &fixed,
         &[
