@@ -13,6 +13,7 @@ use std::thread::JoinHandle;
 
 pub use builder::Builder;
 pub(crate) use handle::Handle;
+#[cfg(feature = "cli")]
 pub(crate) use ports::{Advertised, bind};
 use sim_core::{Address, ListenerId};
 
@@ -47,6 +48,7 @@ impl Server {
             .join(",")
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn handle(&self) -> Handle {
         self.handle.clone()
     }

@@ -185,7 +185,9 @@ fn holding_past_the_limit_closes_the_connection() {
         kafka,
         json!({ "api": "Fetch", "always": true, "hold": true }),
     );
-    (0..4097).for_each(|_| drop(kafka.send(1, 12, fetch_request(0, ReadCommitted))));
+    for _ in 0..4097 {
+        kafka.send(1, 12, fetch_request(0, ReadCommitted));
+    }
     assert_eq!(
         (kafka.cluster.view().faults[0].held, kafka.closed.len()),
         (4096, 1)
