@@ -6,6 +6,7 @@ mod growth;
 mod reads;
 mod report;
 mod rows;
+mod verdicts;
 mod wire;
 mod workloads;
 mod writes;
@@ -19,12 +20,14 @@ use growth::{DIMENSIONS, Dimension, FACTOR};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use report::{Figures, Samples};
 use rows::{ROWS, Row};
+use verdicts::VERDICTS;
 
 /// Prints Markdown tables. Fails if fencepost gave a wrong answer, but not if it was slow.
 #[derive(Parser)]
 #[command(name = "tests/bench/run", after_help = format!("Rows: {}", names().join(", ")))]
 struct Args {
-    /// Run only the rows whose name starts with one of these.
+    /// Run only the rows whose name starts with one of these. The verify rows take minutes, and
+    /// run only when named.
     rows: Vec<String>,
     /// Measure only these brokers, separated by commas.
     #[arg(long, value_delimiter = ',', default_values = ["fencepost", "kfake", "librdkafka", "kafka", "limit"])]
@@ -33,8 +36,8 @@ struct Args {
 
 fn names() -> Vec<&'static str> {
     let rows = ROWS.iter().map(|row| row.name);
-    rows.chain(DIMENSIONS.iter().map(|each| each.name))
-        .collect()
+    let rows = rows.chain(DIMENSIONS.iter().map(|each| each.name));
+    rows.chain(VERDICTS.iter().map(|each| each.name)).collect()
 }
 
 impl Args {
@@ -79,6 +82,22 @@ fn main() -> Result<()> {
     let sound = figures.iter().all(|(_, row)| is_sound(row))
         && samples.iter().all(|(_, row)| is_sound(row));
     ensure!(sound, "fencepost failed a row");
+    if !args.rows.is_empty() {
+        time_verdicts(&args)?;
+    }
+    Ok(())
+}
+
+fn time_verdicts(args: &Args) -> Result<()> {
+    let wanted = VERDICTS.iter().filter(|each| args.wants(each.name));
+    let timed = wanted.map(|verdict| {
+        eprintln!("{}", verdict.name);
+        Ok((verdict, verdict.seconds()?))
+    });
+    let times = timed.collect::<Result<Vec<_>>>()?;
+    if !times.is_empty() {
+        report::print_verdicts(&times);
+    }
     Ok(())
 }
 

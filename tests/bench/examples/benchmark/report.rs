@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::brokers::Broker;
 use crate::growth::{Dimension, FACTOR, Sample};
 use crate::rows::Row;
+use crate::verdicts::Verdict;
 use crate::workloads::MEGABYTE;
 
 /// At `FACTOR` times the size, an operation may cost this many times as much.
@@ -77,7 +78,19 @@ pub fn print_growth(results: &[(&Dimension, Samples)]) {
         .for_each(|(dimension, samples)| print_reasons(dimension.name, samples));
 }
 
-pub fn print_heading(columns: &str) {
+pub fn print_verdicts(times: &[(&Verdict, f64)]) {
+    print_heading("App | Jobs | Seconds to the verdict | Target");
+    for &(each, seconds) in times {
+        let (title, jobs, most) = (each.title, each.jobs, each.target_seconds);
+        let judged = verdict(seconds <= most);
+        println!(
+            "| {title} | {jobs} | {} | ≤ {most}{judged} |",
+            number(seconds)
+        );
+    }
+}
+
+fn print_heading(columns: &str) {
     println!(
         "\n| {columns} |\n|{}",
         "---|".repeat(columns.split('|').count())
@@ -97,7 +110,7 @@ fn verdict(met: bool) -> &'static str {
 }
 
 /// To about three figures, since runs differ by more than that.
-pub fn number(value: f64) -> String {
+fn number(value: f64) -> String {
     match value {
         ..10.0 => format!("{value:.2}"),
         ..100.0 => format!("{value:.1}"),
