@@ -10,6 +10,7 @@ mod error;
 mod producers;
 mod read;
 mod record;
+mod slab;
 mod validator;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -35,6 +36,7 @@ const INDEX_INTERVAL_BYTES: usize = 4096;
 #[derive(Debug, Default)]
 pub(crate) struct Log {
     batches: VecDeque<StoredBatch>,
+    slab: slab::Slab,
     start: Offset,
     end: Offset,
     high_watermark: Offset,
@@ -131,7 +133,11 @@ impl Log {
             return Ok(Appended::Duplicate(original));
         }
         self.producers.check_batch(batch)?;
-        let batch = draft.place(self.end, leader_epoch);
+        let mut batch = draft.place(self.end, leader_epoch);
+        // The few batches that compaction leaves would each keep a whole block alive.
+        if self.size_in_bytes() >= slab::MIN_LOG_BYTES && !validator.config.compact {
+            batch = self.slab.copy_of(&batch);
+        }
         let written_at = match batch.has_log_append_time() {
             true => batch.max_timestamp(),
             false => validator.clock.adopt(batch.max_timestamp()),
@@ -223,6 +229,9 @@ impl Log {
                 .partition_point(|txn| txn.marker_offset < offset),
         );
         self.batches.shrink_to(2 * self.batches.len());
+        if self.size_in_bytes() < slab::MIN_LOG_BYTES {
+            self.slab = slab::Slab::default();
+        }
         self.epochs.truncate_from_start(offset);
         true
     }
