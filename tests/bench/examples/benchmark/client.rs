@@ -69,6 +69,10 @@ impl Client {
         Some(R::NEWEST.min(*self.newest_versions.get(&R::KEY)?))
     }
 
+    pub fn newest_api_versions(&self) -> i16 {
+        self.newest_versions[&ApiVersionsRequest::KEY]
+    }
+
     pub fn encode<R: Ask>(&self, request: &R) -> Result<Encoded<R>> {
         let version = self.version::<R>().context("it lacks an API for this")?;
         Encoded::new(request, version)

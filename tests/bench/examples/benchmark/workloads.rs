@@ -115,6 +115,7 @@ pub fn franz_go_transactions_per_second(running: &Running) -> Result<f64> {
     let duration = format!("{:?}", duration(running.broker));
     let output = Command::new(go_program("./franz")?)
         .args([&running.bootstrap, topic.name.as_str(), &duration])
+        .arg(client.newest_api_versions().to_string())
         .output()?;
     let log = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "franz-go: {}", log.trim());

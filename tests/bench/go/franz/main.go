@@ -1,7 +1,7 @@
 // Command franz commits one-record transactions with franz-go for a while, and prints how many
 // it committed, the last offset, and how many a second. The first one is not timed.
 //
-//	franz BOOTSTRAP TOPIC DURATION
+//	franz BOOTSTRAP TOPIC DURATION NEWEST_API_VERSIONS
 package main
 
 import (
@@ -9,16 +9,25 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 func main() {
 	duration, err := time.ParseDuration(os.Args[3])
 	check(err)
+	// Not every server refuses too new an ApiVersions request in a way that franz-go can read.
+	newest, err := strconv.ParseInt(os.Args[4], 10, 16)
+	check(err)
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), int16(newest))
 	client, err := kgo.NewClient(
+		kgo.MaxVersions(versions),
 		kgo.SeedBrokers(strings.Split(os.Args[1], ",")...),
 		kgo.DefaultProduceTopic(os.Args[2]),
 		kgo.TransactionalID(os.Args[2]),
@@ -27,7 +36,7 @@ func main() {
 		kgo.ProducerBatchCompression(kgo.NoCompression()),
 	)
 	check(err)
-	ctx, cancel := context.WithTimeout(context.Background(), duration+30*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), duration+10*time.Second)
 	defer cancel()
 
 	last := commit(ctx, client)
