@@ -76,7 +76,7 @@ fn main() -> Result<()> {
         }
         report::print_comparison(&args.brokers(|_| true), &figures);
     }
-    if !samples.is_empty() {
+    if !samples.is_empty() && !growing.is_empty() {
         report::print_growth(&samples);
     }
     let sound = figures.iter().all(|(_, row)| is_sound(row))
