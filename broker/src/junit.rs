@@ -30,9 +30,7 @@ pub fn write(
     let mut tests = TestSuite::new(suite);
     for case in cases {
         let mut test = TestCase::new(case.name, case.status.into());
-        test.set_classname(suite)
-            .set_time(case.time)
-            .set_system_out(case.output);
+        test.set_classname(suite).set_time(case.time).set_system_out(case.output);
         tests.add_test_case(test);
     }
     let mut report = Report::new(suite);

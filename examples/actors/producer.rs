@@ -10,10 +10,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 fn main() -> Result<(), Box<dyn Error>> {
     let producer: BaseProducer = ClientConfig::new()
-        .set(
-            "bootstrap.servers",
-            std::env::var("KAFKA_BOOTSTRAP_SERVERS")?,
-        )
+        .set("bootstrap.servers", std::env::var("KAFKA_BOOTSTRAP_SERVERS")?)
         .set("transactional.id", "shipping")
         .create()?;
     producer.init_transactions(TIMEOUT)?;

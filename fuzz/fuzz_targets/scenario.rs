@@ -4,7 +4,5 @@
 
 libfuzzer_sys::fuzz_target!(|yaml: &str| {
     // Errors are the expected result; only a panic is a finding.
-    yaml.parse::<fencepost::Scenario>()
-        .and_then(|scenario| scenario.run())
-        .ok();
+    yaml.parse::<fencepost::Scenario>().and_then(|scenario| scenario.run()).ok();
 });

@@ -29,9 +29,14 @@ pub enum Input {
     /// Trouble outside the cluster, for its event log.
     Warning(String),
     /// The peer went away. This neither evicts a member nor aborts a transaction.
-    Disconnected { connection: ConnectionId },
+    Disconnected {
+        connection: ConnectionId,
+    },
     /// `id` is the caller's own, and comes back in [`Output::CommandResult`].
-    Command { id: u64, command: Box<Command> },
+    Command {
+        id: u64,
+        command: Box<Command>,
+    },
     /// Only lets time pass.
     Tick,
 }

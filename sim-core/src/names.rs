@@ -42,10 +42,7 @@ impl FromStr for ApiName {
     }
 }
 
-spelled_as_text!(
-    ApiName,
-    "A Kafka API, such as `EndTxn`, in any letter case."
-);
+spelled_as_text!(ApiName, "A Kafka API, such as `EndTxn`, in any letter case.");
 
 /// An error code, written as its name: `NOT_COORDINATOR`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,11 +68,7 @@ impl fmt::Display for ErrorName {
             Some(error) => format!("{error:?}"),
         };
         for (position, letter) in camel_case.char_indices() {
-            let gap = if position > 0 && letter.is_uppercase() {
-                "_"
-            } else {
-                ""
-            };
+            let gap = if position > 0 && letter.is_uppercase() { "_" } else { "" };
             write!(f, "{gap}{}", letter.to_ascii_uppercase())?;
         }
         Ok(())
@@ -93,10 +86,7 @@ impl FromStr for ErrorName {
     }
 }
 
-spelled_as_text!(
-    ErrorName,
-    "A Kafka error, such as `NOT_COORDINATOR`, in any letter case."
-);
+spelled_as_text!(ErrorName, "A Kafka error, such as `NOT_COORDINATOR`, in any letter case.");
 
 fn choose<T: Copy + fmt::Display>(what: &str, text: &str, choices: Vec<T>) -> Result<T, String> {
     let bare = |name: &str| name.replace(['_', '-'], "").to_ascii_lowercase();
@@ -106,10 +96,7 @@ fn choose<T: Copy + fmt::Display>(what: &str, text: &str, choices: Vec<T>) -> Re
     }
     let hint = nearest(text, names.iter().map(String::as_str))
         .map_or_else(String::new, |name| format!(" Did you mean {name}?"));
-    Err(format!(
-        "unknown {what} {text:?}.{hint} Valid choices: {}",
-        names.join(", ")
-    ))
+    Err(format!("unknown {what} {text:?}.{hint} Valid choices: {}", names.join(", ")))
 }
 
 /// The choice that `typed` was most likely meant to be, if any is close.
@@ -118,10 +105,7 @@ pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> O
     choices
         .into_iter()
         .map(|choice| {
-            (
-                strsim::normalized_damerau_levenshtein(&typed, &choice.to_lowercase()),
-                choice,
-            )
+            (strsim::normalized_damerau_levenshtein(&typed, &choice.to_lowercase()), choice)
         })
         .filter(|(likeness, _)| *likeness >= 0.4)
         .max_by(|a, b| a.0.total_cmp(&b.0))

@@ -92,10 +92,7 @@ pub struct Producer {
 
 impl Producer {
     pub fn new(id: i64, epoch: i16) -> Self {
-        Self {
-            id: ProducerId(id),
-            epoch: ProducerEpoch(epoch),
-        }
+        Self { id: ProducerId(id), epoch: ProducerEpoch(epoch) }
     }
 }
 
@@ -183,17 +180,12 @@ pub struct TopicPartition {
 
 impl TopicPartition {
     pub fn new(topic: impl Into<Name>, partition: i32) -> Self {
-        Self {
-            topic: topic.into(),
-            partition,
-        }
+        Self { topic: topic.into(), partition }
     }
 
     pub(crate) fn each(topic: &str, partitions: &[i32]) -> impl Iterator<Item = Self> {
         let topic = Name::from(topic);
-        partitions
-            .iter()
-            .map(move |&partition| Self::new(topic.clone(), partition))
+        partitions.iter().map(move |&partition| Self::new(topic.clone(), partition))
     }
 }
 
@@ -251,10 +243,7 @@ impl FromStr for Address {
         text.rsplit_once(':')
             .and_then(|(host, port)| {
                 let port = port.parse().ok().filter(|&port| port > 0)?;
-                Some(Self {
-                    host: Self::host(host)?,
-                    port,
-                })
+                Some(Self { host: Self::host(host)?, port })
             })
             .ok_or_else(|| format!("expected HOST:PORT, such as localhost:9092, not {text:?}"))
     }

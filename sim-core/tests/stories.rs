@@ -25,13 +25,7 @@ impl Protocol {
             kafka.add_partition(3, id, producer);
         }
         let version = if self == Self::Old { 11 } else { 13 };
-        kafka
-            .produce(
-                version,
-                Some(id),
-                &transactional(producer, sequence, values),
-            )
-            .error_code
+        kafka.produce(version, Some(id), &transactional(producer, sequence, values)).error_code
     }
 
     fn end(
@@ -46,21 +40,12 @@ impl Protocol {
 }
 
 fn marks(kafka: &Harness) -> (i64, i64) {
-    (
-        kafka.orders().high_watermark.0,
-        kafka.orders().last_stable_offset.0,
-    )
+    (kafka.orders().high_watermark.0, kafka.orders().last_stable_offset.0)
 }
 
 fn aborted_from(kafka: &mut Harness, offset: i64) -> Vec<(i64, i64)> {
-    let aborted = kafka
-        .fetch(offset, ReadCommitted)
-        .aborted_transactions
-        .unwrap();
-    aborted
-        .iter()
-        .map(|txn| (txn.producer_id.0, txn.first_offset))
-        .collect()
+    let aborted = kafka.fetch(offset, ReadCommitted).aborted_transactions.unwrap();
+    aborted.iter().map(|txn| (txn.producer_id.0, txn.first_offset)).collect()
 }
 
 #[test]
@@ -76,14 +61,9 @@ fn zombie_is_fenced_and_leaves_no_trace() {
 
         protocol.end(kafka, "tx-app", live, true).unwrap();
         assert_eq!(marks(kafka), (3, 3));
-        let marker = Batch::split(kafka.fetch(2, ReadCommitted).records.unwrap())
-            .next()
-            .unwrap();
+        let marker = Batch::split(kafka.fetch(2, ReadCommitted).records.unwrap()).next().unwrap();
         let marker_epoch = if protocol == Protocol::Old { 1 } else { 2 };
-        assert_eq!(
-            (marker.bytes().len(), marker.producer().unwrap().epoch.0),
-            (78, marker_epoch)
-        );
+        assert_eq!((marker.bytes().len(), marker.producer().unwrap().epoch.0), (78, marker_epoch));
 
         assert_eq!(protocol.send(kafka, "tx-app", zombie, 0, &["z"]), 47);
         assert_eq!(kafka.end_txn(1, "tx-app", zombie, true), Err(47));

@@ -47,14 +47,11 @@ impl Cluster {
         script.arg("serve");
         script.args([first, nodes, transaction_version].map(|number| number.to_string()));
         let mut process = Process::spawn(script.args(settings));
-        let addresses: Vec<String> = (first..first + nodes)
-            .map(|port| format!("127.0.0.1:{port}"))
-            .collect();
+        let addresses: Vec<String> =
+            (first..first + nodes).map(|port| format!("127.0.0.1:{port}")).collect();
         wait_until("Kafka to listen", || {
             process.assert_running();
-            addresses
-                .iter()
-                .all(|node| TcpStream::connect(node).is_ok())
+            addresses.iter().all(|node| TcpStream::connect(node).is_ok())
         });
         let cluster = Self {
             bootstrap: addresses.join(","),
@@ -81,9 +78,7 @@ impl Cluster {
 
     /// The URL of fencepost's control port.
     pub fn control(&self) -> &str {
-        self.control
-            .as_deref()
-            .expect("only fencepost has a control port")
+        self.control.as_deref().expect("only fencepost has a control port")
     }
 
     /// The start of an rdkafka client's settings.
@@ -95,34 +90,26 @@ impl Cluster {
 
     fn named_by(variable: &str) -> Option<Self> {
         let bootstrap = env::var(variable).ok()?;
-        Some(Self {
-            bootstrap,
-            control: None,
-            _process: None,
-        })
+        Some(Self { bootstrap, control: None, _process: None })
     }
 
     /// A new Kafka refuses transactions and groups until it has made their internal topics.
     fn warm_up(&self, nodes: usize) {
         let name = unique("warm-up");
         let attempt = Duration::from_secs(5);
-        let consumer: BaseConsumer = (self.client_config().set("group.id", &name))
-            .create()
-            .expect("valid settings");
+        let consumer: BaseConsumer =
+            (self.client_config().set("group.id", &name)).create().expect("valid settings");
         wait_until("every Kafka node to register", || {
             let metadata = consumer.fetch_metadata(None, attempt);
             metadata.is_ok_and(|metadata| metadata.brokers().len() == nodes)
         });
-        let producer: BaseProducer = (self.client_config().set("transactional.id", &name))
-            .create()
-            .expect("valid settings");
+        let producer: BaseProducer =
+            (self.client_config().set("transactional.id", &name)).create().expect("valid settings");
         (producer.init_transactions(PATIENCE)).expect("a transaction coordinator");
         let mut partitions = TopicPartitionList::new();
         partitions.add_partition(&name, 0);
         wait_until("a group coordinator", || {
-            consumer
-                .committed_offsets(partitions.clone(), attempt)
-                .is_ok()
+            consumer.committed_offsets(partitions.clone(), attempt).is_ok()
         });
     }
 }

@@ -71,13 +71,7 @@ impl Process {
             .spawn()
             .unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
         let stdout = read_lines(&mut child);
-        Self {
-            name,
-            child,
-            watchdog,
-            stdout,
-            stderr,
-        }
+        Self { name, child, watchdog, stdout, stderr }
     }
 
     pub fn id(&self) -> u32 {
@@ -108,9 +102,7 @@ impl Process {
         let length = self.stderr.metadata().expect("the file is open").len();
         let mut bytes = vec![0; length as usize];
         // Reading by position leaves the offset that the program writes at alone.
-        self.stderr
-            .read_exact_at(&mut bytes, 0)
-            .expect("the file only grows");
+        self.stderr.read_exact_at(&mut bytes, 0).expect("the file only grows");
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
@@ -149,11 +141,7 @@ impl Process {
         // A descendant that is left would hold the output open.
         self.kill_group();
         let rest = std::iter::from_fn(|| self.stdout.recv_timeout(PATIENCE).ok());
-        Finished {
-            status,
-            stdout: rest.collect(),
-            stderr: self.stderr(),
-        }
+        Finished { status, stdout: rest.collect(), stderr: self.stderr() }
     }
 
     fn status(&mut self) -> Option<ExitStatus> {
@@ -189,11 +177,7 @@ impl Finished {
     /// The output of a program that must have succeeded.
     #[track_caller]
     pub fn success(self) -> String {
-        let Self {
-            status,
-            stdout,
-            stderr,
-        } = self;
+        let Self { status, stdout, stderr } = self;
         assert!(status.success(), "{status}\n{stdout}\n{stderr}");
         stdout
     }
@@ -208,10 +192,7 @@ fn read_lines(child: &mut Child) -> Receiver<String> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let mut line = Vec::new();
-        while output
-            .read_until(b'\n', &mut line)
-            .is_ok_and(|read| read > 0)
-        {
+        while output.read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
             let _ = sender.send(String::from_utf8_lossy(&line).into_owned());
             line.clear();
         }

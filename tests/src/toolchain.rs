@@ -59,10 +59,7 @@ impl Java {
     /// `java` with the class path set, up to and including the main class.
     pub fn command(&self, main_class: &str) -> Command {
         let mut java = Command::new("java");
-        java.args(QUICK_JVM)
-            .arg("-cp")
-            .arg(&self.class_path)
-            .arg(main_class);
+        java.args(QUICK_JVM).arg("-cp").arg(&self.class_path).arg(main_class);
         java
     }
 }
@@ -116,8 +113,7 @@ pub fn go(folder: &str, package: &str) -> Result<PathBuf, Missing> {
     let texts: Vec<_> = sources.iter().map(|source| read(source)).collect();
     let built = cached("go", (package, texts), |built| {
         let mut go = Command::new(go);
-        go.args(["build", "-buildvcs=false", "-o"])
-            .arg(built.join("main"));
+        go.args(["build", "-buildvcs=false", "-o"]).arg(built.join("main"));
         set_up(go.arg(package).current_dir(&module));
     });
     Ok(built.join("main"))

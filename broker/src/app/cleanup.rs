@@ -17,11 +17,8 @@ pub(super) struct Owned {
     folders: BTreeSet<PathBuf>,
 }
 
-static OWNED: Mutex<Owned> = Mutex::new(Owned {
-    watching: false,
-    groups: BTreeSet::new(),
-    folders: BTreeSet::new(),
-});
+static OWNED: Mutex<Owned> =
+    Mutex::new(Owned { watching: false, groups: BTreeSet::new(), folders: BTreeSet::new() });
 
 /// Hold this while making a thing and listing it, so that no signal is handled in between.
 pub(super) fn owned() -> MutexGuard<'static, Owned> {
@@ -35,9 +32,7 @@ impl Owned {
         if self.watching {
             return Ok(());
         }
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_io()
-            .build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
             let _context = runtime.enter();
             let mut signals = signal(kind)?;

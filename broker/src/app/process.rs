@@ -33,14 +33,11 @@ pub enum Output<'a> {
 impl Launch {
     /// `command` is the program and its arguments.
     pub fn new(command: &[String], bootstrap: &str, control_url: &str) -> Self {
-        Self {
-            arguments: command.to_vec(),
-            environment: Vec::new(),
-        }
-        .placeholder("bootstrap", bootstrap)
-        .env("KAFKA_BOOTSTRAP_SERVERS", bootstrap)
-        .env("SPRING_KAFKA_BOOTSTRAP_SERVERS", bootstrap)
-        .env("FENCEPOST_CONTROL", control_url)
+        Self { arguments: command.to_vec(), environment: Vec::new() }
+            .placeholder("bootstrap", bootstrap)
+            .env("KAFKA_BOOTSTRAP_SERVERS", bootstrap)
+            .env("SPRING_KAFKA_BOOTSTRAP_SERVERS", bootstrap)
+            .env("FENCEPOST_CONTROL", control_url)
     }
 
     /// Replaces `{name}` in the arguments, and sets `FENCEPOST_NAME`.
@@ -57,15 +54,9 @@ impl Launch {
     }
 
     pub fn start(self, output: Output) -> anyhow::Result<App> {
-        let (program, arguments) = self
-            .arguments
-            .split_first()
-            .context("no command was given")?;
+        let (program, arguments) = self.arguments.split_first().context("no command was given")?;
         let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .envs(self.environment)
-            .process_group(0);
+        command.args(arguments).envs(self.environment).process_group(0);
         // Input stays open and empty: some programs run until it closes, and a background
         // process group that read the terminal would be stopped.
         command.stdin(Stdio::piped());
@@ -77,16 +68,10 @@ impl Launch {
 
         let mut owned = owned();
         owned.watch_signals()?;
-        let child = command
-            .spawn()
-            .with_context(|| format!("cannot start {program:?}"))?;
+        let child = command.spawn().with_context(|| format!("cannot start {program:?}"))?;
         let group = Pid::from_raw(child.id().cast_signed());
         owned.groups.insert(group);
-        Ok(App {
-            child,
-            group,
-            watchdog: watchdog(group).ok(),
-        })
+        Ok(App { child, group, watchdog: watchdog(group).ok() })
     }
 }
 

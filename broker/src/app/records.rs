@@ -51,19 +51,12 @@ pub fn place_records(
 fn read(path: &Path) -> anyhow::Result<String> {
     let file = std::fs::File::open(path)?;
     let text = std::io::read_to_string(std::io::Read::take(file, MAX_FILE_BYTES + 1))?;
-    ensure!(
-        text.len() as u64 <= MAX_FILE_BYTES,
-        "it is larger than {} MiB",
-        MAX_FILE_BYTES >> 20
-    );
+    ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than {} MiB", MAX_FILE_BYTES >> 20);
     Ok(text)
 }
 
 fn parse(text: &str, topics: &[(String, i32)]) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
-    let now = SystemTime::now()
-        .duration_since(UNIX_EPOCH)?
-        .as_millis()
-        .try_into()?;
+    let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis().try_into()?;
     let mut records = Vec::new();
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
         if !line.trim().is_empty() {
@@ -79,10 +72,7 @@ fn parse(text: &str, topics: &[(String, i32)]) -> anyhow::Result<Vec<(TopicParti
 
 fn parse_line(text: &str) -> anyhow::Result<Line> {
     const EXAMPLE: &str = r#"Each line is one record, such as {"key":"a","value":{"id":1}}"#;
-    ensure!(
-        text.trim_start().starts_with('{'),
-        "expected a JSON object. {EXAMPLE}"
-    );
+    ensure!(text.trim_start().starts_with('{'), "expected a JSON object. {EXAMPLE}");
     serde_json::from_str(text).map_err(|error| {
         let cause = error.to_string().replace(" at line 1 column", " at column");
         anyhow!("{cause}. {EXAMPLE}")
@@ -104,10 +94,7 @@ impl Line {
             timestamp: self.timestamp.map_or(now, Timestamp),
             ..Record::default()
         };
-        ensure!(
-            record.key.is_some() || record.value.is_some(),
-            "a record needs a key or a value"
-        );
+        ensure!(record.key.is_some() || record.value.is_some(), "a record needs a key or a value");
         ensure!(record.timestamp.0 >= 0, "`timestamp` cannot be negative");
         let hash = record.key.as_deref().map_or(index as u32, murmur2) & 0x7fff_ffff;
         let partition = self.partition.unwrap_or(hash.cast_signed() % partitions);
@@ -124,19 +111,10 @@ fn choose_topic<'a>(
     named: Option<&str>,
     topics: &'a [(String, i32)],
 ) -> anyhow::Result<&'a (String, i32)> {
-    let names = || {
-        topics
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
+    let names = || topics.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     match (named, topics) {
         (None, [only]) => Ok(only),
-        (None, _) => bail!(
-            "`topic` is missing, and there are several inputs: {}",
-            names()
-        ),
+        (None, _) => bail!("`topic` is missing, and there are several inputs: {}", names()),
         (Some(named), _) => topics
             .iter()
             .find(|(name, _)| name == named)
@@ -152,16 +130,9 @@ fn text_or_base64(
     let Some(encoded) = base64 else {
         return bytes_of(plain);
     };
-    ensure!(
-        plain.is_none(),
-        "give `{field}` or `{field}_base64`, not both"
-    );
+    ensure!(plain.is_none(), "give `{field}` or `{field}_base64`, not both");
     let decoded = base64::prelude::BASE64_STANDARD.decode(encoded);
-    Ok(Some(
-        decoded
-            .with_context(|| format!("`{field}_base64` is not base64"))?
-            .into(),
-    ))
+    Ok(Some(decoded.with_context(|| format!("`{field}_base64` is not base64"))?.into()))
 }
 
 /// A string stands for its text, and other JSON for itself.
@@ -179,11 +150,8 @@ fn bytes_of(payload: Payload) -> anyhow::Result<Option<Bytes>> {
 /// An object, or a list where a name has to repeat.
 fn headers(json: &RawValue) -> anyhow::Result<Vec<(Bytes, Option<Bytes>)>> {
     let pairs = if json.get().starts_with('[') {
-        serde_json::from_str::<Vec<Header>>(json.get()).map(|list| {
-            list.into_iter()
-                .map(|header| (header.key, header.value))
-                .collect()
-        })
+        serde_json::from_str::<Vec<Header>>(json.get())
+            .map(|list| list.into_iter().map(|header| (header.key, header.value)).collect())
     } else {
         serde_json::from_str::<IndexMap<String, Payload>>(json.get()).map(Vec::from_iter)
     };
@@ -215,10 +183,7 @@ mod tests {
     #[test]
     fn a_value_is_text_json_base64_or_a_tombstone() {
         assert_eq!(value(r#"{"value":"caf\u00e9"}"#).unwrap(), "café");
-        assert_eq!(
-            value(r#"{"value":{"price": 10.50}}"#).unwrap(),
-            r#"{"price": 10.50}"#
-        );
+        assert_eq!(value(r#"{"value":{"price": 10.50}}"#).unwrap(), r#"{"price": 10.50}"#);
         assert_eq!(value(r#"{"value_base64":"AP8="}"#).unwrap(), [0, 255][..]);
         assert_eq!(value(r#"{"key":"a","value":null}"#), None);
     }
@@ -227,10 +192,7 @@ mod tests {
     fn headers_are_an_object_or_a_list() {
         let headers = |line| orders(line).unwrap().remove(0).1.headers;
         let expected = [("b".into(), Some("1".into())), ("a".into(), None)];
-        assert_eq!(
-            headers(r#"{"key":"k","headers":{"b":"1","a":null}}"#),
-            expected
-        );
+        assert_eq!(headers(r#"{"key":"k","headers":{"b":"1","a":null}}"#), expected);
         let list = r#"{"key":"k","headers":[{"key":"b","value":"1"},{"key":"a"}]}"#;
         assert_eq!(headers(list), expected);
     }
@@ -239,10 +201,7 @@ mod tests {
     fn blank_lines_crlf_and_a_byte_order_mark_change_nothing() {
         let line = r#"{"value":"a","timestamp":5}"#;
         let saved = format!("\u{feff}{line}\r\n\r\n \t\r\n{line}");
-        assert_eq!(
-            orders(&saved).unwrap(),
-            orders(&format!("{line}\n{line}\n")).unwrap()
-        );
+        assert_eq!(orders(&saved).unwrap(), orders(&format!("{line}\n{line}\n")).unwrap());
     }
 
     #[test]
@@ -266,10 +225,7 @@ mod tests {
             (r#"{"key":"a","headers":3}"#, "`headers` must be"),
         ] {
             let error = format!("{:#}", orders(&format!("\n{line}")).unwrap_err());
-            assert!(
-                error.starts_with("line 2: ") && error.contains(cause),
-                "{error}"
-            );
+            assert!(error.starts_with("line 2: ") && error.contains(cause), "{error}");
         }
     }
 }

@@ -20,16 +20,10 @@ impl std::str::FromStr for TopicArg {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let Some((name, count)) = text.split_once(':') else {
-            return Ok(Self {
-                name: text.into(),
-                partitions: None,
-            });
+            return Ok(Self { name: text.into(), partitions: None });
         };
         match count.parse() {
-            Ok(partitions @ 1..) => Ok(Self {
-                name: name.into(),
-                partitions: Some(partitions),
-            }),
+            Ok(partitions @ 1..) => Ok(Self { name: name.into(), partitions: Some(partitions) }),
             _ => Err(format!(
                 "expected NAME or NAME:PARTITIONS, and {count:?} is not a number of partitions"
             )),

@@ -112,19 +112,9 @@ impl From<Verb> for Command {
     }
 }
 
-pub fn run(
-    Args {
-        control,
-        json,
-        verb,
-    }: Args,
-) -> anyhow::Result<ExitCode> {
+pub fn run(Args { control, json, verb }: Args) -> anyhow::Result<ExitCode> {
     let base = control.trim_end_matches('/');
-    let base = if base.contains("://") {
-        base.to_owned()
-    } else {
-        format!("http://{base}")
-    };
+    let base = if base.contains("://") { base.to_owned() } else { format!("http://{base}") };
     if let Verb::Events { follow: true } = verb {
         return follow(&base, json);
     }
@@ -140,25 +130,15 @@ pub fn run(
 
 /// The inner error is a wait that ran out, which is a result and not a mistake.
 fn send(base: &str, command: &Command, json: bool) -> anyhow::Result<Result<String, String>> {
-    let wait = if let Command::FaultWait { timeout, .. } = command {
-        timeout.0
-    } else {
-        Duration::ZERO
-    };
+    let wait =
+        if let Command::FaultWait { timeout, .. } = command { timeout.0 } else { Duration::ZERO };
     let spelled = serde_json::to_value(command)?;
     let (verb, fields) = spelled
         .as_object()
         .and_then(|object| object.iter().next())
         .context("the command has no verb")?;
     let request = ureq::post(format!("{base}{}", path_of(verb)))
-        .header(
-            "accept",
-            if json {
-                "application/json"
-            } else {
-                "text/plain"
-            },
-        )
+        .header("accept", if json { "application/json" } else { "text/plain" })
         .config()
         .proxy(None)
         .http_status_as_error(false)

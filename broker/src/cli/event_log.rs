@@ -27,11 +27,7 @@ pub(super) fn subscribe(handle: Handle, show_events: bool) -> EventLog {
         if event.is_warning()
             || (show_events && (event.is_notable() || hidden_commit(event).is_some()))
         {
-            lost = if sender.try_send((event.clone(), lost)).is_ok() {
-                0
-            } else {
-                lost + 1
-            };
+            lost = if sender.try_send((event.clone(), lost)).is_ok() { 0 } else { lost + 1 };
         }
         true
     });

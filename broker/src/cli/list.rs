@@ -20,10 +20,9 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let text = match (args.schema, args.json) {
         (true, _) => scenario::schema(),
-        (_, true) => format!(
-            "{:#}\n",
-            json!(Vec::from_iter(scenario::catalogue().iter().map(entry)))
-        ),
+        (_, true) => {
+            format!("{:#}\n", json!(Vec::from_iter(scenario::catalogue().iter().map(entry))))
+        }
         _ => table(&scenario::catalogue()),
     };
     std::io::stdout().write_all(text.as_bytes())?;
@@ -43,23 +42,11 @@ fn entry(scenario: &Scenario) -> serde_json::Value {
 }
 
 fn table(catalogue: &[Scenario]) -> String {
-    let width = catalogue
-        .iter()
-        .map(|it| it.name().len())
-        .max()
-        .unwrap_or_default();
+    let width = catalogue.iter().map(|it| it.name().len()).max().unwrap_or_default();
     let mut text = format!("{:width$}  {:10}  TITLE\n", "NAME", "RUNS ON");
     for scenario in catalogue {
-        let target = if scenario.needs_control() {
-            "fencepost"
-        } else {
-            "any broker"
-        };
-        text += &format!(
-            "{:width$}  {target:10}  {}\n",
-            scenario.name(),
-            scenario.story().title
-        );
+        let target = if scenario.needs_control() { "fencepost" } else { "any broker" };
+        text += &format!("{:width$}  {target:10}  {}\n", scenario.name(), scenario.story().title);
         let actors: Vec<_> = scenario.roles().iter().map(|role| role.actor).collect();
         if !actors.is_empty() {
             text += &format!(

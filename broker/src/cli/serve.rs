@@ -36,12 +36,7 @@ pub struct Args {
     #[arg(long, env = "FENCEPOST_CONTROL_PORT", value_name = "PORT")]
     control_port: Option<u16>,
     /// Create a topic, with up to three replicas. Repeat it, or separate with commas.
-    #[arg(
-        long,
-        env = "FENCEPOST_TOPIC",
-        value_name = "NAME[:PARTITIONS]",
-        value_delimiter = ','
-    )]
+    #[arg(long, env = "FENCEPOST_TOPIC", value_name = "NAME[:PARTITIONS]", value_delimiter = ',')]
     topic: Vec<TopicArg>,
     /// A Kafka broker setting, or transaction.version=1|2. Repeat it, or separate with semicolons.
     #[arg(long, env = "FENCEPOST_SET", value_name = "KEY=VALUE", value_parser = key_value, value_delimiter = ';')]
@@ -56,20 +51,10 @@ pub struct Args {
     #[arg(long, env = "FENCEPOST_LISTENER", value_name = "PORT=HOST[:PORT]", value_parser = listener, value_delimiter = ',')]
     listener: Vec<(u16, Advertised)>,
     /// Accept this name, or any with `*`, in the Host header of control requests.
-    #[arg(
-        long,
-        env = "FENCEPOST_CONTROL_ALLOW_HOST",
-        value_name = "NAME",
-        value_delimiter = ','
-    )]
+    #[arg(long, env = "FENCEPOST_CONTROL_ALLOW_HOST", value_name = "NAME", value_delimiter = ',')]
     control_allow_host: Vec<String>,
     /// Write markers this long after a transaction is decided, as a busy cluster does.
-    #[arg(
-        long,
-        env = "FENCEPOST_MARKER_DELAY",
-        value_name = "DURATION",
-        default_value = "0s"
-    )]
+    #[arg(long, env = "FENCEPOST_MARKER_DELAY", value_name = "DURATION", default_value = "0s")]
     marker_delay: Span,
     /// Stop when standard input closes. Given a pipe, the cluster never outlives a killed test run.
     #[arg(long, env = "FENCEPOST_UNTIL_STDIN_CLOSES", value_parser = BoolishValueParser::new())]
@@ -89,24 +74,16 @@ fn host(text: &str) -> Result<IpAddr, String> {
 
 fn advertised(text: &str) -> Result<Advertised, String> {
     if let Some(host) = Address::host(text) {
-        return Ok(Advertised {
-            host,
-            first_port: None,
-        });
+        return Ok(Advertised { host, first_port: None });
     }
-    let Address { host, port } = text
-        .parse()
-        .map_err(|_| "expected HOST or HOST:PORT, with no scheme before it")?;
-    Ok(Advertised {
-        host,
-        first_port: Some(port),
-    })
+    let Address { host, port } =
+        text.parse().map_err(|_| "expected HOST or HOST:PORT, with no scheme before it")?;
+    Ok(Advertised { host, first_port: Some(port) })
 }
 
 fn listener(text: &str) -> Result<(u16, Advertised), String> {
-    let parts = text
-        .split_once('=')
-        .and_then(|(port, address)| Some((port.parse().ok()?, address)));
+    let parts =
+        text.split_once('=').and_then(|(port, address)| Some((port.parse().ok()?, address)));
     let (port, address) = parts.ok_or("expected PORT=HOST[:PORT], such as 29092=kafka")?;
     Ok((port, advertised(address)?))
 }
@@ -119,37 +96,25 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         .host(args.host)
         .advertise(args.advertise)
         .marker_delay(args.marker_delay.0);
+    builder = args.seed.into_iter().fold(builder, |builder, seed| builder.seed(seed));
     builder = args
-        .seed
+        .topic
         .into_iter()
-        .fold(builder, |builder, seed| builder.seed(seed));
-    builder = args.topic.into_iter().fold(builder, |builder, topic| {
-        builder.topic(topic.name, topic.partitions.unwrap_or(1))
-    });
-    builder = args
-        .set
-        .into_iter()
-        .fold(builder, |builder, (name, value)| builder.set(name, value));
+        .fold(builder, |builder, topic| builder.topic(topic.name, topic.partitions.unwrap_or(1)));
+    builder = args.set.into_iter().fold(builder, |builder, (name, value)| builder.set(name, value));
     builder = args
         .listener
         .into_iter()
-        .fold(builder, |builder, (port, address)| {
-            builder.listener(port, address)
-        });
+        .fold(builder, |builder, (port, address)| builder.listener(port, address));
 
     let (config, warnings) = builder.config()?;
-    warnings
-        .iter()
-        .for_each(|warning| eprintln!("warning: {warning}"));
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     let cluster = Cluster::new(config).map_err(Error::Invalid)?;
     let server = builder
         .start_with(cluster, Duration::ZERO)
         .map_err(|error| with_remedy(error, "--port"))?;
-    let control_port = args.control_port.unwrap_or(if args.port == 0 {
-        0
-    } else {
-        DEFAULT_CONTROL_PORT
-    });
+    let control_port =
+        args.control_port.unwrap_or(if args.port == 0 { 0 } else { DEFAULT_CONTROL_PORT });
     let control = ControlPort::start_on(
         &server,
         SocketAddr::new(args.host, control_port),
@@ -161,22 +126,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         serde_json::json!({ "bootstrap": server.bootstrap_servers(), "control": control.url() })
             .to_string()
     } else {
-        let others = (1..=listeners).map(|id| {
-            format!(
-                "\n  listener {id}         {}",
-                server.bootstrap_of(ListenerId(id))
-            )
-        });
-        format!(
-            "{}{}\n",
-            describe(&server, &control),
-            others.collect::<String>()
-        )
+        let others = (1..=listeners)
+            .map(|id| format!("\n  listener {id}         {}", server.bootstrap_of(ListenerId(id))));
+        format!("{}{}\n", describe(&server, &control), others.collect::<String>())
     };
     if args.until_stdin_closes {
-        std::thread::Builder::new()
-            .name("fencepost-stdin".into())
-            .spawn(exit_when_stdin_closes)?;
+        std::thread::Builder::new().name("fencepost-stdin".into()).spawn(exit_when_stdin_closes)?;
     }
     stay_up(&server, &banner, !args.json)
 }
@@ -218,25 +173,18 @@ pub(super) fn stay_up(
     banner: &str,
     show_events: bool,
 ) -> anyhow::Result<ExitCode> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_io()
-        .build()?
-        .block_on(async {
-            // Before the banner, on which a harness may act at once.
-            let (mut interrupt, mut terminate) = (
-                signal(SignalKind::interrupt())?,
-                signal(SignalKind::terminate())?,
-            );
-            let log = event_log::subscribe(server.handle(), show_events);
-            writeln!(io::stdout(), "{banner}")?;
-            std::thread::Builder::new()
-                .name("fencepost-log".into())
-                .spawn(move || log.print())?;
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-            }
-            // Nothing is stored, so there is nothing to wind down.
-            std::process::exit(0)
-        })
+    tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
+        // Before the banner, on which a harness may act at once.
+        let (mut interrupt, mut terminate) =
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let log = event_log::subscribe(server.handle(), show_events);
+        writeln!(io::stdout(), "{banner}")?;
+        std::thread::Builder::new().name("fencepost-log".into()).spawn(move || log.print())?;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        // Nothing is stored, so there is nothing to wind down.
+        std::process::exit(0)
+    })
 }

@@ -91,16 +91,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // A mistyped path should not cost the user a whole verification.
     for path in args.junit.iter().chain(&args.html) {
         let folder = std::path::absolute(path)?.with_file_name("");
-        ensure!(
-            folder.is_dir(),
-            "cannot write {}: there is no such folder",
-            path.display()
-        );
-        ensure!(
-            args.records.as_ref() != Some(path),
-            "{} is the --records file",
-            path.display()
-        );
+        ensure!(folder.is_dir(), "cannot write {}: there is no such folder", path.display());
+        ensure!(args.records.as_ref() != Some(path), "{} is the --records file", path.display());
     }
 
     let style =
@@ -108,9 +100,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let progress =
         ProgressBar::new(setup.cases.len() as u64).with_style(style.progress_chars("=> "));
     progress.enable_steady_tick(Duration::from_millis(200));
-    let report = verify(&setup, &progress, |line| {
-        progress.suspend(|| anstream::eprintln!("{line}"))
-    });
+    let report =
+        verify(&setup, &progress, |line| progress.suspend(|| anstream::eprintln!("{line}")));
     progress.finish_and_clear();
 
     let printed = if args.json {
@@ -120,13 +111,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         write!(anstream::stdout(), "{report}")
     };
     // A reader that has left, such as `head`, must not change the verdict.
-    printed.or_else(|error| {
-        if error.kind() == ErrorKind::BrokenPipe {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })?;
+    printed.or_else(
+        |error| {
+            if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
+        },
+    )?;
     let status = match report.verdict {
         Verdict::Held => 0,
         Verdict::Violated => 1,
@@ -146,17 +135,10 @@ impl Args {
         let mut names = BTreeSet::new();
         let mut all = self.input.iter().chain(&self.output).chain(&self.topic);
         if let Some(again) = all.find(|topic| !names.insert(&topic.name)) {
-            bail!(
-                "topic {} is named twice among --input, --output and --topic",
-                again.name
-            );
+            bail!("topic {} is named twice among --input, --output and --topic", again.name);
         }
         let inputs = sized(&self.input, INPUT_PARTITIONS);
-        let widest = inputs
-            .iter()
-            .map(|(_, partitions)| *partitions)
-            .max()
-            .unwrap_or(1);
+        let widest = inputs.iter().map(|(_, partitions)| *partitions).max().unwrap_or(1);
         let is_chosen = |name: &str| {
             let among = |names: &[String]| names.iter().any(|it| it == name);
             (self.case.is_empty() || among(&self.case)) && !among(&self.skip)
@@ -177,11 +159,7 @@ impl Args {
             port: self.port,
             timeout: self.timeout.map(|span| span.0),
             cases,
-            jobs: if self.port.is_some_and(|port| port != 0) {
-                1
-            } else {
-                self.jobs.get()
-            },
+            jobs: if self.port.is_some_and(|port| port != 0) { 1 } else { self.jobs.get() },
             keep_going: self.keep_going,
             invocation: self.invocation(),
         })
@@ -190,10 +168,7 @@ impl Args {
     /// The arguments that another run needs in order to repeat a case.
     fn invocation(&self) -> Vec<String> {
         fn each(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
-            values
-                .into_iter()
-                .flat_map(|value| [flag.to_owned(), value.to_string()])
-                .collect()
+            values.into_iter().flat_map(|value| [flag.to_owned(), value.to_string()]).collect()
         }
         let spelled = |topic: &TopicArg| match topic.partitions {
             Some(partitions) => format!("{}:{partitions}", topic.name),
@@ -206,12 +181,7 @@ impl Args {
             each("--output", self.output.iter().map(spelled)),
             each("--records", self.records.iter().map(|path| path.display())),
             each("--topic", self.topic.iter().map(spelled)),
-            each(
-                "--set",
-                self.set
-                    .iter()
-                    .map(|(name, value)| format!("{name}={value}")),
-            ),
+            each("--set", self.set.iter().map(|(name, value)| format!("{name}={value}"))),
             each("--port", self.port),
             each("--timeout", self.timeout),
             each("--ignore", &self.ignore),
@@ -221,8 +191,5 @@ impl Args {
 }
 
 fn sized(topics: &[TopicArg], default: i32) -> Vec<(String, i32)> {
-    topics
-        .iter()
-        .map(|topic| (topic.name.clone(), topic.partitions.unwrap_or(default)))
-        .collect()
+    topics.iter().map(|topic| (topic.name.clone(), topic.partitions.unwrap_or(default))).collect()
 }

@@ -71,10 +71,7 @@ async fn run(
     let verb = find_verb(&method, uri.path())?;
     let bad_request = |why: String| Failure(StatusCode::BAD_REQUEST, why);
     let body = body.map_err(|error| {
-        Failure(
-            error.status(),
-            format!("{error}; a body may have {MAX_BODY_BYTES} bytes"),
-        )
+        Failure(error.status(), format!("{error}; a body may have {MAX_BODY_BYTES} bytes"))
     })?;
     let after = parameters
         .map_err(|error| bad_request(format!("{error}; fields go in a JSON body")))?
@@ -105,8 +102,5 @@ fn find_verb(method: &Method, path: &str) -> Result<&'static str, Failure> {
     if method == Method::POST || (method == Method::GET && QUERIES.contains(&verb)) {
         return Ok(verb);
     }
-    Err(Failure(
-        StatusCode::METHOD_NOT_ALLOWED,
-        format!("{path} takes POST"),
-    ))
+    Err(Failure(StatusCode::METHOD_NOT_ALLOWED, format!("{path} takes POST")))
 }

@@ -25,23 +25,15 @@ pub(super) async fn admit(
 }
 
 fn check(request: &Request, allowed_hosts: &[String]) -> Result<(), String> {
-    let header = |name: &str| {
-        request
-            .headers()
-            .get(name)
-            .map(|value| value.to_str().unwrap_or("?"))
-    };
+    let header =
+        |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
 
     // A site can point its own name at loopback, and is then of the same origin.
     let host = header(HOST.as_str()).unwrap_or_default();
-    let authority = host
-        .parse::<Authority>()
-        .map_err(|_| "the Host header is missing or malformed")?;
+    let authority =
+        host.parse::<Authority>().map_err(|_| "the Host header is missing or malformed")?;
     let name = authority.host().trim_matches(['[', ']']);
-    let mut allowed = allowed_hosts
-        .iter()
-        .map(String::as_str)
-        .chain(ALWAYS_ALLOWED);
+    let mut allowed = allowed_hosts.iter().map(String::as_str).chain(ALWAYS_ALLOWED);
     if !allowed.any(|allowed| allowed == "*" || allowed.eq_ignore_ascii_case(name)) {
         return Err(format!(
             "host {name:?} is not allowed; start with --control-allow-host {name} to allow it"

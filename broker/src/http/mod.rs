@@ -59,10 +59,7 @@ impl ControlPort {
         let thread = std::thread::Builder::new()
             .name("fencepost-control".into())
             .spawn(move || runtime.block_on(serve));
-        Ok(Self {
-            address,
-            running: Some((stop, thread.map_err(Error::System)?)),
-        })
+        Ok(Self { address, running: Some((stop, thread.map_err(Error::System)?)) })
     }
 
     pub fn url(&self) -> String {

@@ -35,10 +35,7 @@ fn describe() -> Description {
     let (mut verbs, mut paths) = (Vec::new(), Map::new());
     for variant in commands["oneOf"].as_array().into_iter().flatten() {
         for (verb, fields) in variant["properties"].as_object().into_iter().flatten() {
-            paths.insert(
-                path_of(verb),
-                operation(verb, &variant["description"], fields, &answer),
-            );
+            paths.insert(path_of(verb), operation(verb, &variant["description"], fields, &answer));
             verbs.push(verb.clone());
         }
     }

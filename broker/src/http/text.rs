@@ -16,10 +16,9 @@ pub(super) fn render(answer: &Answer) -> String {
             .map(|each| format!("{}\n  {}\n", each.about, each.text))
             .collect::<Vec<_>>()
             .join("\n"),
-        Answer::Events { events, .. } => events
-            .iter()
-            .map(|event| format!("{}  {}\n", event.time, event.message))
-            .collect(),
+        Answer::Events { events, .. } => {
+            events.iter().map(|event| format!("{}  {}\n", event.time, event.message)).collect()
+        }
         Answer::Faults { faults } if faults.is_empty() => "There are no faults.\n".into(),
         Answer::Faults { faults } => fault_table(faults),
     }
@@ -53,13 +52,7 @@ fn state(view: &View) -> String {
         ]
     });
     let transactions = view.transactions.iter().map(|t| {
-        cells![
-            t.transactional_id,
-            t.state,
-            t.producer.id,
-            t.producer.epoch,
-            list(&t.partitions)
-        ]
+        cells![t.transactional_id, t.state, t.producer.id, t.producer.epoch, list(&t.partitions)]
     });
     let groups = view.groups.iter().map(|g| {
         cells![
@@ -81,89 +74,43 @@ fn state(view: &View) -> String {
         format!(
             "Cluster time is {}{}.\n",
             view.time,
-            if view.clock_paused {
-                ", and paused"
-            } else {
-                ""
-            }
+            if view.clock_paused { ", and paused" } else { "" }
         ),
         table(["NODE", "ADDRESS", "STATE"], nodes),
-        table(
-            [
-                "PARTITION",
-                "LEADER",
-                "EPOCH",
-                "ISR",
-                "START",
-                "LSO",
-                "HW",
-                "END",
-            ],
-            partitions,
-        ),
-        table(
-            [
-                "TRANSACTIONAL ID",
-                "STATE",
-                "PRODUCER",
-                "EPOCH",
-                "PARTITIONS",
-            ],
-            transactions,
-        ),
-        table(
-            ["GROUP", "PROTOCOL", "STATE", "GENERATION", "MEMBERS"],
-            groups,
-        ),
+        table(["PARTITION", "LEADER", "EPOCH", "ISR", "START", "LSO", "HW", "END"], partitions),
+        table(["TRANSACTIONAL ID", "STATE", "PRODUCER", "EPOCH", "PARTITIONS"], transactions),
+        table(["GROUP", "PROTOCOL", "STATE", "GENERATION", "MEMBERS"], groups),
         table(["GROUP", "PARTITION", "COMMITTED", "STAGED"], offsets),
         fault_table(&view.faults),
     ];
-    sections
-        .into_iter()
-        .filter(|section| !section.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 fn fault_table(faults: &[FaultView]) -> String {
     let fired = |fault: &FaultView| {
-        if fault.fired == 0 {
-            "never".into()
-        } else {
-            fault.fired.to_string()
-        }
+        if fault.fired == 0 { "never".into() } else { fault.fired.to_string() }
     };
     table(
         ["FAULT", "FIRED", "HELD", "RULE"],
-        faults
-            .iter()
-            .map(|fault| cells![fault.name, fired(fault), fault.held, fault.rule]),
+        faults.iter().map(|fault| cells![fault.name, fired(fault), fault.held, fault.rule]),
     )
 }
 
 fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() {
-        "-".into()
-    } else {
-        items.join(",")
-    }
+    if items.is_empty() { "-".into() } else { items.join(",") }
 }
 
 /// Empty if there are no rows.
 fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let mut rows: Vec<[String; N]> = rows
-        .map(|row| row.map(|cell| printable(&cell).into()))
-        .collect();
+    let mut rows: Vec<[String; N]> =
+        rows.map(|row| row.map(|cell| printable(&cell).into())).collect();
     if rows.is_empty() {
         return String::new();
     }
     rows.insert(0, header.map(String::from));
     let width = |column: usize| {
-        rows.iter()
-            .map(|row| console::measure_text_width(&row[column]))
-            .max()
-            .unwrap_or(0)
+        rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0)
     };
     let widths: [usize; N] = std::array::from_fn(width);
     let line = |row: &[String; N]| {

@@ -51,10 +51,7 @@ pub struct Feed<'a> {
 impl Capture {
     pub fn take(cluster: &Cluster, after: Option<u64>) -> Self {
         let mut history = cluster.history();
-        let last_seq = history
-            .events
-            .last()
-            .map_or(history.dropped, |event| event.seq);
+        let last_seq = history.events.last().map_or(history.dropped, |event| event.seq);
         let missed = after.and_then(|after| usize::try_from(last_seq.checked_sub(after)?).ok());
         let news = match missed {
             Some(missed) if missed <= history.events.len().min(MOST_EVENTS) => {
@@ -82,11 +79,7 @@ impl Capture {
             News::Continued(events) => Timeline::continued(events, Budget::FEED),
             News::Restarted(history, tails) => Timeline::new(history, tails, Budget::FEED),
         };
-        Feed {
-            run,
-            timeline,
-            present: &self.present,
-        }
+        Feed { run, timeline, present: &self.present }
     }
 }
 
@@ -95,13 +88,7 @@ fn tails(cluster: &Cluster, history: &History) -> Vec<Tail> {
     if history.events.iter().any(|event| reuses_offsets(event)) {
         return Vec::new();
     }
-    let written = || {
-        history
-            .base
-            .partitions
-            .iter()
-            .filter(|view| view.log_end > view.log_start)
-    };
+    let written = || history.base.partitions.iter().filter(|view| view.log_end > view.log_start);
     let length = (TAIL_OFFSETS / written().count().max(1)).min(LONGEST_TAIL) as i64;
     written()
         .map(|view| {
@@ -119,9 +106,6 @@ fn reuses_offsets(event: &Event) -> bool {
         event.kind,
         EventKind::Reset
             | EventKind::TopicDeleted { .. }
-            | EventKind::Partition {
-                change: PartitionChange::Truncated { .. },
-                ..
-            }
+            | EventKind::Partition { change: PartitionChange::Truncated { .. }, .. }
     )
 }

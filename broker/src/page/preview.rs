@@ -52,12 +52,8 @@ struct Excerpt {
 
 impl Budget {
     /// The live page needs only captions, as it can ask for any one record.
-    pub const FEED: Self = Self {
-        input: 8 << 20,
-        output: 512 << 10,
-        records_per_batch: 24,
-        bytes_per_field: 256,
-    };
+    pub const FEED: Self =
+        Self { input: 8 << 20, output: 512 << 10, records_per_batch: 24, bytes_per_field: 256 };
     pub const ONE_RECORD: Self = Self {
         input: usize::MAX,
         output: 256 << 10,
@@ -78,9 +74,8 @@ impl Budget {
 
     /// `batch` with its last records at or below `last`.
     pub fn preview_through(&mut self, batch: &Batch, last: Offset) -> BatchPreview {
-        let (records, records_from) = self
-            .records(batch, last)
-            .unwrap_or_else(|| (Vec::new(), last + 1));
+        let (records, records_from) =
+            self.records(batch, last).unwrap_or_else(|| (Vec::new(), last + 1));
         BatchPreview {
             base_offset: batch.base_offset(),
             last_offset: batch.last_offset(),
@@ -98,9 +93,7 @@ impl Budget {
             return None;
         }
         let mut earlier = batch.records().ok()?;
-        self.input = self
-            .input
-            .saturating_sub(earlier.iter().map(expanded_size).sum());
+        self.input = self.input.saturating_sub(earlier.iter().map(expanded_size).sum());
         earlier.retain(|record| record.offset <= last);
         let mut records = Vec::new();
         while records.len() < self.records_per_batch
@@ -110,12 +103,7 @@ impl Budget {
             records.push(self.record(&record));
         }
         records.reverse();
-        Some((
-            records,
-            earlier
-                .last()
-                .map_or(batch.base_offset(), |record| record.offset + 1),
-        ))
+        Some((records, earlier.last().map_or(batch.base_offset(), |record| record.offset + 1)))
     }
 
     fn record(&mut self, record: &Record) -> RecordPreview {
@@ -123,42 +111,24 @@ impl Budget {
         let value = record.value.as_ref().map(|value| self.excerpt(value));
         let headers = (record.headers.iter().take(HEADERS_PER_RECORD))
             .map(|(key, value)| {
-                (
-                    self.excerpt(key),
-                    value.as_ref().map(|value| self.excerpt(value)),
-                )
+                (self.excerpt(key), value.as_ref().map(|value| self.excerpt(value)))
             })
             .collect::<Vec<_>>();
         self.output = self.output.saturating_sub(OVERHEAD * (1 + headers.len()));
-        let Record {
-            offset, timestamp, ..
-        } = *record;
-        RecordPreview {
-            offset,
-            timestamp,
-            key,
-            value,
-            headers,
-            header_count: record.headers.len(),
-        }
+        let Record { offset, timestamp, .. } = *record;
+        RecordPreview { offset, timestamp, key, value, headers, header_count: record.headers.len() }
     }
 
     fn excerpt(&mut self, bytes: &Bytes) -> Excerpt {
         let base64 = BASE64_STANDARD.encode(&bytes[..bytes.len().min(self.bytes_per_field)]);
         self.output = self.output.saturating_sub(base64.len());
-        Excerpt {
-            base64,
-            size: bytes.len(),
-        }
+        Excerpt { base64, size: bytes.len() }
     }
 }
 
 /// A compressed batch's own size says little about the work of decoding it.
 fn expanded_size(record: &Record) -> usize {
     let size = |bytes: &Option<Bytes>| bytes.as_ref().map_or(0, Bytes::len);
-    let headers = record
-        .headers
-        .iter()
-        .map(|(key, value)| OVERHEAD + key.len() + size(value));
+    let headers = record.headers.iter().map(|(key, value)| OVERHEAD + key.len() + size(value));
     OVERHEAD + size(&record.key) + size(&record.value) + headers.sum::<usize>()
 }

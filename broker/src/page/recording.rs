@@ -66,9 +66,7 @@ pub enum Verdict {
 }
 
 fn as_timeline<S: Serializer>(history: &Option<History>, serializer: S) -> Result<S::Ok, S::Error> {
-    let timeline = history
-        .as_ref()
-        .map(|history| Timeline::new(history, &[], Budget::RECORDING));
+    let timeline = history.as_ref().map(|history| Timeline::new(history, &[], Budget::RECORDING));
     timeline.serialize(serializer)
 }
 

@@ -29,19 +29,14 @@ struct Live {
 }
 
 pub fn routes(handle: Handle) -> Router {
-    let started = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default();
+    let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     Router::new()
         .route("/", get(page))
         .route("/page/feed", get(feed))
         .route("/page/record", get(record))
         .route("/page/scenarios", get(scenarios))
         .route("/page/scenarios/{name}", get(scenario))
-        .with_state(Live {
-            handle,
-            run: started.as_nanos().to_string(),
-        })
+        .with_state(Live { handle, run: started.as_nanos().to_string() })
 }
 
 #[derive(Deserialize)]
@@ -51,10 +46,8 @@ struct PageQuery {
 
 async fn page(Query(query): Query<PageQuery>) -> impl IntoResponse {
     // Only the embed view may be framed by another site: it has no buttons that act on the cluster.
-    let framing = query
-        .embed
-        .is_none()
-        .then_some([(CONTENT_SECURITY_POLICY, "frame-ancestors 'self'")]);
+    let framing =
+        query.embed.is_none().then_some([(CONTENT_SECURITY_POLICY, "frame-ancestors 'self'")]);
     (framing, Html(PAGE))
 }
 
@@ -65,12 +58,8 @@ struct FeedQuery {
 }
 
 async fn feed(State(live): State<Live>, Query(query): Query<FeedQuery>) -> Answer {
-    let after = query
-        .after
-        .filter(|_| query.run.as_ref() == Some(&live.run));
-    let capture = live
-        .handle
-        .inspect_async(move |cluster| Capture::take(cluster, after));
+    let after = query.after.filter(|_| query.run.as_ref() == Some(&live.run));
+    let capture = live.handle.inspect_async(move |cluster| Capture::take(cluster, after));
     let capture = capture.await.map_err(broken)?;
     aside(move || Json(capture.feed(&live.run)).into_response()).await
 }
@@ -110,9 +99,7 @@ async fn scenario(Path(name): Path<String>) -> Answer {
 
 /// Keeps decoding and encoding from delaying the commands that share this thread.
 async fn aside<T: IntoResponse>(work: impl FnOnce() -> T + Send + 'static) -> Answer {
-    spawn_blocking(|| work().into_response())
-        .await
-        .map_err(broken)
+    spawn_blocking(|| work().into_response()).await.map_err(broken)
 }
 
 fn broken(_: impl std::error::Error) -> StatusCode {

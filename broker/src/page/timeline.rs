@@ -37,27 +37,14 @@ impl<'a> Timeline<'a> {
     pub fn new(history: &'a History, tails: &'a [Tail], mut budget: Budget) -> Self {
         let events = entries(&history.events, &mut budget);
         let tails = tails.iter().map(|(partition, batches)| {
-            (
-                partition,
-                newest_first(batches, |batch| budget.preview(batch)),
-            )
+            (partition, newest_first(batches, |batch| budget.preview(batch)))
         });
-        let base = Base {
-            view: &history.base,
-            tails: tails.collect(),
-            dropped: history.dropped,
-        };
-        Self {
-            base: Some(base),
-            events,
-        }
+        let base = Base { view: &history.base, tails: tails.collect(), dropped: history.dropped };
+        Self { base: Some(base), events }
     }
 
     pub fn continued(events: &'a [Arc<Event>], mut budget: Budget) -> Self {
-        Self {
-            base: None,
-            events: entries(events, &mut budget),
-        }
+        Self { base: None, events: entries(events, &mut budget) }
     }
 }
 
@@ -67,11 +54,7 @@ fn entries<'a>(events: &'a [Arc<Event>], budget: &mut Budget) -> Vec<Entry<'a>> 
             EventKind::Appended { batch, .. } => Some(budget.preview(batch)),
             _ => None,
         };
-        Entry {
-            event,
-            text: event.to_string(),
-            batch,
-        }
+        Entry { event, text: event.to_string(), batch }
     })
 }
 

@@ -10,24 +10,15 @@ use super::{Scenario, ScenarioError};
 static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 
 /// Where a newcomer should start. The others follow by name.
-const FIRST: [&str; 4] = [
-    "eos-fencing",
-    "concurrent-txn-lso",
-    "eos-fencing-abort",
-    "concurrent-txn-lso-abort",
-];
+const FIRST: [&str; 4] =
+    ["eos-fencing", "concurrent-txn-lso", "eos-fencing-abort", "concurrent-txn-lso-abort"];
 
 pub fn catalogue() -> Vec<Scenario> {
-    names()
-        .into_iter()
-        .map(|name| builtin(name).expect("a test reads every built-in"))
-        .collect()
+    names().into_iter().map(|name| builtin(name).expect("a test reads every built-in")).collect()
 }
 
 pub(super) fn builtin(name: &str) -> Result<Scenario, ScenarioError> {
-    let file = FOLDER
-        .get_file(format!("{name}.yaml"))
-        .and_then(|file| file.contents_utf8());
+    let file = FOLDER.get_file(format!("{name}.yaml")).and_then(|file| file.contents_utf8());
     let text = file.ok_or_else(|| {
         ScenarioError::Invalid(format!(
             "no scenario is called {name:?}; {}",
@@ -38,15 +29,8 @@ pub(super) fn builtin(name: &str) -> Result<Scenario, ScenarioError> {
 }
 
 fn names() -> Vec<&'static str> {
-    let files = FOLDER
-        .files()
-        .filter_map(|file| file.path().to_str()?.strip_suffix(".yaml"));
+    let files = FOLDER.files().filter_map(|file| file.path().to_str()?.strip_suffix(".yaml"));
     let mut names: Vec<_> = files.collect();
-    names.sort_by_key(|name| {
-        (
-            FIRST.iter().position(|it| it == name).unwrap_or(usize::MAX),
-            *name,
-        )
-    });
+    names.sort_by_key(|name| (FIRST.iter().position(|it| it == name).unwrap_or(usize::MAX), *name));
     names
 }

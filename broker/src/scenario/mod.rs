@@ -97,9 +97,7 @@ impl Scenario {
     /// Sets a broker setting for [`run`](Self::run), over the file's own.
     pub fn set(mut self, name: &str, value: impl ToString) -> Result<Self, ScenarioError> {
         self.overrides.push((name.to_owned(), value.to_string()));
-        self.file
-            .config(&self.overrides)
-            .map_err(ScenarioError::Invalid)?;
+        self.file.config(&self.overrides).map_err(ScenarioError::Invalid)?;
         Ok(self)
     }
 
@@ -110,18 +108,12 @@ impl Scenario {
 
     /// Runs it on any Kafka cluster, under names of its own that it deletes afterwards.
     pub fn run_against(&self, bootstrap_servers: &str) -> Result<String, ScenarioError> {
-        self.run_on_wire(bootstrap_servers, DEFAULT_PREFIX, Plan::default())
-            .into_result()
+        self.run_on_wire(bootstrap_servers, DEFAULT_PREFIX, Plan::default()).into_result()
     }
 
     fn new(name: &str, source: Source) -> Result<Self, ScenarioError> {
         let file = source.parse().map_err(ScenarioError::Invalid)?;
-        Ok(Self {
-            name: name.to_owned(),
-            source,
-            file,
-            overrides: Vec::new(),
-        })
+        Ok(Self { name: name.to_owned(), source, file, overrides: Vec::new() })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -133,11 +125,7 @@ impl Scenario {
     }
 
     pub(crate) fn step_titles(&self) -> Vec<&str> {
-        self.file
-            .steps
-            .iter()
-            .map(|step| step.title.as_str())
-            .collect()
+        self.file.steps.iter().map(|step| step.title.as_str()).collect()
     }
 
     pub(crate) fn needs_control(&self) -> bool {
@@ -151,10 +139,7 @@ impl Scenario {
     /// Also gives the cluster as the story left it.
     pub(crate) fn run_in_process(&self, plan: Plan) -> (Report, Option<InProcess>) {
         match self.file.config(&self.overrides).and_then(InProcess::new) {
-            Ok(mut cluster) => (
-                self.run_on(&mut cluster, &mut Scripted, plan),
-                Some(cluster),
-            ),
+            Ok(mut cluster) => (self.run_on(&mut cluster, &mut Scripted, plan), Some(cluster)),
             Err(reason) => (self.report(Verdict::Error { reason }), None),
         }
     }
@@ -213,8 +198,5 @@ impl Report {
 /// The JSON Schema of the format, for editors.
 pub(crate) fn schema() -> String {
     let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-    format!(
-        "{:#}\n",
-        generator.into_root_schema_for::<File>().to_value()
-    )
+    format!("{:#}\n", generator.into_root_schema_for::<File>().to_value())
 }

@@ -30,11 +30,7 @@ impl Kind {
     pub fn declared_in(self, file: &File) -> Vec<&str> {
         let names: indexmap::IndexSet<&str> = match self {
             Self::Topic => file.topics.keys().map(|name| name.as_str()).collect(),
-            _ => file
-                .actors
-                .values()
-                .filter_map(|actor| self.of(actor))
-                .collect(),
+            _ => file.actors.values().filter_map(|actor| self.of(actor)).collect(),
         };
         names.into_iter().collect()
     }
@@ -72,12 +68,8 @@ impl Names {
         let mut found = false;
         for kind in Kind::ALL {
             let declared = kind.declared_in(file);
-            let own = actors
-                .iter()
-                .find_map(|actor| kind.of(file.actors.get(actor.as_str())?));
-            let first = own
-                .or(declared.first().copied())
-                .filter(|_| name == kind.noun());
+            let own = actors.iter().find_map(|actor| kind.of(file.actors.get(actor.as_str())?));
+            let first = own.or(declared.first().copied()).filter(|_| name == kind.noun());
             if let Some(meant) = declared.iter().copied().find(|it| *it == name).or(first) {
                 self.choose(kind, meant, instead);
                 found = true;
@@ -87,20 +79,16 @@ impl Names {
     }
 
     pub fn choose(&mut self, kind: Kind, name: &str, instead: &str) {
-        self.chosen
-            .insert((kind, name.to_owned()), instead.to_owned());
+        self.chosen.insert((kind, name.to_owned()), instead.to_owned());
     }
 
     pub fn choose_partition(&mut self, partition: &TopicPartition, instead: &TopicPartition) {
         self.choose(Kind::Topic, &partition.topic, &instead.topic);
-        self.partition_numbers
-            .insert(partition.clone(), instead.partition);
+        self.partition_numbers.insert(partition.clone(), instead.partition);
     }
 
     pub fn chosen(&self, kind: Kind, name: &str) -> Option<&str> {
-        self.chosen
-            .get(&(kind, name.to_owned()))
-            .map(String::as_str)
+        self.chosen.get(&(kind, name.to_owned())).map(String::as_str)
     }
 
     /// The name for people.
@@ -114,10 +102,7 @@ impl Names {
     }
 
     pub fn shown_partition(&self, partition: &TopicPartition) -> TopicPartition {
-        let number = self
-            .partition_numbers
-            .get(partition)
-            .unwrap_or(&partition.partition);
+        let number = self.partition_numbers.get(partition).unwrap_or(&partition.partition);
         TopicPartition::new(self.shown(Kind::Topic, &partition.topic), *number)
     }
 
@@ -130,9 +115,7 @@ impl Names {
 impl Scenario {
     /// What `--var` would take instead of `typed`.
     pub(crate) fn suggest_variable(&self, typed: &str) -> String {
-        let own = Kind::ALL
-            .iter()
-            .flat_map(|kind| kind.declared_in(&self.file));
+        let own = Kind::ALL.iter().flat_map(|kind| kind.declared_in(&self.file));
         super::words::suggest(typed, &Vec::from_iter(own.chain(Kind::ALL.map(Kind::noun))))
     }
 }
@@ -142,9 +125,7 @@ impl Scenario {
 /// It goes by the names of the fields, so that a new command needs nothing here.
 pub fn rewrite_names(command: &Command, mut rename: impl FnMut(Kind, &str) -> String) -> Command {
     let mut json = serde_json::to_value(command).expect("the command was read from a file");
-    let arguments = json
-        .as_object_mut()
-        .and_then(|verb| verb.values_mut().next()?.as_object_mut());
+    let arguments = json.as_object_mut().and_then(|verb| verb.values_mut().next()?.as_object_mut());
     for (field, value) in arguments.into_iter().flatten() {
         let Value::String(text) = value else { continue };
         *text = match (field.as_str(), text.rsplit_once(':')) {

@@ -15,22 +15,15 @@ impl From<&Report> for Recording {
         let mut start = 0;
         if verdict != page::Verdict::Held {
             if steps.is_empty() {
-                steps.push(Step {
-                    title: "Setting up".to_owned(),
-                    ..Step::default()
-                });
+                steps.push(Step { title: "Setting up".to_owned(), ..Step::default() });
             }
             start = steps.len() - 1;
-            steps[start].lines.push(Line {
-                text: report.verdict.to_string(),
-                verdict: Some(verdict),
-            });
+            steps[start]
+                .lines
+                .push(Line { text: report.verdict.to_string(), verdict: Some(verdict) });
         }
         let settings = story.client_settings.iter().map(|it| {
-            let link = it
-                .link
-                .as_ref()
-                .map_or(String::new(), |link| format!(" {}", link.0));
+            let link = it.link.as_ref().map_or(String::new(), |link| format!(" {}", link.0));
             (it.name.clone(), format!("{}{link}", it.why))
         });
         Self {

@@ -118,15 +118,8 @@ pub struct Row {
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Content {
-    Record {
-        key: Option<String>,
-        value: Option<String>,
-        by: Option<String>,
-        status: Status,
-    },
-    Marker {
-        outcome: Outcome,
-    },
+    Record { key: Option<String>, value: Option<String>, by: Option<String>, status: Status },
+    Marker { outcome: Outcome },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -170,13 +163,7 @@ impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Passed => f.write_str("passed"),
-            Self::Failed {
-                step,
-                at,
-                what,
-                expected,
-                actual,
-            } => {
+            Self::Failed { step, at, what, expected, actual } => {
                 let [at, what, expected, actual] =
                     [at, what, expected, actual].map(|it| printable(it));
                 write!(f, "FAILED in step {step}, at {at}\n  {what}\n")?;

@@ -10,14 +10,9 @@ use super::words;
 const WIDTH: usize = 96;
 
 pub fn whole(report: &Report) -> String {
-    let steps: String = (0..report.steps.len())
-        .map(|index| step(report, index).to_string())
-        .collect();
-    format!(
-        "{}{steps}{}",
-        opening(&report.name, &report.story),
-        ending(report)
-    )
+    let steps: String =
+        (0..report.steps.len()).map(|index| step(report, index).to_string()).collect();
+    format!("{}{steps}{}", opening(&report.name, &report.story), ending(report))
 }
 
 pub fn opening(name: &str, story: &Story) -> impl Display {
@@ -30,13 +25,7 @@ pub fn opening(name: &str, story: &Story) -> impl Display {
 pub fn step(report: &Report, index: usize) -> impl Display {
     fmt::from_fn(move |f| {
         let step = &report.steps[index];
-        writeln!(
-            f,
-            "\nStep {} of {}: {}",
-            index + 1,
-            report.steps_in_all,
-            printable(&step.title)
-        )?;
+        writeln!(f, "\nStep {} of {}: {}", index + 1, report.steps_in_all, printable(&step.title))?;
         prose(f, &step.say, "  ")?;
         writeln!(f)?;
         for line in &step.lines {
@@ -89,18 +78,13 @@ pub fn outcome(report: &Report) -> impl Display {
         for text in &report.unchecked {
             write!(f, "\n  not checked: {}", printable(text))?;
         }
-        report
-            .program
-            .iter()
-            .try_for_each(|end| write!(f, "\n  The program {end}."))
+        report.program.iter().try_for_each(|end| write!(f, "\n  The program {end}."))
     })
 }
 
 fn lessons(f: &mut Formatter, story: &Story) -> fmt::Result {
-    for (heading, text) in [
-        ("Takeaway", &story.takeaway),
-        ("In production", &story.in_production),
-    ] {
+    for (heading, text) in [("Takeaway", &story.takeaway), ("In production", &story.in_production)]
+    {
         if !text.is_empty() {
             writeln!(f, "\n{heading}")?;
             prose(f, text, "  ")?;
@@ -111,18 +95,12 @@ fn lessons(f: &mut Formatter, story: &Story) -> fmt::Result {
     }
     for setting in &story.client_settings {
         prose(f, &format!("{}: {}", setting.name, setting.why), "  ")?;
-        setting
-            .link
-            .iter()
-            .try_for_each(|link| prose(f, &link.0, "    "))?;
+        setting.link.iter().try_for_each(|link| prose(f, &link.0, "    "))?;
     }
     if !story.sources.is_empty() {
         writeln!(f, "\nSources")?;
     }
-    story
-        .sources
-        .iter()
-        .try_for_each(|link| prose(f, link, "  "))
+    story.sources.iter().try_for_each(|link| prose(f, link, "  "))
 }
 
 /// Offsets run down the page, and a line marks each place where consumers stop.
@@ -150,36 +128,20 @@ fn picture(f: &mut Formatter, log: &LogPicture) -> fmt::Result {
 fn row(f: &mut Formatter, row: &Row) -> fmt::Result {
     let (kind, text, by) = match &row.content {
         Content::Marker { outcome } => ("◆ marker", outcome.to_string().to_uppercase(), &None),
-        Content::Record {
-            key,
-            value,
-            by,
-            status,
-        } => {
+        Content::Record { key, value, by, status } => {
             let kind = match status {
                 Status::Plain => "● record",
                 Status::Open => "○ open",
                 Status::Committed => "● committed",
                 Status::Aborted => "× aborted",
             };
-            let key = key
-                .as_deref()
-                .map_or(String::new(), |it| words::value(Some(it)) + ": ");
+            let key = key.as_deref().map_or(String::new(), |it| words::value(Some(it)) + ": ");
             (kind, key + &words::value(value.as_deref()), by)
         }
     };
-    let by = by
-        .as_ref()
-        .map_or(String::new(), |name| format!(" by {name}"));
-    let epoch = row
-        .epoch
-        .map_or(String::new(), |epoch| format!(" at epoch {epoch}"));
-    writeln!(
-        f,
-        "    {:>4}   {kind:<11}  {}{epoch}",
-        row.offset,
-        printable(&(text + &by))
-    )
+    let by = by.as_ref().map_or(String::new(), |name| format!(" by {name}"));
+    let epoch = row.epoch.map_or(String::new(), |epoch| format!(" at epoch {epoch}"));
+    writeln!(f, "    {:>4}   {kind:<11}  {}{epoch}", row.offset, printable(&(text + &by)))
 }
 
 /// Each line of `text`, wrapped.

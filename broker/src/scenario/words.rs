@@ -6,10 +6,7 @@ const MAX_VALUE_CHARS: usize = 60;
 /// What to write instead of `typed`.
 pub fn suggest(typed: &str, choices: &[&str]) -> String {
     match sim_core::nearest(typed, choices.iter().copied()) {
-        Some(near) => format!(
-            "did you mean `{near}`? The choices are: {}",
-            choices.join(", ")
-        ),
+        Some(near) => format!("did you mean `{near}`? The choices are: {}", choices.join(", ")),
         None if choices.is_empty() => "the scenario has none".to_owned(),
         None => format!("the choices are: {}", choices.join(", ")),
     }
@@ -31,11 +28,7 @@ pub fn values(values: &[Option<String>]) -> String {
 /// The items with commas between them, or "nothing".
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() {
-        "nothing".to_owned()
-    } else {
-        items.join(", ")
-    }
+    if items.is_empty() { "nothing".to_owned() } else { items.join(", ") }
 }
 
 /// Bytes from a record, as text.

@@ -68,30 +68,19 @@ impl Builder {
 
     /// Makes generated ids, and faults with a probability, the same in every run.
     pub fn seed(self, seed: u64) -> Self {
-        Self {
-            seed: Some(seed),
-            ..self
-        }
+        Self { seed: Some(seed), ..self }
     }
 
     /// Writes markers this long after a transaction is decided, as a busy cluster does.
     pub fn marker_delay(self, marker_delay: Duration) -> Self {
-        Self {
-            marker_delay,
-            ..self
-        }
+        Self { marker_delay, ..self }
     }
 
     /// Opens the ports. Each accepts connections by the time this returns.
     pub fn start(self) -> Result<Server, Error> {
         let (config, warnings) = self.config()?;
-        warnings
-            .iter()
-            .for_each(|warning| tracing::warn!("{warning}"));
-        self.start_with(
-            Cluster::new(config).map_err(Error::Invalid)?,
-            Duration::ZERO,
-        )
+        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.start_with(Cluster::new(config).map_err(Error::Invalid)?, Duration::ZERO)
     }
 
     /// The cluster's starting state, and a warning for each setting that has no effect.
@@ -131,11 +120,7 @@ impl Builder {
         let (ports, advertised) = Ports::open(self.host, &self.listeners, cluster.brokers())?;
         cluster.set_listeners(advertised.clone());
         let (handle, thread) = engine::spawn(cluster, elapsed, ports).map_err(Error::System)?;
-        Ok(Server {
-            handle,
-            thread: Some(thread),
-            advertised,
-        })
+        Ok(Server { handle, thread: Some(thread), advertised })
     }
 }
 
@@ -147,24 +132,17 @@ impl Builder {
     }
 
     pub(crate) fn listener(mut self, first_port: u16, advertised: Advertised) -> Self {
-        self.listeners.push(Listener {
-            first_port,
-            advertised: Some(advertised),
-        });
+        self.listeners.push(Listener { first_port, advertised: Some(advertised) });
         self
     }
 
     /// On free ports. One for each process tells whose request is whose.
     pub(crate) fn extra_listeners(mut self, count: usize) -> Self {
-        self.listeners
-            .resize(self.listeners.len() + count, Listener::default());
+        self.listeners.resize(self.listeners.len() + count, Listener::default());
         self
     }
 
     pub(crate) fn trace_requests(self) -> Self {
-        Self {
-            trace_requests: true,
-            ..self
-        }
+        Self { trace_requests: true, ..self }
     }
 }

@@ -43,9 +43,7 @@ impl Link {
     pub fn finish_request(&self, reply: Option<Frame>) {
         if let Some(reply) = reply {
             self.unsent_bytes.update(|bytes| bytes + reply.size());
-            self.unsent
-                .borrow_mut()
-                .extend(reply.into_pieces().filter(|piece| !piece.is_empty()));
+            self.unsent.borrow_mut().extend(reply.into_pieces().filter(|piece| !piece.is_empty()));
         }
         self.awaiting_reply.set(false);
         self.wake();
@@ -83,20 +81,15 @@ impl Link {
             let mut written = ready!(if unsent.len() == 1 {
                 socket.poll_write(context, first)
             } else {
-                let pieces = unsent
-                    .iter()
-                    .take(MAX_PIECES_IN_A_WRITE)
-                    .map(|piece| IoSlice::new(piece));
+                let pieces =
+                    unsent.iter().take(MAX_PIECES_IN_A_WRITE).map(|piece| IoSlice::new(piece));
                 socket.poll_write_vectored(context, &pieces.collect::<Vec<_>>())
             })?;
             self.unsent_bytes.update(|bytes| bytes - written);
             while let Some(whole) = unsent.pop_front_if(|piece| piece.len() <= written) {
                 written -= whole.len();
             }
-            unsent
-                .front_mut()
-                .into_iter()
-                .for_each(|piece| piece.advance(written));
+            unsent.front_mut().into_iter().for_each(|piece| piece.advance(written));
         }
         Poll::Ready(Ok(()))
     }
@@ -128,12 +121,9 @@ pub(super) async fn serve(
     }
     engine.disconnect(connection);
     if link.has_unsent() {
-        tokio::time::timeout(
-            LINGER,
-            poll_fn(|context| link.poll_flush(context, &mut writer)),
-        )
-        .await
-        .ok();
+        tokio::time::timeout(LINGER, poll_fn(|context| link.poll_flush(context, &mut writer)))
+            .await
+            .ok();
     }
 }
 

@@ -60,28 +60,23 @@ pub(super) fn spawn(
     let (jobs, inbox) = mpsc::unbounded_channel();
     let (report, started) = std_mpsc::sync_channel(1);
     let origin = (Instant::now(), elapsed);
-    let thread = std::thread::Builder::new()
-        .name("fencepost".into())
-        .spawn(move || {
-            let run = || {
-                let runtime = tokio::runtime::Builder::new_current_thread()
-                    .enable_all()
-                    .build_local(LocalOptions::default())?;
-                runtime.block_on(async {
-                    let engine = Engine::new(cluster, origin, ports.register()?);
-                    report.send(Ok(())).ok();
-                    engine.run(inbox).await;
-                    Ok(())
-                })
-            };
-            if let Err(error) = run() {
-                report.send(Err(error)).ok();
-            }
-        })?;
-    started
-        .recv()
-        .map_err(io::Error::other)?
-        .map(|()| (Handle(jobs), thread))
+    let thread = std::thread::Builder::new().name("fencepost".into()).spawn(move || {
+        let run = || {
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build_local(LocalOptions::default())?;
+            runtime.block_on(async {
+                let engine = Engine::new(cluster, origin, ports.register()?);
+                report.send(Ok(())).ok();
+                engine.run(inbox).await;
+                Ok(())
+            })
+        };
+        if let Err(error) = run() {
+            report.send(Err(error)).ok();
+        }
+    })?;
+    started.recv().map_err(io::Error::other)?.map(|()| (Handle(jobs), thread))
 }
 
 impl Engine {
@@ -102,9 +97,7 @@ impl Engine {
             unfinished_bytes: Rc::default(),
             memory_freed: Notify::new(),
         };
-        stopped
-            .into_iter()
-            .for_each(|node| engine.listen(node, false));
+        stopped.into_iter().for_each(|node| engine.listen(node, false));
         Rc::new(engine)
     }
 
@@ -188,17 +181,11 @@ impl Engine {
     /// connection and not the test process that embeds us.
     pub fn step(&self, input: Input) -> bool {
         let mut outputs = self.outputs.take();
-        let step = || {
-            self.cluster
-                .borrow_mut()
-                .step(self.now(), input, &mut outputs)
-        };
+        let step = || self.cluster.borrow_mut().step(self.now(), input, &mut outputs);
         let survived = catch_unwind(AssertUnwindSafe(step)).is_ok();
         outputs.drain(..).for_each(|output| self.deliver(output));
         self.outputs.set(outputs);
-        if self
-            .inspect(Cluster::next_deadline)
-            .is_some_and(|deadline| deadline < self.alarm.get())
+        if self.inspect(Cluster::next_deadline).is_some_and(|deadline| deadline < self.alarm.get())
         {
             self.alarm_moved.notify_one();
         }
@@ -233,9 +220,7 @@ impl Engine {
     fn listen(&self, node: NodeId, accepting: bool) {
         for port in self.ports.iter().filter(|port| port.node == node) {
             if let Err(error) = port.set_accepting(accepting) {
-                self.step(Input::Warning(format!(
-                    "node {node} is started, but {error}"
-                )));
+                self.step(Input::Warning(format!("node {node} is started, but {error}")));
             }
         }
     }
@@ -249,9 +234,7 @@ impl Engine {
         if memory::is_freed_by(event) {
             self.memory_freed.notify_one();
         }
-        self.subscribers
-            .borrow_mut()
-            .retain_mut(|subscriber| subscriber(event));
+        self.subscribers.borrow_mut().retain_mut(|subscriber| subscriber(event));
     }
 
     pub fn disconnect(&self, connection: ConnectionId) {
@@ -262,10 +245,7 @@ impl Engine {
     pub fn command(&self, command: Command, respond: Responder) {
         let id = self.next_id();
         self.responders.borrow_mut().insert(id, respond);
-        if !self.step(Input::Command {
-            id,
-            command: Box::new(command),
-        }) {
+        if !self.step(Input::Command { id, command: Box::new(command) }) {
             self.responders.borrow_mut().remove(&id);
         }
     }

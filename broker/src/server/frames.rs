@@ -25,12 +25,7 @@ pub(super) struct Frames {
 
 impl Frames {
     pub fn new(unfinished: Rc<Cell<usize>>) -> Self {
-        Self {
-            buffer: BytesMut::new(),
-            expected: 0,
-            unfinished,
-            own_unfinished: 0,
-        }
+        Self { buffer: BytesMut::new(), expected: 0, unfinished, own_unfinished: 0 }
     }
 
     pub fn buffered(&self) -> usize {
@@ -102,14 +97,10 @@ fn check_size(
 ) -> Result<usize, String> {
     let size = i32::from_be_bytes(prefix);
     let (limit, setting) = match api_key {
-        None | Some([0, 0]) => (
-            settings.socket_request_max_bytes,
-            "socket.request.max.bytes",
-        ),
-        Some(_) if settings.socket_request_max_bytes < settings.max_request_bytes => (
-            settings.socket_request_max_bytes,
-            "socket.request.max.bytes",
-        ),
+        None | Some([0, 0]) => (settings.socket_request_max_bytes, "socket.request.max.bytes"),
+        Some(_) if settings.socket_request_max_bytes < settings.max_request_bytes => {
+            (settings.socket_request_max_bytes, "socket.request.max.bytes")
+        }
         Some(_) => (settings.max_request_bytes, "fencepost.max.request.bytes"),
     };
     match usize::try_from(size) {

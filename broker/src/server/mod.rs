@@ -41,11 +41,7 @@ impl Server {
     }
 
     pub(crate) fn bootstrap_of(&self, listener: ListenerId) -> String {
-        self.advertised[listener.0]
-            .iter()
-            .map(Address::to_string)
-            .collect::<Vec<_>>()
-            .join(",")
+        self.advertised[listener.0].iter().map(Address::to_string).collect::<Vec<_>>().join(",")
     }
 
     #[cfg(feature = "cli")]

@@ -70,16 +70,9 @@ pub(crate) fn bind(address: SocketAddr) -> Result<(Socket, SocketAddr), Error> {
 }
 
 fn nth_port(first: u16, index: u16) -> Result<u16, Error> {
-    let no_room = || {
-        Error::Invalid(format!(
-            "each node takes a port from {first} up, and 65535 is the last"
-        ))
-    };
-    if first == 0 {
-        Ok(0)
-    } else {
-        first.checked_add(index).ok_or_else(no_room)
-    }
+    let no_room =
+        || Error::Invalid(format!("each node takes a port from {first} up, and 65535 is the last"));
+    if first == 0 { Ok(0) } else { first.checked_add(index).ok_or_else(no_room) }
 }
 
 impl Ports {
@@ -89,15 +82,8 @@ impl Ports {
         listeners: &[Listener],
         brokers: u16,
     ) -> Result<(Self, Vec<Vec<Address>>), Error> {
-        let reachable = if host.is_unspecified() {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            host
-        };
-        let by_default = Advertised {
-            host: reachable.to_string().into(),
-            first_port: None,
-        };
+        let reachable = if host.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { host };
+        let by_default = Advertised { host: reachable.to_string().into(), first_port: None };
         let (mut sockets, mut addresses) = (Vec::new(), Vec::new());
         for (id, listener) in listeners.iter().enumerate() {
             let advertised = listener.advertised.as_ref().unwrap_or(&by_default);
@@ -108,10 +94,7 @@ impl Ports {
                 let port = advertised
                     .first_port
                     .map_or(Ok(bound.port()), |first| nth_port(first, index))?;
-                Ok(Address {
-                    host: advertised.host.clone(),
-                    port,
-                })
+                Ok(Address { host: advertised.host.clone(), port })
             };
             addresses.push((0..brokers).map(&mut open).collect::<Result<_, Error>>()?);
         }
@@ -122,13 +105,7 @@ impl Ports {
     pub fn register(self) -> io::Result<Vec<Rc<Port>>> {
         let register = |(node, listener, address, socket): (_, _, _, Socket)| {
             let state = State::Accepting(TcpListener::from_std(socket.into())?).into();
-            Ok(Rc::new(Port {
-                node,
-                listener,
-                address,
-                state,
-                acceptor: RefCell::default(),
-            }))
+            Ok(Rc::new(Port { node, listener, address, state, acceptor: RefCell::default() }))
         };
         self.0.into_iter().map(register).collect()
     }
@@ -152,9 +129,7 @@ impl Port {
             let (socket, _) = bind(self.address)?;
             State::Accepting(TcpListener::from_std(socket.into()).map_err(Error::System)?)
         } else {
-            State::Closed {
-                _reservation: reserve(self.address).ok(),
-            }
+            State::Closed { _reservation: reserve(self.address).ok() }
         });
         self.acceptor.take().into_iter().for_each(Waker::wake);
         Ok(())

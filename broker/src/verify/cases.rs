@@ -59,13 +59,7 @@ pub enum Action {
 use {Action::*, Place::*, Step::*};
 
 const fn case(name: &'static str, place: Place, action: Action, title: &'static str) -> Case {
-    Case {
-        name,
-        title,
-        fault: Some((place, action)),
-        aborted_input: false,
-        at_start: false,
-    }
+    Case { name, title, fault: Some((place, action)), aborted_input: false, at_start: false }
 }
 
 #[rustfmt::skip]
@@ -130,10 +124,7 @@ impl Case {
 impl Action {
     /// Whether the app may go on from an aborted transaction, and so skip its input.
     pub fn may_abort(self) -> bool {
-        matches!(
-            self,
-            AbortableError | Fence | FenceAndDisconnect | TimeOut | Evict
-        )
+        matches!(self, AbortableError | Fence | FenceAndDisconnect | TimeOut | Evict)
     }
 }
 

@@ -42,15 +42,10 @@ impl Reaction {
             }
         }
         served.retain(|partition, to| setup.is_input(&partition.topic) && *to > start(partition));
-        let mut reaction = Self {
-            in_flight: served.keys().cloned().collect(),
-            ..Self::default()
-        };
+        let mut reaction = Self { in_flight: served.keys().cloned().collect(), ..Self::default() };
         for (process, kind) in after {
             match kind {
-                EventKind::Fetched {
-                    partition, from, ..
-                } if setup.is_input(&partition.topic) => {
+                EventKind::Fetched { partition, from, .. } if setup.is_input(&partition.topic) => {
                     reaction.ignored_offsets |= process != hit && *from < start(partition);
                     if process == hit && served.contains_key(partition) && *from <= start(partition)
                     {
@@ -64,10 +59,7 @@ impl Reaction {
                     reaction.outcome.get_or_insert((*outcome, *cause));
                     reaction.carried_on |= process == hit && *outcome == Outcome::Commit;
                 }
-                EventKind::Offsets {
-                    change: OffsetsChange::Committed,
-                    ..
-                } => {
+                EventKind::Offsets { change: OffsetsChange::Committed, .. } => {
                     reaction.plain_commit |= !reaction.carried_on;
                 }
                 _ => {}
@@ -89,11 +81,7 @@ pub fn diagnose(
 ) -> &'static Cause {
     let (usual, now) = (&reference.habits, Habits::of(setup, &[run]));
     let reaction = Reaction::of(setup, run);
-    let has = |problem| {
-        differences
-            .iter()
-            .any(|difference| difference.problem == problem)
-    };
+    let has = |problem| differences.iter().any(|difference| difference.problem == problem);
     let miscounted = has(Problem::Miscounted);
     // A wrong count may come of too little input or too much.
     let short = miscounted || has(Problem::Lost);
@@ -101,20 +89,10 @@ pub fn diagnose(
 
     let transactional = usual.transactional_output || usual.transactional_offsets;
     let plain_offsets = usual.plain_offsets || now.plain_offsets;
-    let is = |actions: &[Action]| {
-        case.action()
-            .is_some_and(|action| actions.contains(&action))
-    };
-    let write_refused = case.fault
-        == Some((
-            Place::Before(Step::TransactionalWrite),
-            Action::AbortableError,
-        ));
-    let reply_in_doubt = is(&[
-        Action::Delay,
-        Action::Disconnect,
-        Action::FenceAndDisconnect,
-    ]);
+    let is = |actions: &[Action]| case.action().is_some_and(|action| actions.contains(&action));
+    let write_refused =
+        case.fault == Some((Place::Before(Step::TransactionalWrite), Action::AbortableError));
+    let reply_in_doubt = is(&[Action::Delay, Action::Disconnect, Action::FenceAndDisconnect]);
     let fenced = is(&[Action::Fence, Action::TimeOut]);
     let committed = matches!(reaction.outcome, Some((Outcome::Commit, _)));
     let survived_abort = reaction.carried_on && !committed;
@@ -151,10 +129,7 @@ pub fn diagnose(
         (extra && case.fault.is_some(), &cause::OFFSETS_BEHIND),
         (short && case.fault.is_some(), &cause::OFFSETS_AHEAD),
     ];
-    rules
-        .into_iter()
-        .find(|(fits, _)| *fits)
-        .map_or(&cause::UNKNOWN, |(_, cause)| cause)
+    rules.into_iter().find(|(fits, _)| *fits).map_or(&cause::UNKNOWN, |(_, cause)| cause)
 }
 
 /// Risks that the wire shows, whether or not a fault turned them into a wrong output. Each comes
@@ -185,8 +160,5 @@ pub fn suspicions(reference: &Reference) -> BTreeMap<&'static str, &'static str>
              crash or an abort loses its input; that was not held against the app.",
         ),
     ];
-    all.into_iter()
-        .filter(|(seen, ..)| *seen)
-        .map(|(_, id, text)| (id, text))
-        .collect()
+    all.into_iter().filter(|(seen, ..)| *seen).map(|(_, id, text)| (id, text)).collect()
 }

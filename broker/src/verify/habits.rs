@@ -35,12 +35,7 @@ impl Habits {
         let events = runs.iter().flat_map(|run| run.trace.events());
         for (_, kind) in events.filter(|(process, _)| process.is_some()) {
             match kind {
-                EventKind::Request {
-                    api,
-                    version,
-                    subject,
-                    ..
-                } => {
+                EventKind::Request { api, version, subject, .. } => {
                     if *api == ApiKey::TxnOffsetCommit {
                         habits.offsets_version = *version;
                     } else if *api == ApiKey::ListOffsets || *api == ApiKey::OffsetFetch {
@@ -48,39 +43,27 @@ impl Habits {
                         habits.topics_read.extend(named);
                     }
                 }
-                EventKind::Fetched {
-                    partition,
-                    isolation,
-                    ..
-                } if setup.is_input(&partition.topic) => {
+                EventKind::Fetched { partition, isolation, .. }
+                    if setup.is_input(&partition.topic) =>
+                {
                     habits.reads_uncommitted |= *isolation == Isolation::ReadUncommitted;
                 }
-                EventKind::Appended {
-                    batch,
-                    transactional_id,
-                    state,
-                } if batch.marker().is_none() => {
+                EventKind::Appended { batch, transactional_id, state }
+                    if batch.marker().is_none() =>
+                {
                     habits.topics_written.insert(state.partition.topic.clone());
-                    match transactional_id
-                        .as_ref()
-                        .filter(|_| batch.is_transactional())
-                    {
+                    match transactional_id.as_ref().filter(|_| batch.is_transactional()) {
                         _ if !setup.is_output(&state.partition.topic) => {}
                         Some(id) => open.entry(id).or_default().0 = true,
                         None => habits.plain_output = true,
                     }
                     habits.transactional_output |= open.values().any(|(output, _)| *output);
                 }
+                EventKind::Offsets { change: OffsetsChange::Committed, .. } => {
+                    habits.plain_offsets = true
+                }
                 EventKind::Offsets {
-                    change: OffsetsChange::Committed,
-                    ..
-                } => habits.plain_offsets = true,
-                EventKind::Offsets {
-                    change:
-                        OffsetsChange::Staged {
-                            transactional_id,
-                            identified,
-                        },
+                    change: OffsetsChange::Staged { transactional_id, identified },
                     ..
                 } => {
                     habits.transactional_offsets = true;
@@ -114,8 +97,6 @@ impl Habits {
 
     /// Kafka Streams backs each state store with such a topic.
     pub fn has_state_stores(&self) -> bool {
-        self.topics_written
-            .iter()
-            .any(|topic| topic.ends_with("-changelog"))
+        self.topics_written.iter().any(|topic| topic.ends_with("-changelog"))
     }
 }

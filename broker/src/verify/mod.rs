@@ -66,10 +66,7 @@ impl Setup {
     }
 
     fn topics(&self) -> impl Iterator<Item = &(String, i32)> {
-        self.inputs
-            .iter()
-            .chain(&self.outputs)
-            .chain(&self.other_topics)
+        self.inputs.iter().chain(&self.outputs).chain(&self.other_topics)
     }
 
     fn input_partitions(&self) -> impl Iterator<Item = TopicPartition> {
@@ -91,12 +88,8 @@ pub fn verify(setup: &Setup, progress: &ProgressBar, on_case: impl Fn(String) + 
         Ok(learned) => learned,
         Err(unfit) => return Report::unfit(unfit, began.elapsed()),
     };
-    let bench = Bench {
-        setup,
-        reference,
-        baseline: RwLock::new(baseline),
-        rechecking: Mutex::new(()),
-    };
+    let bench =
+        Bench { setup, reference, baseline: RwLock::new(baseline), rechecking: Mutex::new(()) };
     let (next, violated, unjudged) = Default::default();
     let [next, violated, unjudged]: [&AtomicUsize; 3] = [&next, &violated, &unjudged];
     let take = || {
@@ -109,32 +102,18 @@ pub fn verify(setup: &Setup, progress: &ProgressBar, on_case: impl Fn(String) + 
         }
         progress.set_message(case.name);
         let tried = bench.try_case(case);
-        violated.fetch_add(
-            matches!(tried.outcome, Outcome::Violated { .. }).into(),
-            Ordering::Relaxed,
-        );
-        unjudged.fetch_add(
-            matches!(tried.outcome, Outcome::Unjudged(_)).into(),
-            Ordering::Relaxed,
-        );
+        violated
+            .fetch_add(matches!(tried.outcome, Outcome::Violated { .. }).into(), Ordering::Relaxed);
+        unjudged.fetch_add(matches!(tried.outcome, Outcome::Unjudged(_)).into(), Ordering::Relaxed);
         progress.inc(1);
         on_case(report::progress_line(&tried));
         Some((position, tried))
     };
     let mut tried: Vec<_> = thread::scope(|scope| {
         let work = || scope.spawn(|| std::iter::from_fn(take).collect::<Vec<_>>());
-        let workers: Vec<_> = (0..setup.jobs.min(setup.cases.len()))
-            .map(|_| work())
-            .collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().expect("no case panics"))
-            .collect()
+        let workers: Vec<_> = (0..setup.jobs.min(setup.cases.len())).map(|_| work()).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("no case panics")).collect()
     });
     tried.sort_by_key(|(position, _)| *position);
-    Report::new(
-        bench,
-        tried.into_iter().map(|(_, tried)| tried).collect(),
-        began.elapsed(),
-    )
+    Report::new(bench, tried.into_iter().map(|(_, tried)| tried).collect(), began.elapsed())
 }

@@ -46,10 +46,7 @@ pub struct Unfit {
 
 impl From<anyhow::Error> for Unfit {
     fn from(error: anyhow::Error) -> Self {
-        Self {
-            reason: format!("{error:#}"),
-            run: None,
-        }
+        Self { reason: format!("{error:#}"), run: None }
     }
 }
 
@@ -73,39 +70,19 @@ pub fn learn(setup: &Setup) -> Result<(Reference, Baseline), Unfit> {
         let second = fault_free(setup, setup.workload.in_waves(), pace, 0)?;
         let outputs = vec![first.output.clone(), second.output.clone()];
         match judge(setup, &Habits::of(setup, &[&first]), &outputs) {
-            Ok(judge) => Ok((
-                second,
-                Baseline {
-                    judge,
-                    outputs,
-                    rechecked: None,
-                },
-            )),
-            Err(reason) => Err(Unfit {
-                reason,
-                run: Some(Box::new(second)),
-            }),
+            Ok(judge) => Ok((second, Baseline { judge, outputs, rechecked: None })),
+            Err(reason) => Err(Unfit { reason, run: Some(Box::new(second)) }),
         }
     };
     let mut brisk = measured(setup, &pace, &first);
     // We may have been too hasty for a busy machine.
-    let generous = Pace {
-        limit: brisk.limit,
-        ..pace
-    };
+    let generous = Pace { limit: brisk.limit, ..pace };
     let (second, baseline) = in_waves(&brisk).or_else(|_| in_waves(&generous))?;
     brisk.patience = brisk.patience.max(second.longest_silence * 2);
     brisk.settle = Duration::from_millis(400);
     let habits = Habits::of(setup, &[&first, &second]);
     brisk.milestones = second.milestones.clone();
-    Ok((
-        Reference {
-            run: second,
-            pace: brisk,
-            habits,
-        },
-        baseline,
-    ))
+    Ok((Reference { run: second, pace: brisk, habits }, baseline))
 }
 
 impl Baseline {
@@ -123,17 +100,9 @@ impl Baseline {
             ..reference.pace.clone()
         };
         let third = fault_free(setup, setup.workload.rearranged(), &pace, 1);
-        let outputs = [
-            &self.outputs[..],
-            &[third.map_err(|unfit| unfit.reason)?.output],
-        ]
-        .concat();
+        let outputs = [&self.outputs[..], &[third.map_err(|unfit| unfit.reason)?.output]].concat();
         let judge = judge(setup, &reference.habits, &outputs)?;
-        Ok(Self {
-            judge,
-            outputs,
-            rechecked: Some(began),
-        })
+        Ok(Self { judge, outputs, rechecked: Some(began) })
     }
 }
 
@@ -141,23 +110,13 @@ impl Baseline {
 fn crowding() -> Option<u32> {
     /// The usual limits are enough with this many tasks waiting for each core.
     const TASKS_PER_CORE: usize = 4;
-    let load: usize = fs::read_to_string("/proc/loadavg")
-        .ok()?
-        .split('.')
-        .next()?
-        .parse()
-        .ok()?;
+    let load: usize = fs::read_to_string("/proc/loadavg").ok()?.split('.').next()?.parse().ok()?;
     let cores = thread::available_parallelism().ok()?.get();
     Some(1 + (load / cores / TASKS_PER_CORE).min(9) as u32)
 }
 
 fn judge(setup: &Setup, habits: &Habits, outputs: &[Records]) -> Result<Judge, String> {
-    Judge::learn(
-        &setup.outputs,
-        outputs,
-        &setup.ignored,
-        habits.has_state_stores(),
-    )
+    Judge::learn(&setup.outputs, outputs, &setup.ignored, habits.has_state_stores())
 }
 
 /// `instance` differs between runs, so that an output that names it is seen to vary.
@@ -167,31 +126,14 @@ fn fault_free(
     pace: &Pace,
     instance: usize,
 ) -> Result<Finished, Unfit> {
-    let mut finished = run(
-        setup,
-        Plan {
-            waves,
-            pace: pace.clone(),
-            instance,
-            trial: None,
-        },
-    )?;
-    let silent = finished
-        .output
-        .is_empty()
-        .then(|| "the app committed no output".to_owned());
+    let mut finished = run(setup, Plan { waves, pace: pace.clone(), instance, trial: None })?;
+    let silent = finished.output.is_empty().then(|| "the app committed no output".to_owned());
     let Some(failure) = finished.failure.take().or(silent) else {
         return Ok(finished);
     };
-    let reason = [failure]
-        .into_iter()
-        .chain(hints(setup, &finished))
-        .collect::<Vec<_>>()
-        .join(". ");
-    Err(Unfit {
-        reason,
-        run: Some(Box::new(finished)),
-    })
+    let reason =
+        [failure].into_iter().chain(hints(setup, &finished)).collect::<Vec<_>>().join(". ");
+    Err(Unfit { reason, run: Some(Box::new(finished)) })
 }
 
 /// The usual reasons for an app that connects and writes nothing.
@@ -203,17 +145,11 @@ fn hints(setup: &Setup, finished: &Finished) -> Option<String> {
     let list = |topics: BTreeSet<_>| Vec::from_iter(topics).join(", ");
     let reads_input = habits.topics_read.iter().any(|topic| setup.is_input(topic));
     if !reads_input && !habits.topics_read.is_empty() {
-        Some(format!(
-            "It reads {}, which is not an --input",
-            list(habits.topics_read)
-        ))
+        Some(format!("It reads {}, which is not an --input", list(habits.topics_read)))
     } else if habits.transactional_output {
         Some("It wrote output in a transaction that it did not commit".to_owned())
     } else if !habits.topics_written.is_empty() {
-        Some(format!(
-            "It writes to {}, which is not an --output",
-            list(habits.topics_written)
-        ))
+        Some(format!("It writes to {}, which is not an --output", list(habits.topics_written)))
     } else {
         let hint = r#"If it needs other input than {"id":N}, pass --records"#;
         (finished.fetched && setup.workload.is_generated).then(|| hint.to_owned())

@@ -43,12 +43,7 @@ pub struct Bench<'a> {
 
 impl Tried {
     pub fn without_run(case: &'static Case, outcome: Outcome) -> Self {
-        Self {
-            case,
-            outcome,
-            run: None,
-            duration: Duration::ZERO,
-        }
+        Self { case, outcome, run: None, duration: Duration::ZERO }
     }
 }
 
@@ -63,12 +58,7 @@ impl Bench<'_> {
         if matches!(attempt.0, Outcome::Unjudged(_)) {
             attempt = self.attempt(case);
         }
-        Tried {
-            case,
-            outcome: attempt.0,
-            run: attempt.1,
-            duration: began.elapsed(),
-        }
+        Tried { case, outcome: attempt.0, run: attempt.1, duration: began.elapsed() }
     }
 
     fn inapplicable(&self, case: &Case) -> Option<&'static str> {
@@ -87,27 +77,18 @@ impl Bench<'_> {
             waves,
             pace,
             instance: 0,
-            trial: Some(Trial {
-                fault: self.injection(case),
-                is_incomplete: &is_incomplete,
-            }),
+            trial: Some(Trial { fault: self.injection(case), is_incomplete: &is_incomplete }),
         };
         match run(self.setup, plan) {
-            Ok(run) => (
-                self.decide(case, &run).unwrap_or_else(Outcome::Unjudged),
-                Some(run),
-            ),
+            Ok(run) => (self.decide(case, &run).unwrap_or_else(Outcome::Unjudged), Some(run)),
             Err(error) => (Outcome::Unjudged(format!("{error:#}")), None),
         }
     }
 
     fn feeding(&self, case: &Case) -> (Vec<Wave>, Pace) {
         let (workload, mut pace) = (&self.setup.workload, self.reference.pace.clone());
-        let mut waves = if case.aborted_input {
-            workload.with_aborted()
-        } else {
-            workload.in_waves()
-        };
+        let mut waves =
+            if case.aborted_input { workload.with_aborted() } else { workload.in_waves() };
         // Each wave costs the app a poll's timeout, and most faults need only one after them.
         if !case.action().is_some_and(Action::may_abort) {
             let last = waves.remove(WAVES - 1);
@@ -138,11 +119,7 @@ impl Bench<'_> {
     }
 
     fn compare(&self, output: &Records) -> Vec<Difference> {
-        self.baseline
-            .read()
-            .expect("no case panics")
-            .judge
-            .compare(output)
+        self.baseline.read().expect("no case panics").judge.compare(output)
     }
 
     /// The error says why the run proves nothing either way.
@@ -174,11 +151,9 @@ impl Bench<'_> {
             None if self.may_have_reset(run) => Ok(Outcome::NotApplicable(
                 "the app starts from the latest offset, and had not committed one".to_owned(),
             )),
-            None => Err(
-                "the output differs, but the app's committed offsets do too, so it may \
+            None => Err("the output differs, but the app's committed offsets do too, so it may \
                          only be unfinished"
-                    .to_owned(),
-            ),
+                .to_owned()),
         }
     }
 
@@ -201,17 +176,10 @@ impl Bench<'_> {
 
     /// Whether the app may have jumped to the end of a partition, as it asked to.
     fn may_have_reset(&self, run: &Finished) -> bool {
-        let mut inputs = self
-            .setup
-            .workload
-            .records()
-            .map(|(partition, _)| partition);
+        let mut inputs = self.setup.workload.records().map(|(partition, _)| partition);
         self.reference.pace.starts_at_latest
             && self.reference.habits.transactional_offsets
-            && run
-                .struck
-                .as_ref()
-                .is_some_and(|at| inputs.any(|input| !at.contains_key(input)))
+            && run.struck.as_ref().is_some_and(|at| inputs.any(|input| !at.contains_key(input)))
     }
 
     /// One recheck serves for lost and duplicated records. A value that was never seen before
@@ -221,10 +189,7 @@ impl Bench<'_> {
         let is_new =
             |it: &Difference| matches!(it.problem, Problem::Miscounted | Problem::Unexpected);
         let baseline = self.baseline.read().expect("no case panics");
-        if baseline
-            .rechecked
-            .is_some_and(|at| at > ended || !suspect.iter().any(is_new))
-        {
+        if baseline.rechecked.is_some_and(|at| at > ended || !suspect.iter().any(is_new)) {
             return Ok(());
         }
         let rechecked = baseline.recheck(self.setup, &self.reference)?;

@@ -33,9 +33,7 @@ impl Workload {
             partitions.len() <= MAX_PARTITIONS,
             "the input has over {MAX_PARTITIONS} partitions"
         );
-        let now = SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default();
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         // Each round starts one partition on, so that a filter on `id % 3` does not pick one.
         let round = |round: usize| -> Records {
             let place = |slot: usize| {
@@ -46,10 +44,7 @@ impl Workload {
                     timestamp: Timestamp(0) + now,
                     ..Record::default()
                 };
-                (
-                    partitions[(round + slot) % partitions.len()].clone(),
-                    record,
-                )
+                (partitions[(round + slot) % partitions.len()].clone(), record)
             };
             (0..partitions.len()).map(place).collect()
         };
@@ -57,11 +52,7 @@ impl Workload {
         let waves = split((0..rounds).map(round).collect());
         let aborted = (0..=WAVES).map(|slot| [0, 1].map(|n| round(rounds + 2 * slot + n)).concat());
         let waves = waves.iter().map(|wave| wave.concat()).collect();
-        Ok(Self {
-            is_generated: true,
-            waves,
-            aborted: aborted.collect(),
-        })
+        Ok(Self { is_generated: true, waves, aborted: aborted.collect() })
     }
 
     /// The user's records, in their order. We cannot invent others that the app would accept, so
@@ -69,11 +60,7 @@ impl Workload {
     pub fn from_records(records: Records) -> Self {
         let waves = split(records);
         let aborted = waves.iter().cloned().chain([waves[..2].concat()]).collect();
-        Self {
-            is_generated: false,
-            waves,
-            aborted,
-        }
+        Self { is_generated: false, waves, aborted }
     }
 
     pub fn records(&self) -> impl Iterator<Item = &(TopicPartition, Record)> {
@@ -85,10 +72,7 @@ impl Workload {
     }
 
     pub fn in_waves(&self) -> Vec<Wave> {
-        self.waves
-            .iter()
-            .map(|wave| vec![(wave.clone(), None)])
-            .collect()
+        self.waves.iter().map(|wave| vec![(wave.clone(), None)]).collect()
     }
 
     pub fn with_aborted(&self) -> Vec<Wave> {
@@ -108,17 +92,9 @@ impl Workload {
         for wave in &self.waves {
             let mut lanes = BTreeMap::<_, Records>::new();
             for placed in wave {
-                lanes
-                    .entry(placed.0.partition % 3)
-                    .or_default()
-                    .push(placed.clone());
+                lanes.entry(placed.0.partition % 3).or_default().push(placed.clone());
             }
-            steps.extend(
-                lanes
-                    .into_values()
-                    .rev()
-                    .map(|lane| vec![(lane, Some(Outcome::Commit))]),
-            );
+            steps.extend(lanes.into_values().rev().map(|lane| vec![(lane, Some(Outcome::Commit))]));
         }
         steps
     }
@@ -129,9 +105,7 @@ fn split<T>(items: Vec<T>) -> Vec<Vec<T>> {
     let (each, over) = (items.len() / WAVES, items.len() % WAVES);
     let mut items = items.into_iter();
     let size = |wave| each + usize::from((1..=over).contains(&wave));
-    (0..WAVES)
-        .map(|wave| items.by_ref().take(size(wave)).collect())
-        .collect()
+    (0..WAVES).map(|wave| items.by_ref().take(size(wave)).collect()).collect()
 }
 
 #[cfg(test)]

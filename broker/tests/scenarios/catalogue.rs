@@ -5,9 +5,7 @@ use fencepost::{Scenario, Server};
 fn names() -> Vec<String> {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
-    names
-        .filter_map(|name| Some(name.strip_suffix(".yaml")?.to_owned()))
-        .collect()
+    names.filter_map(|name| Some(name.strip_suffix(".yaml")?.to_owned())).collect()
 }
 
 #[test]
@@ -17,12 +15,7 @@ fn every_scenario_holds_under_both_transaction_versions() {
         for version in [1, 2] {
             let scenario =
                 Scenario::builtin(&name).and_then(|it| it.set("transaction.version", version));
-            failures.extend(
-                scenario
-                    .and_then(|it| it.run())
-                    .err()
-                    .map(|it| it.to_string()),
-            );
+            failures.extend(scenario.and_then(|it| it.run()).err().map(|it| it.to_string()));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
@@ -49,8 +42,5 @@ fn a_scenario_gives_the_same_transcript_every_time() {
 fn a_story_gives_the_same_transcript_over_sockets_as_in_process() {
     let server = Server::builder().brokers(1).start().unwrap();
     let scenario = Scenario::builtin("concurrent-txn-lso").unwrap();
-    assert_eq!(
-        scenario.run_against(&server.bootstrap_servers()).unwrap(),
-        scenario.run().unwrap()
-    );
+    assert_eq!(scenario.run_against(&server.bootstrap_servers()).unwrap(), scenario.run().unwrap());
 }

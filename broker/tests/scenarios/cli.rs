@@ -25,11 +25,7 @@ fn fencepost(arguments: &str) -> Command {
 fn exits(status: i32, command: &mut Command) -> (String, String) {
     let output = command.output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-    assert_eq!(
-        output.status.code(),
-        Some(status),
-        "{command:?}\n{out}\n{err}"
-    );
+    assert_eq!(output.status.code(), Some(status), "{command:?}\n{out}\n{err}");
     (out, err)
 }
 
@@ -43,29 +39,15 @@ fn the_published_schema_is_that_of_the_code() {
     let published =
         fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/schema.json"));
     let (current, _) = exits(0, &mut fencepost("list --schema"));
-    assert!(
-        published.unwrap() == current,
-        "run: fencepost list --schema > scenarios/schema.json"
-    );
+    assert!(published.unwrap() == current, "run: fencepost list --schema > scenarios/schema.json");
 }
 
 #[test]
 fn list_says_where_a_scenario_runs_and_who_can_be_played() {
     let list = json(0, &mut fencepost("list"));
-    let entry = |name: &str| {
-        list.as_array()
-            .unwrap()
-            .iter()
-            .find(|it| it["name"] == name)
-            .unwrap()
-    };
+    let entry = |name: &str| list.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
     let playable = |name: &str| -> Vec<_> {
-        entry(name)["playable"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| it["actor"].clone())
-            .collect()
+        entry(name)["playable"].as_array().unwrap().iter().map(|it| it["actor"].clone()).collect()
     };
     assert_eq!(playable("eos-fencing"), ["tx", "tx-zombie", "eos"]);
     assert_eq!(playable("concurrent-txn-lso"), ["tx-a", "tx-b", "rc", "ru"]);
@@ -81,11 +63,7 @@ fn the_catalogue_page_has_a_true_row_for_every_scenario() {
     let list = json(0, &mut fencepost("list"));
     for entry in list.as_array().unwrap() {
         let [name, title] = ["name", "title"].map(|key| entry[key].as_str().unwrap());
-        let target = if entry["any_broker"] == true {
-            "any broker"
-        } else {
-            "fencepost"
-        };
+        let target = if entry["any_broker"] == true { "any broker" } else { "fencepost" };
         let row = format!("| [`{name}`](../scenarios/{name}.yaml) | {title} | {target} |");
         assert!(page.contains(&row), "docs/catalogue.md lacks:\n{row}");
     }
@@ -94,22 +72,11 @@ fn the_catalogue_page_has_a_true_row_for_every_scenario() {
 
 #[test]
 fn the_manuals_example_holds() {
-    let manual = fs::read_to_string(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../docs/scenario-format.md"
-    ))
-    .unwrap();
-    let example = manual
-        .split("```")
-        .nth(1)
-        .unwrap()
-        .strip_prefix("yaml")
-        .unwrap();
-    example
-        .parse::<fencepost::Scenario>()
-        .unwrap()
-        .run()
-        .unwrap();
+    let manual =
+        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/scenario-format.md"))
+            .unwrap();
+    let example = manual.split("```").nth(1).unwrap().strip_prefix("yaml").unwrap();
+    example.parse::<fencepost::Scenario>().unwrap().run().unwrap();
 }
 
 #[test]
@@ -117,19 +84,10 @@ fn a_folder_runs_every_file_and_each_report_names_the_failure() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("more")).unwrap();
     fs::write(folder.path().join("good.yaml"), PASSING).unwrap();
-    fs::write(
-        folder.path().join("more/bad.yml"),
-        PASSING.replace("offset: 0", "offset: 5"),
-    )
-    .unwrap();
-    let report = json(
-        1,
-        fencepost("run . --junit out.xml --html out.html").current_dir(&folder),
-    );
-    assert_eq!(
-        (&report["passed"], &report["failed"]),
-        (&json!(1), &json!(1))
-    );
+    fs::write(folder.path().join("more/bad.yml"), PASSING.replace("offset: 0", "offset: 5"))
+        .unwrap();
+    let report = json(1, fencepost("run . --junit out.xml --html out.html").current_dir(&folder));
+    assert_eq!((&report["passed"], &report["failed"]), (&json!(1), &json!(1)));
     let failure = &report["scenarios"][1];
     assert_eq!(failure["at"], "./more/bad.yml:5:29");
     assert_eq!(
@@ -144,19 +102,9 @@ fn a_folder_runs_every_file_and_each_report_names_the_failure() {
 #[test]
 fn nothing_runs_if_one_file_is_bad() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(
-        folder.path().join("bad.yaml"),
-        PASSING.replace("by: p", "by: q"),
-    )
-    .unwrap();
-    let (out, err) = exits(
-        2,
-        fencepost("run eos-fencing bad.yaml").current_dir(&folder),
-    );
-    assert!(
-        out.is_empty() && err.contains("bad.yaml:5:41"),
-        "{out}{err}"
-    );
+    fs::write(folder.path().join("bad.yaml"), PASSING.replace("by: p", "by: q")).unwrap();
+    let (out, err) = exits(2, fencepost("run eos-fencing bad.yaml").current_dir(&folder));
+    assert!(out.is_empty() && err.contains("bad.yaml:5:41"), "{out}{err}");
 }
 
 #[test]
@@ -164,19 +112,13 @@ fn a_wrong_call_names_its_cause() {
     for (arguments, cause) in [
         ("run eos-fencng", "did you mean `eos-fencing`"),
         ("run missing.yaml", "cannot read missing.yaml"),
-        (
-            "run eos-fencing --set transaction.versoin=1",
-            "transaction.version",
-        ),
+        ("run eos-fencing --set transaction.versoin=1", "transaction.version"),
         ("run eos-fencing --var order=x", "did you mean `orders`"),
         ("run eos-fencing --until 8", "7  Zombie fenced"),
         ("run eos-fencing --actor zombie", "tx-zombie"),
         ("run late-end-txn --actor old", "held or lost"),
         ("run --all --actor tx", "one scenario"),
-        (
-            "run eos-fencing --actor tx -- ./no-such-program",
-            "no-such-program",
-        ),
+        ("run eos-fencing --actor tx -- ./no-such-program", "no-such-program"),
     ] {
         let (_, err) = exits(2, &mut fencepost(arguments));
         assert!(err.contains(cause), "{arguments}: {err}");
@@ -195,41 +137,19 @@ fn variables_rename_and_settings_override() {
 
 #[test]
 fn another_broker_is_left_as_it_was_even_after_a_failure() {
-    let server = Server::builder()
-        .brokers(1)
-        .topic("orders", 1)
-        .start()
-        .unwrap();
+    let server = Server::builder().brokers(1).topic("orders", 1).start().unwrap();
     let folder = tempfile::tempdir().unwrap();
-    fs::write(
-        folder.path().join("bad.yaml"),
-        PASSING.replace("offset: 0", "offset: 5"),
-    )
-    .unwrap();
+    fs::write(folder.path().join("bad.yaml"), PASSING.replace("offset: 0", "offset: 5")).unwrap();
     let scenarios = "eos-fencing pending-offsets zombie-after-rebalance min-isr bad.yaml";
-    let call = format!(
-        "run {scenarios} --bootstrap-server {}",
-        server.bootstrap_servers()
-    );
+    let call = format!("run {scenarios} --bootstrap-server {}", server.bootstrap_servers());
     let report = json(1, fencepost(&call).current_dir(&folder));
-    assert_eq!(
-        (&report["passed"], &report["skipped"]),
-        (&json!(3), &json!(1))
-    );
+    assert_eq!((&report["passed"], &report["skipped"]), (&json!(3), &json!(1)));
     let state = server.state().unwrap();
-    let partitions: Vec<_> = state
-        .partitions
-        .iter()
-        .map(|it| (it.partition.to_string(), it.log_end.0))
-        .collect();
+    let partitions: Vec<_> =
+        state.partitions.iter().map(|it| (it.partition.to_string(), it.log_end.0)).collect();
     assert_eq!(partitions, [("orders:0".to_owned(), 0)]);
     assert!(state.groups.is_empty() && state.offsets.is_empty());
-    assert!(
-        state
-            .transactions
-            .iter()
-            .all(|it| it.transactional_id.starts_with("fencepost-"))
-    );
+    assert!(state.transactions.iter().all(|it| it.transactional_id.starts_with("fencepost-")));
 }
 
 #[test]
@@ -239,19 +159,12 @@ fn an_interrupted_run_deletes_its_topics() {
         "run eos-fencing --step --bootstrap-server {}",
         server.bootstrap_servers()
     ));
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut sentences = BufReader::new(child.stderr.take().unwrap()).split(b'.');
     sentences.next();
     assert!(!server.state().unwrap().partitions.is_empty());
-    exits(
-        0,
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]),
-    );
+    exits(0, Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]));
     sentences.next();
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(server.state().unwrap().partitions.is_empty());
@@ -261,35 +174,23 @@ fn an_interrupted_run_deletes_its_topics() {
 fn a_run_that_proves_nothing_exits_2() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
-    let (out, _) = exits(
-        2,
-        &mut fencepost(&format!("run min-isr --bootstrap-server {address}")),
-    );
+    let (out, _) = exits(2, &mut fencepost(&format!("run min-isr --bootstrap-server {address}")));
     assert!(out.contains("skipped"), "{out}");
     std::thread::spawn(move || {
         for stream in listener.incoming() {
-            stream
-                .unwrap()
-                .write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")
-                .unwrap();
+            stream.unwrap().write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").unwrap();
         }
     });
-    let (_, err) = exits(
-        2,
-        &mut fencepost(&format!("run eos-fencing --bootstrap-server {address}")),
-    );
+    let (_, err) =
+        exits(2, &mut fencepost(&format!("run eos-fencing --bootstrap-server {address}")));
     assert!(err.contains(&format!("cannot talk to {address}")), "{err}");
 }
 
 #[test]
 fn step_waits_for_input_between_steps() {
     let mut child = fencepost("run concurrent-txn-lso --step");
-    let mut child = child
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut child =
+        child.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut prompts = BufReader::new(child.stderr.take().unwrap()).split(b'.');
     for _ in 0..4 {
         assert!(prompts.next().unwrap().unwrap().ends_with(b"the next step"));
@@ -302,16 +203,8 @@ fn step_waits_for_input_between_steps() {
 #[test]
 fn until_and_serve_keep_the_cluster_as_that_step_left_it() {
     let mut command = fencepost("run concurrent-txn-lso --until both-open --serve --json");
-    let mut child = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    let ready = BufReader::new(child.stdout.take().unwrap())
-        .lines()
-        .nth(1)
-        .unwrap()
-        .unwrap();
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let ready = BufReader::new(child.stdout.take().unwrap()).lines().nth(1).unwrap().unwrap();
     let ready: Value = serde_json::from_str(&ready).unwrap();
     let state = fencepost("ctl --json state")
         .env("FENCEPOST_CONTROL", ready["control"].as_str().unwrap())
@@ -320,9 +213,6 @@ fn until_and_serve_keep_the_cluster_as_that_step_left_it() {
     child.wait().unwrap();
     let state: Value = serde_json::from_slice(&state.unwrap().stdout).unwrap();
     let orders = &state["partitions"][0];
-    assert_eq!(
-        (&orders["last_stable_offset"], &orders["high_watermark"]),
-        (&json!(0), &json!(2))
-    );
+    assert_eq!((&orders["last_stable_offset"], &orders["high_watermark"]), (&json!(0), &json!(2)));
     assert_eq!(state["clock_paused"], true);
 }

@@ -15,9 +15,7 @@ steps:
 
 /// A file whose actions begin on line 11, in column 9.
 fn story(actions: &[&str]) -> String {
-    actions.iter().fold(HEAD.to_owned(), |text, action| {
-        format!("{text}      - {action}\n")
-    })
+    actions.iter().fold(HEAD.to_owned(), |text, action| format!("{text}      - {action}\n"))
 }
 
 fn run(actions: &[&str]) -> Result<String, ScenarioError> {
@@ -29,10 +27,7 @@ fn assert_refused(text: &str, parts: &[&str]) {
     let Err(ScenarioError::Invalid(error)) = text.parse::<Scenario>() else {
         panic!("accepted:\n{text}");
     };
-    assert!(
-        parts.iter().all(|part| error.contains(part)),
-        "no {parts:?} in:\n{error}"
-    );
+    assert!(parts.iter().all(|part| error.contains(part)), "no {parts:?} in:\n{error}");
 }
 
 #[test]
@@ -40,103 +35,39 @@ fn a_mistake_in_an_action_is_shown_with_its_place_its_line_and_advice() {
     for (action, place, advice) in [
         ("sned: { by: tx }", ":11:9", "did you mean `send`"),
         ("init: { by: txx }", ":11:21", "did you mean `tx`"),
-        (
-            "init: { by: tx, eror: X }",
-            ":11:25",
-            "did you mean `error`",
-        ),
-        (
-            "init: { by: tx, error: PRODUCER_FENCD }",
-            ":11:",
-            "PRODUCER_FENCED",
-        ),
+        ("init: { by: tx, eror: X }", ":11:25", "did you mean `error`"),
+        ("init: { by: tx, error: PRODUCER_FENCD }", ":11:", "PRODUCER_FENCED"),
         ("init: tx", ":11:15", "{ key: value }"),
         ("init: { by: rc }", ":11:21", "has no transactional.id"),
         ("commit: { by: tx }", ":11:23", "init: { by: tx }"),
-        (
-            "send: { by: plain, topic: order, value: a }",
-            ":11:35",
-            "did you mean `orders`",
-        ),
+        ("send: { by: plain, topic: order, value: a }", ":11:35", "did you mean `orders`"),
         (
             "send: { by: plain, topic: orders, partition: 2, value: a }",
             ":11:",
             "no partition orders:2",
         ),
-        (
-            "send: { by: plain, topic: orders, partition: one, value: a }",
-            ":11:54",
-            "whole number",
-        ),
-        (
-            "send: { by: plain, topic: orders }",
-            ":11:9",
-            "`value` or `values`",
-        ),
-        (
-            "send: { by: plain, topic: orders, value: { id: 1 } }",
-            ":11:50",
-            "quotes",
-        ),
-        (
-            "send: { by: plain, topic: orders, value: a, hold: h, offset: 0 }",
-            ":11:9",
-            "`deliver`",
-        ),
-        (
-            "send: { by: plain, value: a }",
-            ":11:",
-            "`topic` is missing",
-        ),
+        ("send: { by: plain, topic: orders, partition: one, value: a }", ":11:54", "whole number"),
+        ("send: { by: plain, topic: orders }", ":11:9", "`value` or `values`"),
+        ("send: { by: plain, topic: orders, value: { id: 1 } }", ":11:50", "quotes"),
+        ("send: { by: plain, topic: orders, value: a, hold: h, offset: 0 }", ":11:9", "`deliver`"),
+        ("send: { by: plain, value: a }", ":11:", "`topic` is missing"),
         ("poll: { by: rc, sees: a }", ":11:", "a list"),
         ("poll: { by: rc, position: 1 }", ":11:9", "one partition"),
         ("commit-offsets: { by: rc }", ":11:31", "no position yet"),
-        (
-            "deliver: { request: late }",
-            ":11:29",
-            "unknown held request",
-        ),
+        ("deliver: { request: late }", ":11:29", "unknown held request"),
         ("retry: { by: plain }", ":11:9", "no request to retry"),
         ("expect: {}", ":11:9", "expects nothing"),
-        (
-            "expect: { partition: orders:0 }",
-            ":11:9",
-            "expects nothing",
-        ),
+        ("expect: { partition: orders:0 }", ":11:9", "expects nothing"),
         ("expect: { high-watermark: 1 }", ":11:9", "add `partition:`"),
-        (
-            "expect: { partition: orders, high-watermark: 1 }",
-            ":11:",
-            "orders:0",
-        ),
-        (
-            "expect: { partition: orders:0, high-watermark: lots }",
-            ":11:",
-            "whole number",
-        ),
-        (
-            "expect: { producer: tx, epoch: { v3: 1 } }",
-            ":11:42",
-            "v1, v2",
-        ),
-        (
-            "expect: { producer: tx, state: Ongoin }",
-            ":11:",
-            "did you mean `Ongoing`",
-        ),
+        ("expect: { partition: orders, high-watermark: 1 }", ":11:", "orders:0"),
+        ("expect: { partition: orders:0, high-watermark: lots }", ":11:", "whole number"),
+        ("expect: { producer: tx, epoch: { v3: 1 } }", ":11:42", "v1, v2"),
+        ("expect: { producer: tx, state: Ongoin }", ":11:", "did you mean `Ongoing`"),
         ("wait: 10", ":11:", "10s"),
         ("wait: 50years", ":11:9", "clock-advance"),
-        (
-            "control: { fence: { transactional-id: ap } }",
-            ":11:9",
-            "did you mean `app`",
-        ),
+        ("control: { fence: { transactional-id: ap } }", ":11:9", "did you mean `app`"),
         ("control: { stop: { node: 9 } }", ":11:9", "9"),
-        (
-            "control: { fault-add: { name: f, api: EndTx, hold: true } }",
-            ":11:9",
-            "EndTxn",
-        ),
+        ("control: { fault-add: { name: f, api: EndTx, hold: true } }", ":11:9", "EndTxn"),
     ] {
         assert_refused(&story(&[action]), &[place, action, advice]);
     }
@@ -146,57 +77,17 @@ fn a_mistake_in_an_action_is_shown_with_its_place_its_line_and_advice() {
 fn a_mistake_outside_the_actions_is_shown_with_its_place() {
     let good = story(&["wait: 1s"]);
     for (from, to, parts) in [
-        (
-            "title: Test",
-            "version: 2\ntitle: Test",
-            [":1:", "format version 1, not 2"],
-        ),
-        (
-            "title: Test",
-            "title: Test\nbrokers: 0",
-            [":2:10", "1 to 100"],
-        ),
-        (
-            "title: Test",
-            "title: Test\nsources: ['javascript:go()']",
-            [":2:", "https://"],
-        ),
-        (
-            "title: Test",
-            "title: Test\nsettings: { num.partition: 1 }",
-            [":2:13", "num.partitions"],
-        ),
-        (
-            "title: Test",
-            "title: Test\ntitle: Again",
-            [":2:1", "duplicate"],
-        ),
-        (
-            "partitions: 2",
-            "partitions: 5000",
-            [":3:3", "at most 1000"],
-        ),
-        (
-            "partitions: 2",
-            "config: { cleanup.polcy: compact }",
-            [":3:3", "cleanup.pol"],
-        ),
-        (
-            "id: app",
-            "id: app, linger.ms: 5",
-            [":5:32", "unknown key `linger.ms`"],
-        ),
+        ("title: Test", "version: 2\ntitle: Test", [":1:", "format version 1, not 2"]),
+        ("title: Test", "title: Test\nbrokers: 0", [":2:10", "1 to 100"]),
+        ("title: Test", "title: Test\nsources: ['javascript:go()']", [":2:", "https://"]),
+        ("title: Test", "title: Test\nsettings: { num.partition: 1 }", [":2:13", "num.partitions"]),
+        ("title: Test", "title: Test\ntitle: Again", [":2:1", "duplicate"]),
+        ("partitions: 2", "partitions: 5000", [":3:3", "at most 1000"]),
+        ("partitions: 2", "config: { cleanup.polcy: compact }", [":3:3", "cleanup.pol"]),
+        ("id: app", "id: app, linger.ms: 5", [":5:32", "unknown key `linger.ms`"]),
         ("id: app", "id: app, acks: 1", [":5:3", "acks: all"]),
-        (
-            "do:\n      - wait: 1s",
-            "do: []",
-            [":10:9", "expects nothing"],
-        ),
-        (
-            "wait: 1s",
-            "wait: 1s\n        init: { by: tx }",
-            [":12:", "two actions"],
-        ),
+        ("do:\n      - wait: 1s", "do: []", [":10:9", "expects nothing"]),
+        ("wait: 1s", "wait: 1s\n        init: { by: tx }", [":12:", "two actions"]),
     ] {
         assert_refused(&good.replace(from, to), &parts);
     }
@@ -205,23 +96,12 @@ fn a_mistake_outside_the_actions_is_shown_with_its_place() {
 #[test]
 fn a_file_past_a_limit_is_refused() {
     let good = story(&["wait: 1s"]);
-    assert_refused(
-        &format!("{good}#{}", "x".repeat(1 << 20)),
-        &["limit of 1 MiB"],
-    );
+    assert_refused(&format!("{good}#{}", "x".repeat(1 << 20)), &["limit of 1 MiB"]);
     let nested = format!("{}{}", "{ <<: ".repeat(100), "}".repeat(100));
-    assert_refused(
-        &format!("{good}settings: {nested}"),
-        &["limit of 32 levels"],
-    );
-    let send = format!(
-        "&a {{ send: {{ by: plain, topic: orders, values: [{}] }} }}",
-        "a,".repeat(1000)
-    );
-    assert_refused(
-        &story(&[&[&*send][..], &["*a"; 200]].concat()),
-        &["limit of 100000"],
-    );
+    assert_refused(&format!("{good}settings: {nested}"), &["limit of 32 levels"]);
+    let send =
+        format!("&a {{ send: {{ by: plain, topic: orders, values: [{}] }} }}", "a,".repeat(1000));
+    assert_refused(&story(&[&[&*send][..], &["*a"; 200]].concat()), &["limit of 100000"]);
 }
 
 #[test]
@@ -240,10 +120,8 @@ fn values_stay_as_they_are_spelled() {
 
 #[test]
 fn crlf_a_byte_order_mark_and_comments_change_nothing() {
-    let clean = story(&[
-        "send: { by: plain, topic: orders, value: é }",
-        "poll: { by: rc, sees: [é] }",
-    ]);
+    let clean =
+        story(&["send: { by: plain, topic: orders, value: é }", "poll: { by: rc, sees: [é] }"]);
     let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', " # naïve\r\n"));
     let run = |text: &str| text.parse::<Scenario>().unwrap().run().unwrap();
     assert_eq!(run(&saved(&clean)), run(&clean));
@@ -255,9 +133,7 @@ fn control_characters_do_not_reach_the_terminal() {
     let text = story(&[r#"send: { by: plain, topic: orders, value: "\e[2J" }"#]);
     let scenario: Scenario = text.replace("Only step", r#""\e]0;x\a""#).parse().unwrap();
     assert!(!scenario.run().unwrap().contains(['\x1b', '\x07']));
-    let error = story(&[r#"init: { by: "\e[2J" }"#])
-        .parse::<Scenario>()
-        .unwrap_err();
+    let error = story(&[r#"init: { by: "\e[2J" }"#]).parse::<Scenario>().unwrap_err();
     assert!(!error.to_string().contains('\x1b'));
 }
 
@@ -269,71 +145,26 @@ fn every_kind_of_expectation_can_fail_and_shows_both_values() {
         "send-offsets: { by: tx, consumer: rc, offsets: { orders:0: 7 } }",
     ];
     for (action, expected, actual) in [
-        (
-            "expect: { partition: orders:0, high-watermark: 2 }",
-            "2",
-            "1",
-        ),
-        (
-            "expect: { partition: orders:0, last-stable-offset: 1 }",
-            "1",
-            "0",
-        ),
-        (
-            "expect: { partition: orders:0, log-start-offset: 1 }",
-            "1",
-            "0",
-        ),
+        ("expect: { partition: orders:0, high-watermark: 2 }", "2", "1"),
+        ("expect: { partition: orders:0, last-stable-offset: 1 }", "1", "0"),
+        ("expect: { partition: orders:0, log-start-offset: 1 }", "1", "0"),
         ("expect: { partition: orders:0, leader: none }", "none", "1"),
-        (
-            "expect: { partition: orders:0, isr: [2, 1] }",
-            "[1, 2]",
-            "[1, 2, 3]",
-        ),
+        ("expect: { partition: orders:0, isr: [2, 1] }", "[1, 2]", "[1, 2, 3]"),
         ("expect: { producer: tx, state: Empty }", "Empty", "Ongoing"),
-        (
-            "expect: { producer: tx, epoch: { v1: 0, v2: 5 } }",
-            "5",
-            "0",
-        ),
+        ("expect: { producer: tx, epoch: { v1: 0, v2: 5 } }", "5", "0"),
         ("expect: { producer: tx, fenced: true }", "true", "false"),
-        (
-            "expect: { consumer: rc, partition: orders:0, committed: 7 }",
-            "7",
-            "none",
-        ),
-        (
-            "expect: { consumer: rc, partition: orders:0, staged: null }",
-            "none",
-            "7",
-        ),
+        ("expect: { consumer: rc, partition: orders:0, committed: 7 }", "7", "none"),
+        ("expect: { consumer: rc, partition: orders:0, staged: null }", "none", "7"),
         ("poll: { by: plain, sees: [] }", "nothing", r#""a""#),
         ("poll: { by: plain, partition: 0, position: 4 }", "4", "1"),
-        (
-            "send: { by: tx, topic: orders, value: b, offset: 0 }",
-            "offset 0",
-            "offset 1",
-        ),
-        (
-            "commit: { by: tx, error: PRODUCER_FENCED }",
-            "PRODUCER_FENCED",
-            "success",
-        ),
-        (
-            "poll: { by: rc }",
-            "success",
-            "OffsetFetch got UNSTABLE_OFFSET_COMMIT",
-        ),
+        ("send: { by: tx, topic: orders, value: b, offset: 0 }", "offset 0", "offset 1"),
+        ("commit: { by: tx, error: PRODUCER_FENCED }", "PRODUCER_FENCED", "success"),
+        ("poll: { by: rc }", "success", "OffsetFetch got UNSTABLE_OFFSET_COMMIT"),
     ] {
         let result = run(&[&before[..], &[action]].concat());
-        let Err(ScenarioError::Failed(text)) = result else {
-            panic!("{action}: {result:?}")
-        };
+        let Err(ScenarioError::Failed(text)) = result else { panic!("{action}: {result:?}") };
         let values = format!("expected: {expected}\n    actual:   {actual}\n");
-        assert!(
-            text.contains("scenario:14:9") && text.contains(&values),
-            "{text}"
-        );
+        assert!(text.contains("scenario:14:9") && text.contains(&values), "{text}");
     }
 }
 

@@ -10,25 +10,16 @@ fn call(
     headers: &[(&str, &str)],
     body: &str,
 ) -> (u16, Value) {
-    let request = Request::builder()
-        .method(method)
-        .uri(format!("{}{path}", cluster.control));
-    let request = headers.iter().fold(request, |request, &(name, value)| {
-        request.header(name, value)
-    });
-    let agent = ureq::config::Config::builder()
-        .http_status_as_error(false)
-        .build()
-        .new_agent();
+    let request = Request::builder().method(method).uri(format!("{}{path}", cluster.control));
+    let request =
+        headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
+    let agent = ureq::config::Config::builder().http_status_as_error(false).build().new_agent();
     let mut response = match method {
         "GET" => agent.run(request.body(()).unwrap()),
         _ => agent.run(request.body(body).unwrap()),
     }
     .unwrap();
-    (
-        response.status().as_u16(),
-        response.body_mut().read_json().unwrap(),
-    )
+    (response.status().as_u16(), response.body_mut().read_json().unwrap())
 }
 
 fn node_1_runs(cluster: &Cluster) -> bool {
@@ -45,11 +36,7 @@ fn every_described_route_exists() {
         let (method, operation) = operations.as_object().unwrap().iter().next().unwrap();
         let (status, answer) = call(&cluster, &method.to_uppercase(), path, &[], "");
         let needs_fields = operation["requestBody"]["required"] == true;
-        assert_eq!(
-            status,
-            if needs_fields { 400 } else { 200 },
-            "{path}: {answer}"
-        );
+        assert_eq!(status, if needs_fields { 400 } else { 200 }, "{path}: {answer}");
     }
 }
 
@@ -69,14 +56,8 @@ fn other_origins_and_hosts_are_refused() {
         );
     }
     assert!(node_1_runs(&cluster));
-    let own_page = [
-        ("host", "fencepost:9080"),
-        ("origin", "http://fencepost:9080"),
-    ];
-    assert_eq!(
-        call(&cluster, "POST", "/api/stop", &own_page, r#"{"node":1}"#).0,
-        200
-    );
+    let own_page = [("host", "fencepost:9080"), ("origin", "http://fencepost:9080")];
+    assert_eq!(call(&cluster, "POST", "/api/stop", &own_page, r#"{"node":1}"#).0, 200);
     assert!(!node_1_runs(&cluster));
 }
 
@@ -85,13 +66,7 @@ fn bad_request_names_its_cause_and_changes_nothing() {
     let cluster = Cluster::start(&[]);
     let large = format!(r#"{{"node":1{}}}"#, " ".repeat(66_000));
     let mistakes = [
-        (
-            "POST",
-            "/api/stop",
-            r#"{"nod":1}"#,
-            400,
-            "unknown field `nod`",
-        ),
+        ("POST", "/api/stop", r#"{"nod":1}"#, 400, "unknown field `nod`"),
         ("POST", "/api/stop", "node=1", 400, "not JSON"),
         ("POST", "/api/stop", &large, 413, "65536 bytes"),
         ("GET", "/api/stop", "", 405, "takes POST"),

@@ -39,10 +39,7 @@ fn wait_exits_1_and_a_mistake_exits_2() {
     let cluster = Cluster::start(&[]);
     cluster.ctl("fault add quiet --api EndTxn --silence");
     let (status, _, log) = cluster.ctl("fault wait quiet --timeout 10ms");
-    assert_eq!(
-        (status, log.as_str()),
-        (1, "fault \"quiet\" did not fire within 10ms\n")
-    );
+    assert_eq!((status, log.as_str()), (1, "fault \"quiet\" did not fire within 10ms\n"));
     let (status, _, log) = cluster.ctl("fault wait loud");
     assert!(status == 2 && log.contains("Valid choices: quiet"), "{log}");
 

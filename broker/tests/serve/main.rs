@@ -19,24 +19,14 @@ fn fencepost() -> Command {
 fn finish(command: &mut Command) -> (i32, String, String) {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    (
-        output.status.code().unwrap(),
-        text(output.stdout),
-        text(output.stderr),
-    )
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
 struct Running(Child);
 
 impl Running {
     fn spawn(command: &mut Command) -> Self {
-        Self(
-            command
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()
-                .unwrap(),
-        )
+        Self(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
     }
 
     /// Reads on until a line of standard output has these words.
@@ -51,9 +41,7 @@ impl Running {
 
 /// Byte by byte, so that later calls miss nothing.
 fn line_with(pipe: impl std::io::Read, words: &str) -> String {
-    let mut lines = BufReader::with_capacity(1, pipe)
-        .lines()
-        .map(Result::unwrap);
+    let mut lines = BufReader::with_capacity(1, pipe).lines().map(Result::unwrap);
     lines
         .find(|line| line.contains(words))
         .unwrap_or_else(|| panic!("the output ended without {words:?}"))
@@ -74,23 +62,11 @@ struct Cluster {
 
 impl Cluster {
     fn start(flags: &[&str]) -> Self {
-        let mut process = Running::spawn(
-            fencepost()
-                .args(["serve", "--port", "0", "--json"])
-                .args(flags),
-        );
+        let mut process =
+            Running::spawn(fencepost().args(["serve", "--port", "0", "--json"]).args(flags));
         let ready: Value = serde_json::from_str(&process.line_with("")).unwrap();
-        let nodes = ready["bootstrap"]
-            .as_str()
-            .unwrap()
-            .split(',')
-            .map(String::from)
-            .collect();
-        Self {
-            process,
-            nodes,
-            control: ready["control"].as_str().unwrap().into(),
-        }
+        let nodes = ready["bootstrap"].as_str().unwrap().split(',').map(String::from).collect();
+        Self { process, nodes, control: ready["control"].as_str().unwrap().into() }
     }
 
     fn ctl(&self, arguments: &str) -> (i32, String, String) {

@@ -8,17 +8,8 @@ use crate::{Cluster, Running, fencepost, finish};
 fn every_port_accepts_once_the_json_line_is_out() {
     let cluster = Cluster::start(&["--brokers", "5"]);
     assert_eq!(cluster.nodes.len(), 5);
-    cluster
-        .nodes
-        .iter()
-        .for_each(|node| drop(TcpStream::connect(node).unwrap()));
-    assert_eq!(
-        ureq::get(format!("{}/health", cluster.control))
-            .call()
-            .unwrap()
-            .status(),
-        200
-    );
+    cluster.nodes.iter().for_each(|node| drop(TcpStream::connect(node).unwrap()));
+    assert_eq!(ureq::get(format!("{}/health", cluster.control)).call().unwrap().status(), 200);
 }
 
 #[test]
@@ -40,17 +31,8 @@ fn interrupt_and_terminate_end_it_with_status_0() {
 #[test]
 fn person_sees_the_addresses_and_then_notable_events() {
     let mut process = Running::spawn(fencepost().args(["serve", "--port", "0"]));
-    assert!(
-        process
-            .line_with("bootstrap.servers")
-            .contains("127.0.0.1:")
-    );
-    let control = process
-        .line_with("http://")
-        .split(' ')
-        .next_back()
-        .unwrap()
-        .to_owned();
+    assert!(process.line_with("bootstrap.servers").contains("127.0.0.1:"));
+    let control = process.line_with("http://").split(' ').next_back().unwrap().to_owned();
     finish(fencepost().args(["ctl", "--control", &control, "stop", "2"]));
     process.line_with("stopped node 2");
 }
@@ -66,31 +48,16 @@ fn wrong_call_exits_2_and_says_what_to_change() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port();
     let mistakes = [
-        (
-            format!("--brokers 1 --port {port}"),
-            "Choose another with --port",
-        ),
-        (
-            format!("--port 0 --control-port {port}"),
-            "Choose another with --control-port",
-        ),
-        (
-            "--port 0 --set transaction.max.timeout=1".into(),
-            "transaction.max.timeout.ms",
-        ),
-        (
-            "--port 0 --set transaction.version=3".into(),
-            "transaction.version",
-        ),
+        (format!("--brokers 1 --port {port}"), "Choose another with --port"),
+        (format!("--port 0 --control-port {port}"), "Choose another with --control-port"),
+        ("--port 0 --set transaction.max.timeout=1".into(), "transaction.max.timeout.ms"),
+        ("--port 0 --set transaction.version=3".into(), "transaction.version"),
         ("--port 0 --set num.partitions".into(), "KEY=VALUE"),
         ("--port 0 --topic a/b".into(), "letters, digits"),
         ("--port 0 --topic orders:0".into(), "number of partitions"),
         ("--port 0 --brokers 0".into(), "1..=100"),
         ("--port 0 --marker-delay 5".into(), "such as 250ms"),
-        (
-            "--port 0 --advertise PLAINTEXT://kafka:9092".into(),
-            "no scheme",
-        ),
+        ("--port 0 --advertise PLAINTEXT://kafka:9092".into(), "no scheme"),
         ("--port 0 --listener kafka".into(), "PORT=HOST"),
     ];
     for (flags, words) in mistakes {
@@ -102,9 +69,7 @@ fn wrong_call_exits_2_and_says_what_to_change() {
 
 #[test]
 fn setting_without_effect_gets_a_warning() {
-    Cluster::start(&["--set", "num.io.threads=2"])
-        .process
-        .log_line_with("num.io.threads");
+    Cluster::start(&["--set", "num.io.threads=2"]).process.log_line_with("num.io.threads");
 }
 
 #[test]
@@ -113,16 +78,10 @@ fn other_protocols_are_named_in_the_log_and_cost_only_their_connection() {
     let attempts: [(&[u8], &str); 5] = [
         (b"\x16\x03\x01\x02\x00\x01", "TLS"),
         (b"GET / HTTP/1.1\r\n\r\n", "HTTP"),
-        (
-            b"\0\0\0\x0a\0\x11\0\x01\0\0\0\x07\xff\xff",
-            "security.protocol=PLAINTEXT",
-        ),
+        (b"\0\0\0\x0a\0\x11\0\x01\0\0\0\x07\xff\xff", "security.protocol=PLAINTEXT"),
         (b"\xff\xff\xff\xff", "negative"),
         // Metadata v1 that claims two billion topics.
-        (
-            b"\0\0\0\x0e\0\x03\0\x01\0\0\0\x07\xff\xff\x7f\xff\xff\xff",
-            "Metadata v1 is malformed",
-        ),
+        (b"\0\0\0\x0e\0\x03\0\x01\0\0\0\x07\xff\xff\x7f\xff\xff\xff", "Metadata v1 is malformed"),
     ];
     for (bytes, words) in attempts {
         let mut socket = TcpStream::connect(&cluster.nodes[0]).unwrap();

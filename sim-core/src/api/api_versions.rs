@@ -27,22 +27,16 @@ impl Api for ApiVersionsRequest {
             ("eligible.leader.replicas.version", 0, 1, 1),
             ("group.version", 0, 1, 1),
             ("metadata.version", 7, 30, 30),
-            (
-                "transaction.version",
-                0,
-                2,
-                cluster.settings.transaction_version,
-            ),
+            ("transaction.version", 0, 2, cluster.settings.transaction_version),
         ];
-        let supported = features
-            .iter()
-            .filter(|(_, min, ..)| *min > 0 || call.version >= 4)
-            .map(|&(name, min, max, _)| {
+        let supported = features.iter().filter(|(_, min, ..)| *min > 0 || call.version >= 4).map(
+            |&(name, min, max, _)| {
                 SupportedFeatureKey::default()
                     .with_name(name.into())
                     .with_min_version(min)
                     .with_max_version(max)
-            });
+            },
+        );
         let finalized = features.iter().map(|&(name, .., level)| {
             FinalizedFeatureKey::default()
                 .with_name(name.into())
@@ -67,9 +61,7 @@ impl Api for ApiVersionsRequest {
 
 /// Tells a client that opened with too new a version which one to use.
 pub(super) fn unsupported_version() -> ApiVersionsResponse {
-    let own = api_table()
-        .filter(|row| row.api == ApiKey::ApiVersions)
-        .map(advertised);
+    let own = api_table().filter(|row| row.api == ApiKey::ApiVersions).map(advertised);
     ApiVersionsResponse::default()
         .with_error_code(UnsupportedVersion.code())
         .with_api_keys(own.collect())
@@ -77,21 +69,12 @@ pub(super) fn unsupported_version() -> ApiVersionsResponse {
 
 /// Like Kafka, we list Produce from v0 and serve it from v3: librdkafka stops compressing otherwise.
 fn advertised(row: &ApiRow) -> ApiVersion {
-    let min = if row.api == ApiKey::Produce {
-        0
-    } else {
-        row.min
-    };
-    ApiVersion::default()
-        .with_api_key(row.api.0)
-        .with_min_version(min)
-        .with_max_version(row.max)
+    let min = if row.api == ApiKey::Produce { 0 } else { row.min };
+    ApiVersion::default().with_api_key(row.api.0).with_min_version(min).with_max_version(row.max)
 }
 
 fn is_label(text: &str) -> bool {
     !text.is_empty()
         && text.trim_matches(['.', '-']) == text
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '.' || c == '-')
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '.' || c == '-')
 }

@@ -17,10 +17,7 @@ const LARGEST_TAG: usize = 1 << 16;
 const MAX_FIELDS: usize = 1_000_000;
 
 pub(super) fn guarded<T: Decodable>(mut body: Bytes, version: i16) -> Result<T, String> {
-    let mut capped = Capped {
-        bytes: body.clone(),
-        fields: 0,
-    };
+    let mut capped = Capped { bytes: body.clone(), fields: 0 };
     let trial = T::decode(&mut capped, version).map(drop);
     if capped.fields > MAX_FIELDS {
         return Err(format!("it has more than the limit of {MAX_FIELDS} fields"));
@@ -39,10 +36,7 @@ impl Capped {
     fn count_field(&mut self) -> Result<(), TryGetError> {
         self.fields += 1;
         if self.fields > MAX_FIELDS {
-            Err(TryGetError {
-                requested: 1,
-                available: 0,
-            })
+            Err(TryGetError { requested: 1, available: 0 })
         } else {
             Ok(())
         }
@@ -78,10 +72,9 @@ impl Buf for Capped {
         self.count_field()?;
         let available = self.remaining();
         match unsigned_varint(&mut self.chunk()) {
-            Some(requested) if requested > available + LARGEST_TAG => Err(TryGetError {
-                requested,
-                available,
-            }),
+            Some(requested) if requested > available + LARGEST_TAG => {
+                Err(TryGetError { requested, available })
+            }
             _ => self.bytes.try_get_u8(),
         }
     }

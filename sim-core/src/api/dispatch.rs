@@ -34,11 +34,8 @@ impl Cluster {
         let mut prefix = frame
             .get(..8)
             .ok_or_else(|| format!("a frame of {size} bytes has no room for a request header"))?;
-        let (api, version, correlation_id) = (
-            ApiName(prefix.get_i16()),
-            prefix.get_i16(),
-            prefix.get_i32(),
-        );
+        let (api, version, correlation_id) =
+            (ApiName(prefix.get_i16()), prefix.get_i16(), prefix.get_i32());
         let row = row_of(api).ok_or_else(|| unsupported_api(api))?;
         if !(row.min..=row.max).contains(&version) {
             if api != ApiKey::ApiVersions {
@@ -53,10 +50,7 @@ impl Cluster {
         }
         let header =
             RequestHeader::decode(&mut frame, (row.header_version)(version)).map_err(|error| {
-                format!(
-                    "the header of {api} v{version} is malformed: {}",
-                    error.to_string().trim()
-                )
+                format!("the header of {api} v{version} is malformed: {}", error.to_string().trim())
             })?;
 
         let Some(open) = self.connections.get_mut(&connection) else {
@@ -148,12 +142,8 @@ impl Cluster {
         reason: &dyn Display,
         about: About,
     ) -> i16 {
-        let refusal = Refusal {
-            api: call.api,
-            error: error.into(),
-            reason: reason.to_string(),
-            about,
-        };
+        let refusal =
+            Refusal { api: call.api, error: error.into(), reason: reason.to_string(), about };
         self.emit(EventKind::Refused(refusal));
         error.code()
     }
@@ -165,10 +155,7 @@ impl Cluster {
                 "" => String::new(),
                 id => format!(" from client {id:?}"),
             };
-            self.warn(format!(
-                "closed a connection{client} to node {}: {cause}",
-                open.node
-            ));
+            self.warn(format!("closed a connection{client} to node {}: {cause}", open.node));
             self.close(connection);
         }
     }
@@ -201,12 +188,7 @@ pub(super) fn serve<A: Api>(cluster: &mut Cluster, call: Call, stage: Stage) {
         let subject = request.subject(cluster);
         if cluster.config.trace_requests {
             let subject = Box::new(subject.clone());
-            cluster.emit(EventKind::Request {
-                api,
-                version,
-                node: call.node,
-                subject,
-            });
+            cluster.emit(EventKind::Request { api, version, node: call.node, subject });
         }
         if cluster.intercept_request(&call, &subject) {
             return;
@@ -226,11 +208,7 @@ pub(super) fn refusal_frame<A: Api>(call: &Call, error: ResponseError) -> Result
             crate::names::ErrorName::from(error)
         ));
     }
-    encode(
-        call.correlation_id,
-        &request.refuse(error, call.version),
-        call.version,
-    )
+    encode(call.correlation_id, &request.refuse(error, call.version), call.version)
 }
 
 pub(super) fn encode<R: Encodable + HeaderVersion>(
@@ -248,10 +226,7 @@ pub(super) fn encode<R: Encodable + HeaderVersion>(
         bytes.put_u32(size as u32);
         header.encode(&mut bytes, header_version)?;
         response.encode(&mut bytes, version)?;
-        Ok(Frame {
-            first: bytes.into(),
-            rest: Vec::new(),
-        })
+        Ok(Frame { first: bytes.into(), rest: Vec::new() })
     })
     .map_err(|error| format!("the reply cannot be encoded at v{version}: {error}"))
 }

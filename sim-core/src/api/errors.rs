@@ -114,20 +114,12 @@ impl Code for WriteError {
 
 /// Clients from before PRODUCER_FENCED are told INVALID_PRODUCER_EPOCH.
 pub(crate) fn with_old_fencing(error: ResponseError, knows_producer_fenced: bool) -> ResponseError {
-    if error == ProducerFenced && !knows_producer_fenced {
-        InvalidProducerEpoch
-    } else {
-        error
-    }
+    if error == ProducerFenced && !knows_producer_fenced { InvalidProducerEpoch } else { error }
 }
 
 /// Clients from before TRANSACTION_ABORTABLE are told INVALID_TXN_STATE.
 pub(crate) fn with_old_abortable(error: ResponseError, knows_abortable: bool) -> ResponseError {
-    if error == TransactionAbortable && !knows_abortable {
-        InvalidTxnState
-    } else {
-        error
-    }
+    if error == TransactionAbortable && !knows_abortable { InvalidTxnState } else { error }
 }
 
 impl Cluster {
@@ -141,10 +133,8 @@ impl Cluster {
     ) -> i16 {
         let mut reason = error.to_string();
         if let WriteError::Append(AppendError::StaleEpoch { received, .. }) = error
-            && let Some(transaction) = about
-                .transactional_id
-                .as_ref()
-                .and_then(|id| self.transactions.get(id))
+            && let Some(transaction) =
+                about.transactional_id.as_ref().and_then(|id| self.transactions.get(id))
             && let Some(fencing) = transaction.fencing_of(*received)
         {
             reason = format!("{reason}; {fencing}");

@@ -52,16 +52,9 @@ impl Api for FindCoordinatorRequest {
 
     fn subject(&self, _: &Cluster) -> Subject {
         let key = self.coordinator_keys.first().unwrap_or(&self.key);
-        let About {
-            transactional_id,
-            group,
-            ..
-        } = kind(self).map(|kind| about(kind, key)).unwrap_or_default();
-        Subject {
-            transactional_id,
-            group,
-            ..Subject::default()
-        }
+        let About { transactional_id, group, .. } =
+            kind(self).map(|kind| about(kind, key)).unwrap_or_default();
+        Subject { transactional_id, group, ..Subject::default() }
     }
 }
 
@@ -81,10 +74,7 @@ fn about(kind: CoordinatorKind, key: &str) -> About {
 }
 
 fn not_found(error_code: i16) -> Coordinator {
-    Coordinator::default()
-        .with_error_code(error_code)
-        .with_node_id((-1).into())
-        .with_port(-1)
+    Coordinator::default().with_error_code(error_code).with_node_id((-1).into()).with_port(-1)
 }
 
 fn respond(
@@ -93,19 +83,10 @@ fn respond(
     mut find: impl FnMut(&StrBytes) -> Coordinator,
 ) -> FindCoordinatorResponse {
     if version >= 4 {
-        let found = request
-            .coordinator_keys
-            .iter()
-            .map(|key| find(key).with_key(key.clone()));
+        let found = request.coordinator_keys.iter().map(|key| find(key).with_key(key.clone()));
         return FindCoordinatorResponse::default().with_coordinators(found.collect());
     }
-    let Coordinator {
-        error_code,
-        node_id,
-        host,
-        port,
-        ..
-    } = find(&request.key);
+    let Coordinator { error_code, node_id, host, port, .. } = find(&request.key);
     FindCoordinatorResponse::default()
         .with_error_code(error_code)
         .with_node_id(node_id)

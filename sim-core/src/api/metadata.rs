@@ -34,10 +34,7 @@ impl Api for MetadataRequest {
     ];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<MetadataResponse> {
-        let asked = self
-            .topics
-            .as_deref()
-            .filter(|topics| call.version > 0 || !topics.is_empty());
+        let asked = self.topics.as_deref().filter(|topics| call.version > 0 || !topics.is_empty());
         let by_id = |topic: &MetadataRequestTopic| topic.name.is_none() || !topic.topic_id.is_nil();
         if call.version < 12 && asked.is_some_and(|topics| topics.iter().any(by_id)) {
             cluster.refuse(
@@ -49,11 +46,9 @@ impl Api for MetadataRequest {
             return Some(self.refuse(InvalidRequest, call.version));
         }
         let mut topics = match asked {
-            None => cluster
-                .topics
-                .iter()
-                .map(|topic| describe(cluster, topic, call.version))
-                .collect(),
+            None => {
+                cluster.topics.iter().map(|topic| describe(cluster, topic, call.version)).collect()
+            }
             Some(asked) if asked.iter().any(|topic| !topic.topic_id.is_nil()) => {
                 look_up_ids(cluster, asked, call)
             }
@@ -90,9 +85,7 @@ impl Api for MetadataRequest {
                 .with_name(Some(topic.name.clone().unwrap_or_default()))
                 .with_topic_id(topic.topic_id)
         });
-        MetadataResponse::default()
-            .with_topics(topics.collect())
-            .with_error_code(error.code())
+        MetadataResponse::default().with_topics(topics.collect()).with_error_code(error.code())
     }
 
     fn subject(&self, cluster: &Cluster) -> Subject {
@@ -113,11 +106,8 @@ fn look_up_ids(
     asked: &[MetadataRequestTopic],
     call: &Call,
 ) -> Vec<MetadataResponseTopic> {
-    let ids: BTreeSet<_> = asked
-        .iter()
-        .map(|topic| topic.topic_id)
-        .filter(|id| !id.is_nil())
-        .collect();
+    let ids: BTreeSet<_> =
+        asked.iter().map(|topic| topic.topic_id).filter(|id| !id.is_nil()).collect();
     let look_up = |id| match cluster.topics.by_id(id) {
         Some(topic) => describe(cluster, topic, call.version),
         None => failed(UnknownTopicId).with_name(None).with_topic_id(id),
@@ -132,10 +122,8 @@ fn look_up_names(
     call: &Call,
 ) -> Vec<MetadataResponseTopic> {
     let mut seen = BTreeSet::new();
-    let names = asked
-        .iter()
-        .filter_map(|topic| topic.name.as_ref())
-        .filter(|name| seen.insert(*name));
+    let names =
+        asked.iter().filter_map(|topic| topic.name.as_ref()).filter(|name| seen.insert(*name));
     let look_up = |name: &kafka_protocol::messages::TopicName| {
         if let Some(topic) = cluster.topics.get(name) {
             return describe(cluster, topic, call.version);
@@ -156,18 +144,14 @@ fn look_up_names(
                 UnknownTopicOrPartition
             }
         };
-        failed(error)
-            .with_name(Some(name.clone()))
-            .with_is_internal(is_internal(name))
+        failed(error).with_name(Some(name.clone())).with_is_internal(is_internal(name))
     };
     names.map(look_up).collect()
 }
 
 fn auto_create(cluster: &mut Cluster, name: &str) -> Result<(), TopicError> {
-    let (partitions, replicas) = (
-        cluster.settings.num_partitions,
-        cluster.settings.default_replication_factor,
-    );
+    let (partitions, replicas) =
+        (cluster.settings.num_partitions, cluster.settings.default_replication_factor);
     match CoordinatorKind::of_topic(name) {
         Some(kind) => cluster.ensure_internal_topic(kind),
         None => cluster.create_plain_topic(name, partitions, replicas),
@@ -184,11 +168,7 @@ fn describe(cluster: &Cluster, topic: &Topic, version: i16) -> MetadataResponseT
         .with_topic_id(topic.id)
         .with_is_internal(is_internal(&topic.name))
         .with_partitions(
-            topic
-                .partitions
-                .iter()
-                .map(|p| describe_partition(cluster, p, version))
-                .collect(),
+            topic.partitions.iter().map(|p| describe_partition(cluster, p, version)).collect(),
         )
 }
 
@@ -197,10 +177,8 @@ fn describe_partition(
     partition: &Partition,
     version: i16,
 ) -> MetadataResponsePartition {
-    let (online, offline): (Vec<_>, Vec<_>) = partition
-        .replicas
-        .iter()
-        .partition(|&&node| cluster.nodes.is_running(node));
+    let (online, offline): (Vec<_>, Vec<_>) =
+        partition.replicas.iter().partition(|&&node| cluster.nodes.is_running(node));
     // v0 has no way to list a replica whose broker is not in the reply.
     let hides_offline = version == 0 && !offline.is_empty();
     let error = match partition.leader {
@@ -213,11 +191,7 @@ fn describe_partition(
         .with_partition_index(partition.id.partition)
         .with_leader_id(broker_id(partition.leader))
         .with_leader_epoch(partition.leader_epoch)
-        .with_replica_nodes(broker_ids(if hides_offline {
-            &online
-        } else {
-            &partition.replicas
-        }))
+        .with_replica_nodes(broker_ids(if hides_offline { &online } else { &partition.replicas }))
         .with_isr_nodes(broker_ids(&partition.isr))
         .with_offline_replicas(broker_ids(&offline))
 }

@@ -35,8 +35,7 @@ pub(super) enum Waiting {
 impl Parking {
     /// Something about the partition changed: its ends, its leader, or that it exists.
     pub fn notify(&mut self, partition: &TopicPartition) {
-        self.woken
-            .extend(self.watchers.get(partition).into_iter().flatten());
+        self.woken.extend(self.watchers.get(partition).into_iter().flatten());
     }
 }
 
@@ -49,20 +48,9 @@ impl Cluster {
         at_most: Duration,
     ) {
         for partition in &watches {
-            self.parking
-                .watchers
-                .entry(partition.clone())
-                .or_default()
-                .insert(call.id);
+            self.parking.watchers.entry(partition.clone()).or_default().insert(call.id);
         }
-        self.parking.parked.insert(
-            call.id,
-            Parked {
-                call: call.clone(),
-                watches,
-                request,
-            },
-        );
+        self.parking.parked.insert(call.id, Parked { call: call.clone(), watches, request });
         self.set_host_timer(HostTimer::Parked(call.id), at_most);
     }
 
@@ -83,16 +71,12 @@ impl Cluster {
     pub(crate) fn wake_parked(&mut self) {
         while let Some(id) = self.parking.woken.pop_first() {
             let ready = match self.parking.parked.get_mut(&id) {
-                Some(Parked {
-                    call,
-                    request: Waiting::Fetch(fetch),
-                    ..
-                }) => fetch.is_ready(&self.topics, call),
-                Some(Parked {
-                    call,
-                    request: Waiting::Produce(produce),
-                    ..
-                }) => produce.settle(&self.topics, call.node),
+                Some(Parked { call, request: Waiting::Fetch(fetch), .. }) => {
+                    fetch.is_ready(&self.topics, call)
+                }
+                Some(Parked { call, request: Waiting::Produce(produce), .. }) => {
+                    produce.settle(&self.topics, call.node)
+                }
                 _ => false,
             };
             if ready {

@@ -27,15 +27,7 @@ impl Cluster {
             return self.outputs.push(Output::Close { connection });
         }
         let client_id = Name::default();
-        self.connections.insert(
-            connection,
-            Connection {
-                node,
-                listener,
-                client_id,
-                call: None,
-            },
-        );
+        self.connections.insert(connection, Connection { node, listener, client_id, call: None });
     }
 
     /// Returns whether it was open.
@@ -56,10 +48,7 @@ impl Cluster {
     }
 
     pub(super) fn close_connections(&mut self, to_node: impl Fn(NodeId) -> bool) {
-        let doomed = self
-            .connections
-            .iter()
-            .filter(|(_, open)| to_node(open.node));
+        let doomed = self.connections.iter().filter(|(_, open)| to_node(open.node));
         for connection in doomed.map(|(id, _)| *id).collect::<Vec<_>>() {
             self.close(connection);
         }

@@ -25,9 +25,7 @@ impl CoordinatorKind {
     }
 
     pub fn of_topic(topic: &str) -> Option<Self> {
-        [Self::Group, Self::Transaction]
-            .into_iter()
-            .find(|kind| **kind.topic() == *topic)
+        [Self::Group, Self::Transaction].into_iter().find(|kind| **kind.topic() == *topic)
     }
 }
 
@@ -48,23 +46,18 @@ pub(crate) enum CoordinatorError {
 impl Cluster {
     /// The partition of the internal topic that holds a group or a transactional id.
     pub(crate) fn coordinator_partition(&self, kind: CoordinatorKind, key: &str) -> TopicPartition {
-        TopicPartition::new(
-            kind.topic().clone(),
-            partition_for(key, self.internal_layout(kind).0),
-        )
+        TopicPartition::new(kind.topic().clone(), partition_for(key, self.internal_layout(kind).0))
     }
 
     fn internal_layout(&self, kind: CoordinatorKind) -> (i32, i16) {
         let s = &self.settings;
         match kind {
-            CoordinatorKind::Group => (
-                s.offsets_topic_num_partitions,
-                s.offsets_topic_replication_factor,
-            ),
-            CoordinatorKind::Transaction => (
-                s.transaction_state_log_num_partitions,
-                s.transaction_state_log_replication_factor,
-            ),
+            CoordinatorKind::Group => {
+                (s.offsets_topic_num_partitions, s.offsets_topic_replication_factor)
+            }
+            CoordinatorKind::Transaction => {
+                (s.transaction_state_log_num_partitions, s.transaction_state_log_replication_factor)
+            }
         }
     }
 
@@ -77,9 +70,7 @@ impl Cluster {
             return Ok(());
         }
         let (partitions, replicas) = self.internal_layout(kind);
-        let assignment = self
-            .topics
-            .place(partitions, replicas, &self.nodes, usize::MAX)?;
+        let assignment = self.topics.place(partitions, replicas, &self.nodes, usize::MAX)?;
         let config = match kind {
             CoordinatorKind::Group => TopicConfig::of_offsets_topic(&self.settings),
             CoordinatorKind::Transaction => TopicConfig::of_transaction_state_topic(&self.settings),
@@ -103,9 +94,7 @@ impl Cluster {
     }
 
     pub(crate) fn coordinates(&self, node: NodeId, kind: CoordinatorKind, key: &str) -> bool {
-        let partition = self
-            .topics
-            .partition(&self.coordinator_partition(kind, key));
+        let partition = self.topics.partition(&self.coordinator_partition(kind, key));
         partition.is_some_and(|partition| partition.leader == Some(node))
     }
 
@@ -128,14 +117,8 @@ impl Cluster {
         key: &str,
     ) -> Result<(), CoordinatorError> {
         let loading = !self.loading.is_empty()
-            && self
-                .loading
-                .contains(&self.coordinator_partition(kind, key));
-        if loading {
-            Err(CoordinatorError::Loading)
-        } else {
-            Ok(())
-        }
+            && self.loading.contains(&self.coordinator_partition(kind, key));
+        if loading { Err(CoordinatorError::Loading) } else { Ok(()) }
     }
 
     /// For requests that list everything a node coordinates.
@@ -154,13 +137,9 @@ impl Cluster {
     ) -> Result<(), CoordinatorError> {
         let id = self.coordinator_partition(kind, key);
         let topic = self.topics.get(&id.topic);
-        match topic.and_then(|topic| {
-            Some(
-                topic
-                    .partition(id.partition)?
-                    .is_under_min_isr(&topic.config),
-            )
-        }) {
+        match topic
+            .and_then(|topic| Some(topic.partition(id.partition)?.is_under_min_isr(&topic.config)))
+        {
             Some(false) => Ok(()),
             _ => Err(CoordinatorError::UnderMinIsr(id)),
         }

@@ -18,12 +18,7 @@ impl Ids {
     pub fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let cluster_id = URL_SAFE_NO_PAD.encode(random_uuid(&mut random)).into();
-        Self {
-            random,
-            cluster_id,
-            next_producer_id: ProducerId(0),
-            last_call: 0,
-        }
+        Self { random, cluster_id, next_producer_id: ProducerId(0), last_call: 0 }
     }
 
     pub fn uuid(&mut self) -> Uuid {

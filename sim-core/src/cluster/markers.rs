@@ -32,21 +32,14 @@ impl Cluster {
             }
         });
         let done = partitions.is_empty()
-            && self
-                .check_coordinator_log(CoordinatorKind::Transaction, id)
-                .is_ok();
+            && self.check_coordinator_log(CoordinatorKind::Transaction, id).is_ok();
         let Some(transaction) = self.transactions.get_mut(id) else {
             return;
         };
         transaction.partitions = partitions;
         if done {
             transaction.complete(marker.outcome, self.clock.now());
-            self.transaction_changed(
-                id,
-                TransactionChange::Completed {
-                    outcome: marker.outcome,
-                },
-            );
+            self.transaction_changed(id, TransactionChange::Completed { outcome: marker.outcome });
             self.let_rival_try(id);
         } else {
             self.blocked_transactions.insert(id.clone());
@@ -57,10 +50,7 @@ impl Cluster {
     fn marker_of(&self, id: &str) -> Option<Marker> {
         self.check_loaded(CoordinatorKind::Transaction, id).ok()?;
         let home = self.coordinator_partition(CoordinatorKind::Transaction, id);
-        let home = self
-            .topics
-            .partition(&home)
-            .filter(|home| home.leader.is_some())?;
+        let home = self.topics.partition(&home).filter(|home| home.leader.is_some())?;
         let transaction = self.transactions.get(id)?;
         Some(Marker {
             producer: transaction.producer,
@@ -95,16 +85,9 @@ impl Cluster {
                 Err(_) => return Progress::Waiting(None),
             },
         };
-        match self
-            .topics
-            .partition(target)
-            .is_some_and(|p| p.log.high_watermark() > offset)
-        {
+        match self.topics.partition(target).is_some_and(|p| p.log.high_watermark() > offset) {
             true => Progress::Done,
-            false => Progress::Waiting(Some(WrittenMarker {
-                leader_epoch,
-                offset,
-            })),
+            false => Progress::Waiting(Some(WrittenMarker { leader_epoch, offset })),
         }
     }
 

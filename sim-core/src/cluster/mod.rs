@@ -65,10 +65,7 @@ impl Cluster {
     /// Nodes advertise 127.0.0.1 from port 9092, until [`Self::set_listeners`] says otherwise.
     pub fn new(config: Config) -> Result<Self, String> {
         if !(1..=Config::MAX_BROKERS).contains(&config.brokers) {
-            return Err(format!(
-                "the number of brokers must be from 1 to {}",
-                Config::MAX_BROKERS
-            ));
+            return Err(format!("the number of brokers must be from 1 to {}", Config::MAX_BROKERS));
         }
         let mut cluster = Self {
             settings: config.settings.clone(),
@@ -131,11 +128,9 @@ impl Cluster {
     pub fn step(&mut self, now: HostTime, input: Input, outputs: &mut Vec<Output>) {
         self.run_until(now);
         match input {
-            Input::Connected {
-                connection,
-                node,
-                listener,
-            } => self.accept(connection, node, listener),
+            Input::Connected { connection, node, listener } => {
+                self.accept(connection, node, listener)
+            }
             Input::Request { connection, frame } => self.receive(connection, frame),
             Input::Disconnected { connection } => drop(self.forget_connection(connection)),
             Input::Command { id, command } => self.execute(id, *command),
@@ -148,16 +143,12 @@ impl Cluster {
     }
 
     pub(crate) fn emit(&mut self, kind: EventKind) {
-        let event = self
-            .journal
-            .record(self.clock.now(), self.origin.clone(), kind);
+        let event = self.journal.record(self.clock.now(), self.origin.clone(), kind);
         self.outputs.push(Output::Event(event));
     }
 
     pub(crate) fn warn(&mut self, message: impl Into<String>) {
-        self.emit(EventKind::Warning {
-            message: message.into(),
-        });
+        self.emit(EventKind::Warning { message: message.into() });
     }
 
     /// Ids keep counting, so that no client mistakes a new topic or producer for an old one.
@@ -165,10 +156,7 @@ impl Cluster {
         self.close_connections(|_| true);
         self.cancel_fault_waits(|_| true, "the cluster was reset");
         for node in std::mem::take(&mut self.nodes.stopped) {
-            self.outputs.push(Output::Listen {
-                node,
-                accepting: true,
-            });
+            self.outputs.push(Output::Listen { node, accepting: true });
         }
         self.nodes.stalled.clear();
         self.settings = self.config.settings.clone();

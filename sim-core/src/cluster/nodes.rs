@@ -13,10 +13,7 @@ impl Cluster {
             self.nodes.stopped.insert(node);
             self.close_connections(|to| to == node);
         }
-        self.outputs.push(Output::Listen {
-            node,
-            accepting: running,
-        });
+        self.outputs.push(Output::Listen { node, accepting: running });
         self.node_changed(node);
     }
 
@@ -33,9 +30,7 @@ impl Cluster {
     }
 
     fn node_changed(&mut self, node: NodeId) {
-        self.emit(EventKind::Node {
-            state: self.nodes.view(node),
-        });
+        self.emit(EventKind::Node { state: self.nodes.view(node) });
         self.reconcile_topics(|_| true);
     }
 
@@ -43,10 +38,8 @@ impl Cluster {
         let mut changes = Vec::new();
         for topic in self.topics.iter_mut().filter(|topic| chosen(&topic.name)) {
             for partition in &mut topic.partitions {
-                changes.push((
-                    partition.id.clone(),
-                    partition.reconcile(&self.nodes, &topic.config),
-                ));
+                changes
+                    .push((partition.id.clone(), partition.reconcile(&self.nodes, &topic.config)));
             }
         }
         for (id, changes) in changes {
@@ -77,10 +70,7 @@ impl Cluster {
 
     /// Kafka looks again twice in each `replica.lag.time.max.ms`.
     pub(super) fn drop_lagging_replica(&mut self, node: NodeId) {
-        self.repeat(
-            ClusterTimer::ReplicaLag(node),
-            self.settings.replica_lag_time_max / 2,
-        );
+        self.repeat(ClusterTimer::ReplicaLag(node), self.settings.replica_lag_time_max / 2);
         self.change_partitions(
             |_| true,
             |partition, config| {

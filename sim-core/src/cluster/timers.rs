@@ -43,17 +43,9 @@ pub(crate) enum HostTimer {
 impl Cluster {
     /// When [`Self::step`] next has something to do without an input.
     pub fn next_deadline(&self) -> Option<HostTime> {
-        let cluster = self
-            .timers
-            .next_deadline()
-            .and_then(|at| self.clock.host_time_of(at));
-        let session = self
-            .next_group_deadline()
-            .and_then(|at| self.clock.host_time_of_session(at));
-        [self.host_timers.next_deadline(), cluster, session]
-            .into_iter()
-            .flatten()
-            .min()
+        let cluster = self.timers.next_deadline().and_then(|at| self.clock.host_time_of(at));
+        let session = self.next_group_deadline().and_then(|at| self.clock.host_time_of_session(at));
+        [self.host_timers.next_deadline(), cluster, session].into_iter().flatten().min()
     }
 
     /// Each timer fires at its own deadline, so extra ticks change nothing.
@@ -61,9 +53,8 @@ impl Cluster {
         loop {
             self.origin = None;
             self.wake_parked();
-            let Some(deadline) = self
-                .next_deadline()
-                .filter(|&at| at <= now.max(self.clock.host()))
+            let Some(deadline) =
+                self.next_deadline().filter(|&at| at <= now.max(self.clock.host()))
             else {
                 return self.clock.catch_up(now);
             };
@@ -79,8 +70,7 @@ impl Cluster {
     }
 
     pub(crate) fn set_host_timer(&mut self, timer: HostTimer, after: Duration) {
-        self.host_timers
-            .set(timer, self.clock.host() + after.min(Span::MAX));
+        self.host_timers.set(timer, self.clock.host() + after.min(Span::MAX));
     }
 
     fn fire_host_timer(&mut self, timer: HostTimer) {
@@ -137,9 +127,6 @@ impl Cluster {
 
     /// Never at once, or a setting of zero would fire for ever.
     pub(super) fn repeat(&mut self, timer: ClusterTimer, interval: Duration) {
-        self.timers.set(
-            timer,
-            self.clock.now() + interval.max(Duration::from_millis(10)),
-        );
+        self.timers.set(timer, self.clock.now() + interval.max(Duration::from_millis(10)));
     }
 }

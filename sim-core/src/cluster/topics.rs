@@ -18,12 +18,7 @@ impl Cluster {
         partitions: i32,
         replicas: i16,
     ) -> Result<Vec<Vec<NodeId>>, TopicError> {
-        self.topics.place(
-            partitions,
-            replicas,
-            &self.nodes,
-            self.settings.max_partitions,
-        )
+        self.topics.place(partitions, replicas, &self.nodes, self.settings.max_partitions)
     }
 
     pub(crate) fn create_plain_topic(
@@ -54,10 +49,7 @@ impl Cluster {
         let added = self.topics.grow(name, assignment, &self.nodes);
         if !is_internal(name) {
             let partitions = added.iter().map(Partition::view).collect();
-            self.emit(EventKind::TopicCreated {
-                topic: name.into(),
-                partitions,
-            });
+            self.emit(EventKind::TopicCreated { topic: name.into(), partitions });
             self.groups_saw_topic_grow(name);
         }
     }
@@ -66,13 +58,8 @@ impl Cluster {
         let Some(topic) = self.topics.remove(name) else {
             return;
         };
-        topic
-            .partitions
-            .iter()
-            .for_each(|partition| self.parking.notify(&partition.id));
-        self.emit(EventKind::TopicDeleted {
-            topic: topic.name.clone(),
-        });
+        topic.partitions.iter().for_each(|partition| self.parking.notify(&partition.id));
+        self.emit(EventKind::TopicDeleted { topic: topic.name.clone() });
         self.groups_saw_topic_go(&topic);
         self.retry_blocked_transactions();
     }
@@ -108,15 +95,8 @@ impl Cluster {
     /// Tells waiting requests and observers.
     pub(crate) fn partition_changed(&mut self, id: &TopicPartition, change: PartitionChange) {
         self.parking.notify(id);
-        if let Some(partition) = self
-            .topics
-            .partition(id)
-            .filter(|_| !is_internal(&id.topic))
-        {
-            self.emit(EventKind::Partition {
-                change,
-                state: partition.view(),
-            });
+        if let Some(partition) = self.topics.partition(id).filter(|_| !is_internal(&id.topic)) {
+            self.emit(EventKind::Partition { change, state: partition.view() });
         }
     }
 
@@ -160,11 +140,7 @@ impl Cluster {
 
     pub(super) fn expire_producers(&mut self) {
         let cutoff = self.clock.now() - self.settings.producer_id_expiration;
-        for partition in self
-            .topics
-            .iter_mut()
-            .flat_map(|topic| &mut topic.partitions)
-        {
+        for partition in self.topics.iter_mut().flat_map(|topic| &mut topic.partitions) {
             partition.log.producers.expire(cutoff);
         }
     }

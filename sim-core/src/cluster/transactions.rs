@@ -17,36 +17,26 @@ impl Cluster {
             log: self.check_coordinator_log(CoordinatorKind::Transaction, id),
             next_producer_id: &mut self.ids.next_producer_id,
         };
-        decision(
-            self.transactions.get_mut(id).ok_or(TxnError::UnknownId)?,
-            &mut context,
-        )
+        decision(self.transactions.get_mut(id).ok_or(TxnError::UnknownId)?, &mut context)
     }
 
     /// Shares the coordinator's copy of the id, if it has one.
     pub(crate) fn transactional_name(&self, id: &str) -> Name {
-        self.transactions
-            .get(id)
-            .map_or_else(|| id.into(), |transaction| transaction.id.clone())
+        self.transactions.get(id).map_or_else(|| id.into(), |transaction| transaction.id.clone())
     }
 
     pub(crate) fn transaction_changed(&mut self, id: &str, change: TransactionChange) {
         let Some(transaction) = self.transactions.get(id) else {
             return;
         };
-        let (id, deadline, state) = (
-            transaction.id.clone(),
-            transaction.deadline(),
-            transaction.view(),
-        );
+        let (id, deadline, state) =
+            (transaction.id.clone(), transaction.deadline(), transaction.view());
         match (&change, deadline) {
             (TransactionChange::Began, Some(deadline)) => {
-                self.timers
-                    .set(ClusterTimer::TransactionTimeout(id), deadline);
+                self.timers.set(ClusterTimer::TransactionTimeout(id), deadline);
             }
             (TransactionChange::Decided { .. }, _) => {
-                self.timers
-                    .cancel(&ClusterTimer::TransactionTimeout(id.clone()));
+                self.timers.cancel(&ClusterTimer::TransactionTimeout(id.clone()));
                 self.blocked_transactions.remove(&id);
                 self.set_host_timer(HostTimer::Markers(id), self.config.marker_delay);
             }
@@ -68,14 +58,10 @@ impl Cluster {
             let producer_id = self.ids.next_producer_id.take();
             let transaction =
                 Transaction::new(id.into(), producer_id, timeout_ms, self.clock.now());
-            self.transactions
-                .insert(transaction.id.clone(), transaction);
+            self.transactions.insert(transaction.id.clone(), transaction);
         }
         let (init, producer) = self.decide(id, |transaction, context| {
-            Ok((
-                transaction.init(timeout_ms, expected, caller, context)?,
-                transaction.producer,
-            ))
+            Ok((transaction.init(timeout_ms, expected, caller, context)?, transaction.producer))
         })?;
         match init {
             Init::Ready { fenced } => {
@@ -95,9 +81,8 @@ impl Cluster {
         producer: Producer,
         partitions: &[TopicPartition],
     ) -> Result<(), TxnError> {
-        let change = self.decide(id, |txn, context| {
-            txn.add_partitions(producer, partitions, context)
-        })?;
+        let change =
+            self.decide(id, |txn, context| txn.add_partitions(producer, partitions, context))?;
         if let Some(change) = change {
             self.transaction_changed(id, change);
         }
@@ -110,10 +95,7 @@ impl Cluster {
         producer: Producer,
         partition: &TopicPartition,
     ) -> Result<(), TxnError> {
-        self.transactions
-            .get(id)
-            .ok_or(TxnError::UnknownId)?
-            .verify_partition(producer, partition)
+        self.transactions.get(id).ok_or(TxnError::UnknownId)?.verify_partition(producer, partition)
     }
 
     /// Returns the id and epoch for the producer's next transaction.
@@ -125,18 +107,12 @@ impl Cluster {
         version: TransactionVersion,
     ) -> Result<Producer, TxnError> {
         let (ending, next) = self.decide(id, |transaction, context| {
-            Ok((
-                transaction.end(producer, outcome, version, context)?,
-                transaction.next_producer(),
-            ))
+            Ok((transaction.end(producer, outcome, version, context)?, transaction.next_producer()))
         })?;
         if ending == Ending::Decided {
             self.transaction_changed(
                 id,
-                TransactionChange::Decided {
-                    outcome,
-                    cause: EndCause::EndTxn,
-                },
+                TransactionChange::Decided { outcome, cause: EndCause::EndTxn },
             );
         }
         Ok(next)
@@ -145,9 +121,7 @@ impl Cluster {
     /// Without a working coordinator, the timeout waits for one.
     pub(crate) fn time_out_transaction(&mut self, id: &Name) {
         let aborted = self.check_loaded(CoordinatorKind::Transaction, id).is_ok()
-            && self
-                .decide(id, |txn, context| txn.fence(FencedBy::Timeout, context))
-                .is_ok();
+            && self.decide(id, |txn, context| txn.fence(FencedBy::Timeout, context)).is_ok();
         if aborted {
             self.coordinator_aborted(id, EndCause::Timeout);
         } else {
@@ -156,21 +130,13 @@ impl Cluster {
     }
 
     fn coordinator_aborted(&mut self, id: &str, cause: EndCause) {
-        self.transaction_changed(
-            id,
-            TransactionChange::Decided {
-                outcome: Outcome::Abort,
-                cause,
-            },
-        );
+        self.transaction_changed(id, TransactionChange::Decided { outcome: Outcome::Abort, cause });
     }
 
     pub(super) fn expire_transactional_ids(&mut self) {
         let cutoff = self.clock.now() - self.settings.transactional_id_expiration;
-        let expired = self
-            .transactions
-            .values()
-            .filter(|txn| txn.is_idle() && txn.updated_at <= cutoff);
+        let expired =
+            self.transactions.values().filter(|txn| txn.is_idle() && txn.updated_at <= cutoff);
         for id in expired.map(|txn| txn.id.clone()).collect::<Vec<_>>() {
             self.forget_transactional_id(&id);
         }

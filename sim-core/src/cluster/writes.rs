@@ -35,10 +35,7 @@ impl Cluster {
         if !bumps_epoch && !self.settings.transaction_partition_verification_enable {
             return Ok(false);
         }
-        let (partition, _) = self
-            .topics
-            .partition_mut(id)
-            .ok_or(LeaderError::UnknownPartition)?;
+        let (partition, _) = self.topics.partition_mut(id).ok_or(LeaderError::UnknownPartition)?;
         Ok(partition.log.producers.start_verification(
             producer,
             sequence,
@@ -98,15 +95,10 @@ impl Cluster {
         group: &str,
     ) -> Result<(), WriteError> {
         let home = self.coordinator_partition(CoordinatorKind::Group, group);
-        let (partition, _) = self
-            .topics
-            .partition_mut(&home)
-            .ok_or(LeaderError::UnknownPartition)?;
+        let (partition, _) =
+            self.topics.partition_mut(&home).ok_or(LeaderError::UnknownPartition)?;
         partition.log.producers.check_epoch(producer)?;
-        partition
-            .log
-            .producers
-            .record_staged_offsets(producer, self.clock.now());
+        partition.log.producers.record_staged_offsets(producer, self.clock.now());
         Ok(())
     }
 
@@ -118,29 +110,17 @@ impl Cluster {
         transactional_id: Option<&Name>,
     ) -> Result<Appended, WriteError> {
         self.check_room_for(batch.bytes().len())?;
-        let (partition, config) = self
-            .topics
-            .partition_mut(id)
-            .ok_or(LeaderError::UnknownPartition)?;
+        let (partition, config) =
+            self.topics.partition_mut(id).ok_or(LeaderError::UnknownPartition)?;
         check_writable(partition, config, acks_all)?;
         let max_expanded_bytes = self.settings.max_expanded_batch_bytes;
-        let validator = Validator {
-            config,
-            clock: &self.clock,
-            max_expanded_bytes,
-        };
-        let appended = partition
-            .log
-            .append(batch, partition.leader_epoch, &validator)?;
+        let validator = Validator { config, clock: &self.clock, max_expanded_bytes };
+        let appended = partition.log.append(batch, partition.leader_epoch, &validator)?;
         match (&appended, batch.producer()) {
             (Appended::New(stored), _) => self.stored(id, stored.clone(), transactional_id),
             (Appended::Duplicate(original), Some(producer)) => {
                 let offset = original.base_offset;
-                self.emit(EventKind::Duplicate {
-                    partition: id.clone(),
-                    producer,
-                    offset,
-                });
+                self.emit(EventKind::Duplicate { partition: id.clone(), producer, offset });
             }
             (Appended::Duplicate(_), None) => {}
         }
@@ -155,19 +135,15 @@ impl Cluster {
         transactional_id: Option<&Name>,
     ) -> Result<Option<Offset>, WriteError> {
         let now = self.clock.now();
-        let (partition, config) = self
-            .topics
-            .partition_mut(id)
-            .ok_or(LeaderError::UnknownPartition)?;
+        let (partition, config) =
+            self.topics.partition_mut(id).ok_or(LeaderError::UnknownPartition)?;
         check_writable(partition, config, true)?;
         if CoordinatorKind::of_topic(&id.topic) == Some(CoordinatorKind::Group) {
             partition.log.note_marker(marker, now)?;
             self.complete_staged_offsets(id.partition, marker);
             return Ok(None);
         }
-        let batch = partition
-            .log
-            .append_marker(marker, partition.leader_epoch, config, now)?;
+        let batch = partition.log.append_marker(marker, partition.leader_epoch, config, now)?;
         let offset = batch.base_offset();
         self.stored(id, batch, transactional_id);
         Ok(Some(offset))
@@ -178,15 +154,9 @@ impl Cluster {
         if let Some((partition, config)) = self.topics.partition_mut(id) {
             partition.update_high_watermark(config);
             let state = partition.view();
-            let transactional_id = transactional_id
-                .filter(|_| batch.is_transactional())
-                .cloned();
+            let transactional_id = transactional_id.filter(|_| batch.is_transactional()).cloned();
             self.parking.notify(id);
-            self.emit(EventKind::Appended {
-                batch,
-                transactional_id,
-                state,
-            });
+            self.emit(EventKind::Appended { batch, transactional_id, state });
         }
     }
 
@@ -194,9 +164,8 @@ impl Cluster {
         let limit = self.settings.max_stored_bytes;
         if self.stored_bytes_bound + bytes > limit {
             let partitions = self.topics.iter().flat_map(|topic| &topic.partitions);
-            self.stored_bytes_bound = partitions
-                .map(|partition| partition.log.size_in_bytes())
-                .sum();
+            self.stored_bytes_bound =
+                partitions.map(|partition| partition.log.size_in_bytes()).sum();
         }
         if self.stored_bytes_bound + bytes > limit {
             Err(WriteError::StoreIsFull(limit))

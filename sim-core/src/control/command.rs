@@ -15,11 +15,7 @@ use crate::types::{Address, NodeId, Outcome, TopicPartition};
 // Doc comments here are the help text and the API description, so they are written for users.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(feature = "clap", derive(clap::Subcommand))]
-#[serde(
-    rename_all = "kebab-case",
-    rename_all_fields = "kebab-case",
-    deny_unknown_fields
-)]
+#[serde(rename_all = "kebab-case", rename_all_fields = "kebab-case", deny_unknown_fields)]
 pub enum Command {
     /// Show what the cluster holds.
     State {},
@@ -214,10 +210,7 @@ pub enum Command {
     /// transaction with the given outcome.
     #[serde(skip)]
     #[cfg_attr(feature = "clap", command(skip))]
-    Feed {
-        records: Vec<(TopicPartition, Record)>,
-        outcome: Option<Outcome>,
-    },
+    Feed { records: Vec<(TopicPartition, Record)>, outcome: Option<Outcome> },
 }
 
 fn default_wait() -> Span {

@@ -14,11 +14,7 @@ use crate::types::{Address, Name, NodeId, ProducerId, TopicPartition};
 
 impl Cluster {
     pub(crate) fn execute(&mut self, id: u64, command: Command) {
-        if let Some(result) = self
-            .answer(id, command)
-            .map_err(CommandError::Refused)
-            .transpose()
-        {
+        if let Some(result) = self.answer(id, command).map_err(CommandError::Refused).transpose() {
             self.outputs.push(Output::CommandResult { id, result });
         }
     }
@@ -27,15 +23,11 @@ impl Cluster {
         let message = match command {
             Command::State {} => return Ok(Some(Answer::State(Box::new(self.view())))),
             Command::Explain {} => {
-                return Ok(Some(Answer::Explanations {
-                    explanations: self.explain(),
-                }));
+                return Ok(Some(Answer::Explanations { explanations: self.explain() }));
             }
             Command::Events { after } => return Ok(Some(self.journal.lines_after(after))),
             Command::FaultList {} => {
-                return Ok(Some(Answer::Faults {
-                    faults: self.rules.views(),
-                }));
+                return Ok(Some(Answer::Faults { faults: self.rules.views() }));
             }
             Command::FaultWait { name, timeout } => return self.wait_for_fault(id, &name, timeout),
             Command::FaultAdd(fault) => self.add_fault(fault)?,
@@ -49,10 +41,9 @@ impl Cluster {
             Command::ExpireProducer { topic, producer_id } => {
                 self.expire_producer(&topic, producer_id.map(ProducerId))?
             }
-            Command::SetEpoch {
-                transactional_id,
-                epoch,
-            } => self.set_epoch(&transactional_id, epoch)?,
+            Command::SetEpoch { transactional_id, epoch } => {
+                self.set_epoch(&transactional_id, epoch)?
+            }
             Command::HangTransaction { partition } => self.hang_transaction(&partition)?,
             Command::HoldMarkers { topic } => self.hold_markers(topic.as_deref())?,
             Command::ReleaseMarkers {} => self.release_markers(),
@@ -64,40 +55,26 @@ impl Cluster {
             Command::Start { node } => self.start_or_stop(node, true)?,
             Command::Stall { node } => self.stall_or_resume(node, true)?,
             Command::Resume { node } => self.stall_or_resume(node, false)?,
-            Command::MoveLeader {
-                partition,
-                node,
-                unclean,
-            } => self.move_leader(&partition, node, unclean)?,
-            Command::MoveCoordinator {
-                group,
-                transactional_id,
-                node,
-                loading,
-            } => {
+            Command::MoveLeader { partition, node, unclean } => {
+                self.move_leader(&partition, node, unclean)?
+            }
+            Command::MoveCoordinator { group, transactional_id, node, loading } => {
                 self.move_coordinator(group.as_deref(), transactional_id.as_deref(), node, loading)?
             }
             Command::ClockAdvance { duration } => self.advance_clock(duration)?,
             Command::ClockPause {} => self.pause_clock(true),
             Command::ClockResume {} => self.pause_clock(false),
-            Command::CreateTopic {
-                topic,
-                partitions,
-                replicas,
-                config,
-            } => self.create_topic_by_command(&topic, partitions.unwrap_or(1), replicas, config)?,
+            Command::CreateTopic { topic, partitions, replicas, config } => {
+                self.create_topic_by_command(&topic, partitions.unwrap_or(1), replicas, config)?
+            }
             Command::Compact { topic } => self.compact(&topic)?,
             Command::Reset {} => self.reset().map(|()| "reset the cluster".to_owned())?,
-            Command::Advertise {
-                node,
-                address,
-                listener,
-            } => self.advertise(node, address, listener)?,
+            Command::Advertise { node, address, listener } => {
+                self.advertise(node, address, listener)?
+            }
             Command::Feed { records, outcome } => self.feed(records, outcome)?,
         };
-        self.emit(EventKind::Controlled {
-            message: message.clone(),
-        });
+        self.emit(EventKind::Controlled { message: message.clone() });
         Ok(Some(Answer::Done { message }))
     }
 
@@ -107,32 +84,18 @@ impl Cluster {
         let topics = self.topics.iter().filter(|topic| {
             !crate::replication::is_internal(&topic.name) || text.starts_with("__")
         });
-        let all = topics
-            .flat_map(|topic| &topic.partitions)
-            .map(|partition| partition.id.clone());
+        let all = topics.flat_map(|topic| &topic.partitions).map(|partition| partition.id.clone());
         let (chosen, others): (Vec<_>, Vec<_>) = all.partition(|id| pattern.matches(id));
-        if chosen.is_empty() {
-            Err(none_like("partition", text, &others))
-        } else {
-            Ok(chosen)
-        }
+        if chosen.is_empty() { Err(none_like("partition", text, &others)) } else { Ok(chosen) }
     }
 
     fn groups_with_members(&self, group: &str) -> Result<Vec<(Name, Vec<MemberView>)>, String> {
-        let groups: BTreeMap<_, _> = self
-            .group_views()
-            .into_iter()
-            .map(|view| (view.group, view.members))
-            .collect();
-        let occupied = groups
-            .iter()
-            .filter(|(_, members)| !members.is_empty())
-            .map(|(name, _)| name);
+        let groups: BTreeMap<_, _> =
+            self.group_views().into_iter().map(|view| (view.group, view.members)).collect();
+        let occupied =
+            groups.iter().filter(|(_, members)| !members.is_empty()).map(|(name, _)| name);
         let chosen = select("group with members", group, occupied)?;
-        Ok(groups
-            .into_iter()
-            .filter(|(name, _)| chosen.contains(name))
-            .collect())
+        Ok(groups.into_iter().filter(|(name, _)| chosen.contains(name)).collect())
     }
 
     fn evict(&mut self, group: &str, member: &str) -> Result<String, String> {
@@ -145,10 +108,7 @@ impl Cluster {
         };
         let groups = self.groups_with_members(group)?;
         let members = || groups.iter().flat_map(|(_, members)| members);
-        let evicted: Vec<_> = members()
-            .filter(named)
-            .map(|member| &member.member_id)
-            .collect();
+        let evicted: Vec<_> = members().filter(named).map(|member| &member.member_id).collect();
         if evicted.is_empty() {
             return Err(none_like(
                 "member",
@@ -156,33 +116,21 @@ impl Cluster {
                 &members().map(|m| &m.member_id).collect::<Vec<_>>(),
             ));
         }
-        for (group, _) in groups
-            .iter()
-            .filter(|(_, members)| members.iter().any(|m| named(&m)))
-        {
+        for (group, _) in groups.iter().filter(|(_, members)| members.iter().any(|m| named(&m))) {
             self.evict_members(group, &pattern);
         }
         Ok(format!("evicted {}", list(&evicted)))
     }
 
     fn rebalance(&mut self, group: &str) -> Result<String, String> {
-        let groups: Vec<_> = self
-            .groups_with_members(group)?
-            .into_iter()
-            .map(|(name, _)| name)
-            .collect();
+        let groups: Vec<_> =
+            self.groups_with_members(group)?.into_iter().map(|(name, _)| name).collect();
         groups.iter().for_each(|group| self.force_rebalance(group));
         Ok(format!("began a rebalance of {}", list(&groups)))
     }
 
     fn advance_clock(&mut self, duration: Span) -> Result<String, String> {
-        if self
-            .clock
-            .now()
-            .since(self.clock.wall())
-            .saturating_add(duration.0)
-            > Span::MAX
-        {
+        if self.clock.now().since(self.clock.wall()).saturating_add(duration.0) > Span::MAX {
             return Err("the clock may run at most 100 years ahead".into());
         }
         self.clock.advance(duration.0);
@@ -208,24 +156,14 @@ impl Cluster {
             .and_then(|()| self.place_replicas(partitions, replicas));
         let assignment =
             assignment.map_err(|error| format!("cannot create topic {name:?}: {error}"))?;
-        self.create_topic(
-            name,
-            assignment,
-            TopicConfig::new(&self.settings, overrides)?,
-        );
+        self.create_topic(name, assignment, TopicConfig::new(&self.settings, overrides)?);
         Ok(format!("created topic {name}"))
     }
 
     fn compact(&mut self, topic: &str) -> Result<String, String> {
-        let compacted = self
-            .topics
-            .user_topics()
-            .filter(|topic| topic.config.compact);
-        let chosen = select(
-            "topic with cleanup.policy=compact",
-            topic,
-            compacted.map(|topic| &topic.name),
-        )?;
+        let compacted = self.topics.user_topics().filter(|topic| topic.config.compact);
+        let chosen =
+            select("topic with cleanup.policy=compact", topic, compacted.map(|topic| &topic.name))?;
         self.compact_topics(|name| chosen.iter().any(|chosen| **chosen == *name), true);
         Ok(format!("compacted {}", list(&chosen)))
     }
@@ -240,9 +178,7 @@ impl Cluster {
         check_listener(listener, &self.nodes)?;
         let message = format!("node {node} now advertises {address}");
         self.nodes.advertised[listener][node.0 as usize - 1] = address;
-        self.emit(EventKind::Node {
-            state: self.nodes.view(node),
-        });
+        self.emit(EventKind::Node { state: self.nodes.view(node) });
         Ok(message)
     }
 }

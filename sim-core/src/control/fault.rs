@@ -95,11 +95,7 @@ macro_rules! setters {
 impl Fault {
     /// A rule called `name` for requests to `api`. It still needs an action.
     pub fn new(name: impl Into<String>, api: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            api: api.into(),
-            ..Self::default()
-        }
+        Self { name: name.into(), api: api.into(), ..Self::default() }
     }
 
     setters! {

@@ -36,50 +36,30 @@ impl Cluster {
         let count = records.len();
         let mut by_partition: BTreeMap<TopicPartition, Vec<Record>> = BTreeMap::new();
         for (id, record) in records {
-            let timestamp = if record.timestamp.0 == 0 {
-                self.clock.wall()
-            } else {
-                record.timestamp
-            };
-            by_partition.entry(id).or_default().push(Record {
-                timestamp,
-                ..record
-            });
+            let timestamp =
+                if record.timestamp.0 == 0 { self.clock.wall() } else { record.timestamp };
+            by_partition.entry(id).or_default().push(Record { timestamp, ..record });
         }
-        by_partition
-            .keys()
-            .try_for_each(|id| self.check_feedable(id))?;
+        by_partition.keys().try_for_each(|id| self.check_feedable(id))?;
         let marker = outcome.map(|outcome| {
             let producer = Producer::new(self.ids.next_producer_id.take().0, 0);
-            Marker {
-                producer,
-                outcome,
-                coordinator_epoch: 0,
-                bumps_epoch: false,
-            }
+            Marker { producer, outcome, coordinator_epoch: 0, bumps_epoch: false }
         });
         for (id, records) in &by_partition {
             let written = self.write_records(id, records, marker.map(|marker| marker.producer));
             // Even after a failure, or the transaction would hang.
             if let Some(marker) = &marker {
-                self.write_marker(id, marker, None)
-                    .map_err(|error| format!("{id}: {error}"))?;
+                self.write_marker(id, marker, None).map_err(|error| format!("{id}: {error}"))?;
             }
             written?;
         }
-        let aborted = if outcome == Some(Outcome::Abort) {
-            " in an aborted transaction"
-        } else {
-            ""
-        };
+        let aborted =
+            if outcome == Some(Outcome::Abort) { " in an aborted transaction" } else { "" };
         Ok(format!("fed {count} records{aborted}"))
     }
 
     fn check_feedable(&self, id: &TopicPartition) -> Result<(), String> {
-        let partition = self
-            .topics
-            .partition(id)
-            .filter(|_| !is_internal(&id.topic));
+        let partition = self.topics.partition(id).filter(|_| !is_internal(&id.topic));
         partition
             .ok_or_else(|| self.no_such_partition(id))?
             .leader
@@ -93,11 +73,8 @@ impl Cluster {
         records: &[Record],
         producer: Option<Producer>,
     ) -> Result<(), String> {
-        let mut builder = BatchBuilder {
-            producer,
-            transactional: producer.is_some(),
-            ..BatchBuilder::default()
-        };
+        let mut builder =
+            BatchBuilder { producer, transactional: producer.is_some(), ..BatchBuilder::default() };
         let mut rest = records;
         while !rest.is_empty() {
             let mut count = rest.len();
@@ -106,8 +83,7 @@ impl Cluster {
                 count /= 2;
                 batch = builder.build(&rest[..count]);
             }
-            self.append(id, &batch, false, None)
-                .map_err(|error| format!("{id}: {error}"))?;
+            self.append(id, &batch, false, None).map_err(|error| format!("{id}: {error}"))?;
             builder.base_sequence += count as i32;
             rest = &rest[count..];
         }

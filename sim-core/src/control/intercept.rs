@@ -56,17 +56,11 @@ impl Rules {
     }
 
     fn kept_by(&self, name: &str) -> Vec<CallId> {
-        self.kept
-            .iter()
-            .filter(|(_, kept)| *kept.rule == *name)
-            .map(|(id, _)| *id)
-            .collect()
+        self.kept.iter().filter(|(_, kept)| *kept.rule == *name).map(|(id, _)| *id).collect()
     }
 
     fn take(&mut self, id: CallId) -> Option<Kept> {
-        self.kept
-            .remove(&id)
-            .inspect(|kept| self.kept_bytes -= kept.size())
+        self.kept.remove(&id).inspect(|kept| self.kept_bytes -= kept.size())
     }
 
     pub fn views(&self) -> Vec<FaultView> {
@@ -103,11 +97,7 @@ impl Cluster {
             .find_map(|rule| rule.fires_on(call, subject, after).then_some(rule))?;
         let (name, action, effect) = (rule.name.clone(), rule.action, rule.effect());
         let cause = self.origin.replace(call.origin.clone());
-        self.emit(EventKind::FaultFired {
-            fault: name.clone(),
-            api: call.api,
-            action: effect,
-        });
+        self.emit(EventKind::FaultFired { fault: name.clone(), api: call.api, action: effect });
         self.origin = cause;
         self.end_fault_waits(|waited| waited == &*name, &Ok(fired(&name)));
         Some((name, action))
@@ -120,11 +110,7 @@ impl Cluster {
             Action::Silence => {}
             Action::Disconnect => self.close(connection),
             Action::Keep { delay, disconnect } => {
-                let kept = Kept {
-                    rule,
-                    call: call.clone(),
-                    reply,
-                };
+                let kept = Kept { rule, call: call.clone(), reply };
                 if self.rules.kept.len() >= MAX_KEPT
                     || self.rules.kept_bytes + kept.size() > MAX_KEPT_BYTES
                 {
@@ -147,30 +133,22 @@ impl Cluster {
 
     pub(crate) fn end_delay(&mut self, id: CallId) {
         match self.rules.take(id) {
-            Some(Kept {
-                call,
-                reply: Some(reply),
-                ..
-            }) => self.send(call.origin.connection, Some(reply)),
-            Some(Kept { call, .. }) => self.resume_call(Call {
-                received_at: self.clock.host(),
-                ..call
-            }),
+            Some(Kept { call, reply: Some(reply), .. }) => {
+                self.send(call.origin.connection, Some(reply))
+            }
+            Some(Kept { call, .. }) => {
+                self.resume_call(Call { received_at: self.clock.host(), ..call })
+            }
             None => {}
         }
     }
 
     pub(super) fn add_fault(&mut self, fault: Fault) -> Result<String, String> {
         if self.rules.find(&fault.name).is_ok() {
-            return Err(format!(
-                "fault {:?} already exists; remove it first",
-                fault.name
-            ));
+            return Err(format!("fault {:?} already exists; remove it first", fault.name));
         }
         if self.rules.rules.len() >= MAX_RULES {
-            return Err(format!(
-                "there are already {MAX_RULES} faults, which is the limit"
-            ));
+            return Err(format!("there are already {MAX_RULES} faults, which is the limit"));
         }
         let rule = Rule::new(fault, &self.nodes, self.config.seed)?;
         let message = format!("added fault {}: {rule}", rule.name);
@@ -200,10 +178,7 @@ impl Cluster {
         let fired = self.rules.find(name)?.fired;
         self.release_fault(name, false)?;
         self.rules.rules.retain(|rule| *rule.name != *name);
-        self.cancel_fault_waits(
-            |waited| waited == name,
-            "the fault was removed before it fired",
-        );
+        self.cancel_fault_waits(|waited| waited == name, "the fault was removed before it fired");
         Ok(match fired {
             0 => format!("removed fault {name}, which never fired"),
             _ => format!("removed fault {name}"),
@@ -227,10 +202,7 @@ impl Cluster {
 
     pub(crate) fn give_up_fault_wait(&mut self, id: u64) {
         if let Some((name, timeout)) = self.rules.waits.remove(&id) {
-            let result = Err(CommandError::NeverFired {
-                name: name.to_string(),
-                timeout,
-            });
+            let result = Err(CommandError::NeverFired { name: name.to_string(), timeout });
             self.outputs.push(Output::CommandResult { id, result });
         }
     }
@@ -244,22 +216,13 @@ impl Cluster {
         of_fault: impl Fn(&str) -> bool,
         result: &Result<Answer, CommandError>,
     ) {
-        for (id, _) in self
-            .rules
-            .waits
-            .extract_if(.., |_, (name, _)| of_fault(name))
-        {
+        for (id, _) in self.rules.waits.extract_if(.., |_, (name, _)| of_fault(name)) {
             self.host_timers.cancel(&HostTimer::FaultWait(id));
-            self.outputs.push(Output::CommandResult {
-                id,
-                result: result.clone(),
-            });
+            self.outputs.push(Output::CommandResult { id, result: result.clone() });
         }
     }
 }
 
 fn fired(name: &str) -> Answer {
-    Answer::Done {
-        message: format!("fault {name} has fired"),
-    }
+    Answer::Done { message: format!("fault {name} has fired") }
 }

@@ -28,11 +28,7 @@ impl Cluster {
         }
         Ok(format!(
             "node {node} {} from leaders",
-            if stalled {
-                "no longer copies"
-            } else {
-                "copies again"
-            }
+            if stalled { "no longer copies" } else { "copies again" }
         ))
     }
 
@@ -58,11 +54,7 @@ impl Cluster {
         let (kind, keys): (_, Vec<Name>) = match (group, transactional_id) {
             (Some(group), None) if group.contains('*') => (
                 CoordinatorKind::Group,
-                select(
-                    "group",
-                    group,
-                    self.group_views().iter().map(|view| &view.group),
-                )?,
+                select("group", group, self.group_views().iter().map(|view| &view.group))?,
             ),
             (None, Some(id)) if id.contains('*') => (
                 CoordinatorKind::Transaction,
@@ -75,13 +67,9 @@ impl Cluster {
         check_node(node, &self.nodes)?;
         self.ensure_internal_topic(kind)
             .map_err(|error| format!("{} cannot be created: {error}", kind.topic()))?;
-        let partitions: Vec<_> = keys
-            .iter()
-            .map(|key| self.coordinator_partition(kind, key))
-            .collect();
-        partitions
-            .iter()
-            .try_for_each(|id| self.check_may_lead(id, node, false))?;
+        let partitions: Vec<_> =
+            keys.iter().map(|key| self.coordinator_partition(kind, key)).collect();
+        partitions.iter().try_for_each(|id| self.check_may_lead(id, node, false))?;
         for id in partitions {
             if let Some(Span(loading)) = loading {
                 self.loading.insert(id.clone());
@@ -99,16 +87,9 @@ impl Cluster {
         unclean: bool,
     ) -> Result<(), String> {
         check_node(node, &self.nodes)?;
-        let partition = self
-            .topics
-            .partition(id)
-            .ok_or_else(|| self.no_such_partition(id))?;
+        let partition = self.topics.partition(id).ok_or_else(|| self.no_such_partition(id))?;
         if !self.nodes.is_running(node) {
-            return Err(none_like(
-                "running node",
-                node,
-                &self.nodes.running().collect::<Vec<_>>(),
-            ));
+            return Err(none_like("running node", node, &self.nodes.running().collect::<Vec<_>>()));
         }
         match partition.replicas.contains(&node) {
             true if unclean || partition.is_clean_candidate(node) => Ok(()),
@@ -126,10 +107,8 @@ impl Cluster {
 
     /// A node without a replica gets the old leader's, so a topic with one replica can move too.
     fn hand_over(&mut self, id: &TopicPartition, node: NodeId) {
-        let Some((partition, _)) = self
-            .topics
-            .partition_mut(id)
-            .filter(|(p, _)| p.leader != Some(node))
+        let Some((partition, _)) =
+            self.topics.partition_mut(id).filter(|(p, _)| p.leader != Some(node))
         else {
             return;
         };
@@ -140,14 +119,7 @@ impl Cluster {
     }
 
     pub(super) fn no_such_partition(&self, id: &TopicPartition) -> String {
-        let all = self
-            .topics
-            .user_topics()
-            .flat_map(|topic| &topic.partitions);
-        none_like(
-            "partition",
-            id,
-            &all.map(|partition| &partition.id).collect::<Vec<_>>(),
-        )
+        let all = self.topics.user_topics().flat_map(|topic| &topic.partitions);
+        none_like("partition", id, &all.map(|partition| &partition.id).collect::<Vec<_>>())
     }
 }

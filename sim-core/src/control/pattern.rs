@@ -20,23 +20,15 @@ pub(crate) struct PartitionPattern {
 impl PartitionPattern {
     pub fn parse(text: &str) -> Result<Self, String> {
         if !text.contains(':') {
-            return Ok(Self {
-                topic: Pattern::new(text),
-                partition: None,
-            });
+            return Ok(Self { topic: Pattern::new(text), partition: None });
         }
         let TopicPartition { topic, partition } = text.parse()?;
-        Ok(Self {
-            topic: Pattern::new(&topic),
-            partition: Some(partition),
-        })
+        Ok(Self { topic: Pattern::new(&topic), partition: Some(partition) })
     }
 
     pub fn matches(&self, id: &TopicPartition) -> bool {
         self.topic.matches(&id.topic)
-            && self
-                .partition
-                .is_none_or(|partition| partition == id.partition)
+            && self.partition.is_none_or(|partition| partition == id.partition)
     }
 }
 
@@ -48,11 +40,7 @@ pub(super) fn select<'a>(
 ) -> Result<Vec<Name>, String> {
     let pattern = Pattern::new(text);
     let (chosen, others): (Vec<_>, Vec<_>) = names.cloned().partition(|name| pattern.matches(name));
-    if chosen.is_empty() {
-        Err(none_like(what, text, &others))
-    } else {
-        Ok(chosen)
-    }
+    if chosen.is_empty() { Err(none_like(what, text, &others)) } else { Ok(chosen) }
 }
 
 pub(super) fn none_like(
@@ -62,19 +50,12 @@ pub(super) fn none_like(
 ) -> String {
     match choices {
         [] => format!("no {what} matches \"{text}\": there is none"),
-        _ => format!(
-            "no {what} matches \"{text}\". Valid choices: {}",
-            list(choices)
-        ),
+        _ => format!("no {what} matches \"{text}\". Valid choices: {}", list(choices)),
     }
 }
 
 pub(super) fn list(items: &[impl fmt::Display]) -> String {
-    let shown: Vec<String> = items
-        .iter()
-        .take(MAX_CHOICES)
-        .map(ToString::to_string)
-        .collect();
+    let shown: Vec<String> = items.iter().take(MAX_CHOICES).map(ToString::to_string).collect();
     match items.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -50,15 +50,13 @@ impl Rule {
         check_matchers(&fault, nodes)?;
         let apis = match fault.api.trim() {
             "*" => api_table().map(|row| row.api).collect(),
-            list => list
-                .split(',')
-                .map(|api| api.trim().parse())
-                .collect::<Result<Vec<_>, _>>()?,
+            list => list.split(',').map(|api| api.trim().parse()).collect::<Result<Vec<_>, _>>()?,
         };
         let pattern = |text: &Option<String>| text.as_deref().map(Pattern::new);
-        let seed = fault.name.bytes().fold(seed, |seed, byte| {
-            seed.wrapping_mul(31).wrapping_add(byte.into())
-        });
+        let seed = fault
+            .name
+            .bytes()
+            .fold(seed, |seed, byte| seed.wrapping_mul(31).wrapping_add(byte.into()));
         Ok(Self {
             name: fault.name.as_str().into(),
             action: action(&fault, &apis)?,
@@ -86,37 +84,25 @@ impl Rule {
         }
         self.matched += 1;
         let fires = self.matched > self.fault.skip
-            && self
-                .fault
-                .probability
-                .is_none_or(|chance| self.dice.f64() < chance);
+            && self.fault.probability.is_none_or(|chance| self.dice.f64() < chance);
         self.fired += u64::from(fires);
         fires
     }
 
     fn matches(&self, call: &Call, subject: &Subject) -> bool {
         let fits = |pattern: &Option<Pattern>, name: Option<&Name>| {
-            pattern
-                .as_ref()
-                .is_none_or(|pattern| name.is_some_and(|name| pattern.matches(name)))
+            pattern.as_ref().is_none_or(|pattern| name.is_some_and(|name| pattern.matches(name)))
         };
         let fault = &self.fault;
-        let partitions = subject
-            .partitions
-            .iter()
-            .map(|(id, _)| (&id.topic, Some(id.partition)));
+        let partitions = subject.partitions.iter().map(|(id, _)| (&id.topic, Some(id.partition)));
         let mut places = partitions.chain(subject.topics.iter().map(|topic| (topic, None)));
         let anywhere = self.topic.is_none() && fault.partition.is_none();
         fits(&self.transactional_id, subject.transactional_id.as_ref())
             && fits(&self.group, subject.group.as_ref())
             && fits(&self.client_id, Some(&call.origin.client_id))
             && fault.node.is_none_or(|node| node == call.node)
-            && fault
-                .listener
-                .is_none_or(|listener| ListenerId(listener) == call.origin.listener)
-            && fault
-                .outcome
-                .is_none_or(|outcome| Some(outcome) == subject.outcome)
+            && fault.listener.is_none_or(|listener| ListenerId(listener) == call.origin.listener)
+            && fault.outcome.is_none_or(|outcome| Some(outcome) == subject.outcome)
             && (anywhere
                 || places.any(|(topic, partition)| {
                     fits(&self.topic, Some(topic))
@@ -138,11 +124,7 @@ impl Rule {
                 let keep = delay.map_or(format!("hold the {object}"), |delay| {
                     format!("delay the {object} by {}", Span(delay))
                 });
-                if disconnect {
-                    format!("disconnect, and {keep}")
-                } else {
-                    keep
-                }
+                if disconnect { format!("disconnect, and {keep}") } else { keep }
             }
         }
     }
@@ -172,10 +154,7 @@ impl fmt::Display for Rule {
             ("node", shown(&fault.node)),
             ("listener", shown(&fault.listener)),
             ("outcome", shown(&fault.outcome)),
-            (
-                "skipping",
-                shown(&Some(fault.skip).filter(|&skip| skip > 0)),
-            ),
+            ("skipping", shown(&Some(fault.skip).filter(|&skip| skip > 0))),
             ("probability", shown(&fault.probability)),
         ];
         for (label, value) in matchers {
@@ -208,29 +187,16 @@ pub(super) fn check_listener(listener: usize, nodes: &Nodes) -> Result<(), Strin
 
 fn check_matchers(fault: &Fault, nodes: &Nodes) -> Result<(), String> {
     fault.node.map_or(Ok(()), |node| check_node(node, nodes))?;
-    fault
-        .listener
-        .map_or(Ok(()), |listener| check_listener(listener, nodes))?;
-    let patterns = [
-        &fault.transactional_id,
-        &fault.group,
-        &fault.topic,
-        &fault.client_id,
-    ];
-    let mut texts = patterns
-        .into_iter()
-        .flatten()
-        .chain([&fault.name, &fault.api]);
+    fault.listener.map_or(Ok(()), |listener| check_listener(listener, nodes))?;
+    let patterns = [&fault.transactional_id, &fault.group, &fault.topic, &fault.client_id];
+    let mut texts = patterns.into_iter().flatten().chain([&fault.name, &fault.api]);
     let mistake = if fault.name.is_empty() {
         "a fault needs a name"
     } else if texts.any(|text| text.len() > MAX_TEXT_BYTES) {
         "a fault's name and patterns may have at most 1024 bytes each"
     } else if fault.times == Some(0) || (fault.always && fault.times.is_some()) {
         "give either times, from 1, or always"
-    } else if fault
-        .probability
-        .is_some_and(|chance| !(0.0..=1.0).contains(&chance))
-    {
+    } else if fault.probability.is_some_and(|chance| !(0.0..=1.0).contains(&chance)) {
         "the probability must be from 0 to 1"
     } else if fault.partition.is_some_and(|partition| partition < 0) {
         "partitions are numbered from 0"
@@ -241,14 +207,7 @@ fn check_matchers(fault: &Fault, nodes: &Nodes) -> Result<(), String> {
 }
 
 fn action(fault: &Fault, apis: &[ApiName]) -> Result<Action, String> {
-    let Fault {
-        error,
-        delay,
-        hold,
-        disconnect,
-        silence,
-        ..
-    } = fault;
+    let Fault { error, delay, hold, disconnect, silence, .. } = fault;
     match (error, delay.map(|span| span.0), *hold, *disconnect, *silence) {
         (Some(error), None, false, false, false) => carried_error(error.parse()?, apis).map(Action::Error),
         (None, None, false, false, true) => Ok(Action::Silence),
@@ -264,22 +223,11 @@ fn action(fault: &Fault, apis: &[ApiName]) -> Result<Action, String> {
 fn carried_error(error: ErrorName, apis: &[ApiName]) -> Result<ResponseError, String> {
     let mut carried = Err("the fault names no API".to_owned());
     for row in apis.iter().filter_map(|&api| row_of(api)) {
-        carried = Ok(*row
-            .errors
-            .iter()
-            .find(|&&known| error == known)
-            .ok_or_else(|| {
-                let choices: Vec<_> = row
-                    .errors
-                    .iter()
-                    .map(|&known| ErrorName::from(known).to_string())
-                    .collect();
-                format!(
-                    "{} cannot carry {error}. Valid choices: {}",
-                    row.api,
-                    choices.join(", ")
-                )
-            })?);
+        carried = Ok(*row.errors.iter().find(|&&known| error == known).ok_or_else(|| {
+            let choices: Vec<_> =
+                row.errors.iter().map(|&known| ErrorName::from(known).to_string()).collect();
+            format!("{} cannot carry {error}. Valid choices: {}", row.api, choices.join(", "))
+        })?);
     }
     carried
 }

@@ -22,10 +22,7 @@ impl Cluster {
         let ids = select(
             what,
             id,
-            self.transactions
-                .values()
-                .filter(|txn| fits(txn))
-                .map(|txn| &txn.id),
+            self.transactions.values().filter(|txn| fits(txn)).map(|txn| &txn.id),
         )?;
         for id in &ids {
             self.check_loaded(CoordinatorKind::Transaction, id)
@@ -47,10 +44,7 @@ impl Cluster {
     /// Like a real rival, this one asks again after each CONCURRENT_TRANSACTIONS. Stopping at the
     /// abort would let the old holder carry on under version 2, as it may after a timeout.
     pub(crate) fn let_rival_try(&mut self, id: &Name) {
-        let Some(transaction) = self
-            .transactions
-            .get(id)
-            .filter(|_| self.rivals.contains(id))
+        let Some(transaction) = self.transactions.get(id).filter(|_| self.rivals.contains(id))
         else {
             return;
         };
@@ -83,10 +77,7 @@ impl Cluster {
         let existing = self.transactions.get(id);
         let lowest = existing.map_or(0, |txn| txn.producer.epoch.0);
         if !(lowest..i16::MAX).contains(&epoch) {
-            return Err(format!(
-                "the epoch must be from {lowest} to {}",
-                i16::MAX - 1
-            ));
+            return Err(format!("the epoch must be from {lowest} to {}", i16::MAX - 1));
         }
         if existing.is_some_and(|txn| !txn.is_idle()) {
             return Err(format!("{id} has a transaction in progress"));
@@ -125,27 +116,20 @@ impl Cluster {
                     .map(|(producer, _)| (id.clone(), producer)),
             );
         }
-        let (chosen, others): (Vec<_>, Vec<_>) = idle
-            .into_iter()
-            .partition(|(_, id)| only.is_none_or(|only| only == *id));
+        let (chosen, others): (Vec<_>, Vec<_>) =
+            idle.into_iter().partition(|(_, id)| only.is_none_or(|only| only == *id));
         if chosen.is_empty() {
             let asked = only.map_or("*".to_owned(), |id| id.to_string());
             let choices: Vec<_> = others.iter().map(|(_, producer)| producer).collect();
-            return Err(none_like(
-                "producer with no open transaction",
-                asked,
-                &choices,
-            ));
+            return Err(none_like("producer with no open transaction", asked, &choices));
         }
         for (id, producer) in &chosen {
             if let Some((partition, _)) = self.topics.partition_mut(id) {
                 partition.log.producers.forget(*producer);
             }
         }
-        let forgotten: Vec<_> = chosen
-            .iter()
-            .map(|(id, producer)| format!("producer {producer} on {id}"))
-            .collect();
+        let forgotten: Vec<_> =
+            chosen.iter().map(|(id, producer)| format!("producer {producer} on {id}")).collect();
         Ok(format!("forgot {}", list(&forgotten)))
     }
 
@@ -164,10 +148,7 @@ impl Cluster {
             }
             self.marker_holds.push(hold);
         }
-        Ok(format!(
-            "holding markers for {}",
-            topic.unwrap_or("every partition")
-        ))
+        Ok(format!("holding markers for {}", topic.unwrap_or("every partition")))
     }
 
     pub(super) fn release_markers(&mut self) -> String {

@@ -45,9 +45,7 @@ impl Groups {
 
     pub fn committed_partitions(&self, group: &str) -> impl Iterator<Item = &TopicPartition> {
         let slots = self.offsets.of_group(group);
-        slots
-            .filter(|(_, slot)| slot.committed().is_some())
-            .map(|(partition, _)| partition)
+        slots.filter(|(_, slot)| slot.committed().is_some()).map(|(partition, _)| partition)
     }
 }
 
@@ -98,13 +96,7 @@ impl Coordinator<'_> {
         if let Some((transactional_id, views)) =
             self.offsets.end_transaction(log, producer, outcome)
         {
-            self.report_offsets(
-                OffsetsChange::Completed {
-                    transactional_id,
-                    outcome,
-                },
-                views,
-            );
+            self.report_offsets(OffsetsChange::Completed { transactional_id, outcome }, views);
         }
     }
 
@@ -171,18 +163,13 @@ impl Coordinator<'_> {
     }
 
     pub(super) fn remove_offsets(&mut self, keys: &[(TopicPartition, Name)]) {
-        let removed = keys
-            .iter()
-            .filter_map(|key| self.offsets.remove(key))
-            .collect();
+        let removed = keys.iter().filter_map(|key| self.offsets.remove(key)).collect();
         self.report_offsets(OffsetsChange::Deleted, removed);
     }
 
     fn report_offsets(&mut self, change: OffsetsChange, state: Vec<OffsetView>) {
         if !state.is_empty() {
-            self.cx
-                .effects
-                .push(Effect::Emit(EventKind::Offsets { change, state }));
+            self.cx.effects.push(Effect::Emit(EventKind::Offsets { change, state }));
         }
     }
 }

@@ -79,17 +79,11 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(world: World<'a>, timers: &'a mut GroupTimers, topic_changes: u64) -> Self {
-        Self {
-            world,
-            timers,
-            topic_changes,
-            effects: Vec::new(),
-        }
+        Self { world, timers, topic_changes, effects: Vec::new() }
     }
 
     pub fn start(&mut self, group: &Name, timer: Timer, after: Duration) {
-        self.timers
-            .set((group.clone(), timer), self.world.clock.session() + after);
+        self.timers.set((group.clone(), timer), self.world.clock.session() + after);
     }
 
     pub fn cancel(&mut self, group: &Name, timer: Timer) {
@@ -101,8 +95,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn is_demanded(&self, group: &Name, member: &Name, duty: Duty) -> bool {
-        self.timers
-            .is_set(&(group.clone(), Timer::Member(member.clone(), duty)))
+        self.timers.is_set(&(group.clone(), Timer::Member(member.clone(), duty)))
     }
 
     pub fn excuse(&mut self, group: &Name, member: &Name, duty: Duty) {
@@ -122,25 +115,15 @@ impl<'a> Context<'a> {
         member_id: Name,
         result: Result<Generation, GroupError>,
     ) {
-        self.effects.push(Effect::AnswerJoin {
-            call,
-            group: group.clone(),
-            member_id,
-            result,
-        });
+        self.effects.push(Effect::AnswerJoin { call, group: group.clone(), member_id, result });
     }
 
     pub fn answer_sync(&mut self, call: Call, group: &Name, result: Result<Synced, GroupError>) {
-        self.effects.push(Effect::AnswerSync {
-            call,
-            group: group.clone(),
-            result,
-        });
+        self.effects.push(Effect::AnswerSync { call, group: group.clone(), result });
     }
 
     pub fn report(&mut self, change: GroupChange, state: GroupView) {
-        self.effects
-            .push(Effect::Emit(EventKind::Group { change, state }));
+        self.effects.push(Effect::Emit(EventKind::Group { change, state }));
     }
 }
 

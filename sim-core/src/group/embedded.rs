@@ -33,11 +33,7 @@ impl Subscription {
         let mut reader = Reader(bytes);
         let version = reader.version()?.min(latest);
         let topics = reader.array(|reader| reader.nullable_string()?)?;
-        let mut subscription = Self {
-            version,
-            topics,
-            ..Self::default()
-        };
+        let mut subscription = Self { version, topics, ..Self::default() };
         reader.user_data()?;
         if version >= 1 {
             subscription.owned = reader.partitions()?;
@@ -66,10 +62,7 @@ impl Assignment {
         let mut reader = Reader(bytes);
         reader.version()?;
         let partitions = reader.partitions()?;
-        Some(Self {
-            partitions,
-            has_user_data: !reader.user_data()?.is_empty(),
-        })
+        Some(Self { partitions, has_user_data: !reader.user_data()?.is_empty() })
     }
 
     /// `partitions` must list each topic's partitions together.
@@ -83,9 +76,7 @@ impl Assignment {
             bytes.put_i16(topic.len() as i16);
             bytes.put_slice(topic);
             bytes.put_i32(partitions.len() as i32);
-            partitions
-                .iter()
-                .for_each(|each| bytes.put_i32(each.partition));
+            partitions.iter().for_each(|each| bytes.put_i32(each.partition));
         }
         let no_user_data = -1;
         bytes.put_i32(no_user_data);
@@ -109,9 +100,7 @@ impl<'a> Reader<'a> {
         let Ok(length) = usize::try_from(self.0.try_get_i16().ok()?) else {
             return Some(None);
         };
-        Some(Some(
-            String::from_utf8_lossy(self.0.split_off(..length)?).into(),
-        ))
+        Some(Some(String::from_utf8_lossy(self.0.split_off(..length)?).into()))
     }
 
     fn user_data(&mut self) -> Option<&'a [u8]> {

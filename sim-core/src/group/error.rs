@@ -50,17 +50,9 @@ pub(crate) enum GroupError {
     FencedEpoch { sent: i32, current: i32 },
     /// `classic` says whether the member joined with JoinGroup, and so knows only of generations.
     #[error("member epoch {sent}, but the member is at {current}")]
-    StaleEpoch {
-        sent: i32,
-        current: i32,
-        classic: bool,
-    },
+    StaleEpoch { sent: i32, current: i32, classic: bool },
     #[error("member epoch {sent} is old, and the member has not held {partition} ever since")]
-    NotHeldSince {
-        sent: i32,
-        partition: TopicPartition,
-        classic: bool,
-    },
+    NotHeldSince { sent: i32, partition: TopicPartition, classic: bool },
     #[error("generation {0}, but the group does not exist")]
     GenerationWithoutGroup(i32),
     #[error("members of a consumer group must commit with OffsetCommit version 9 or later")]

@@ -23,9 +23,5 @@ pub(super) fn tally<'a>(votes: impl Iterator<Item = &'a str>) -> BTreeMap<&'a st
 pub(super) fn most_voted<'a>(votes: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let mut counts = Vec::from_iter(tally(votes));
     sort(&mut counts, |(name, _)| name);
-    counts
-        .into_iter()
-        .rev()
-        .max_by_key(|&(_, count)| count)
-        .map(|(name, _)| name)
+    counts.into_iter().rev().max_by_key(|&(_, count)| count).map(|(name, _)| name)
 }

@@ -59,18 +59,11 @@ impl Coordinator<'_> {
     }
 
     pub fn delete(&mut self, id: &Name) -> Result<(), GroupError> {
-        if !self
-            .groups
-            .get(id)
-            .ok_or(GroupError::NoSuchGroup)?
-            .is_empty()
-        {
+        if !self.groups.get(id).ok_or(GroupError::NoSuchGroup)?.is_empty() {
             return Err(GroupError::NotEmpty);
         }
         let slots = self.offsets.of_group(id);
-        let keys: Vec<_> = slots
-            .map(|(partition, _)| (partition.clone(), id.clone()))
-            .collect();
+        let keys: Vec<_> = slots.map(|(partition, _)| (partition.clone(), id.clone())).collect();
         self.remove_offsets(&keys);
         self.remove_group(id);
         Ok(())
@@ -83,7 +76,6 @@ impl Coordinator<'_> {
         if let Group::Classic(group) = &group {
             group.stop_timers(&mut self.cx);
         }
-        self.cx
-            .report(GroupChange::Deleted, group.view(self.cx.world.topics));
+        self.cx.report(GroupChange::Deleted, group.view(self.cx.world.topics));
     }
 }

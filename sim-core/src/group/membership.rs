@@ -29,8 +29,7 @@ impl Coordinator<'_> {
             }
             _ => {
                 let unknown = GroupError::UnknownMember(member_id.clone());
-                self.cx
-                    .answer_join(call.clone(), id, member_id, Err(unknown));
+                self.cx.answer_join(call.clone(), id, member_id, Err(unknown));
             }
         }
     }
@@ -73,11 +72,7 @@ impl Coordinator<'_> {
                 leavers.iter().map(unknown).collect()
             }
         };
-        self.fence(
-            id,
-            &Vec::from_iter(found.iter().flatten().cloned()),
-            Departure::Left,
-        );
+        self.fence(id, &Vec::from_iter(found.iter().flatten().cloned()), Departure::Left);
         found.into_iter().map(|member| member.map(drop)).collect()
     }
 

@@ -58,11 +58,7 @@ impl Coordinator<'_> {
 impl Groups {
     pub fn open<'a>(&'a mut self, world: World<'a>) -> Coordinator<'a> {
         let cx = Context::new(world, &mut self.timers, self.topic_changes);
-        Coordinator {
-            groups: &mut self.by_id,
-            offsets: &mut self.offsets,
-            cx,
-        }
+        Coordinator { groups: &mut self.by_id, offsets: &mut self.offsets, cx }
     }
 
     pub fn get(&self, id: &str) -> Option<&Group> {
@@ -83,10 +79,7 @@ impl Groups {
     }
 
     pub fn views(&self, topics: &dyn Catalog) -> Vec<GroupView> {
-        self.by_id
-            .values()
-            .map(|group| group.view(topics))
-            .collect()
+        self.by_id.values().map(|group| group.view(topics)).collect()
     }
 
     pub fn offset_views(&self) -> Vec<OffsetView> {
@@ -101,8 +94,7 @@ impl Groups {
             }
             .map_err(|broken| format!("group {id:?}: {broken}"))?;
         }
-        self.offsets
-            .check_invariants(|group| self.by_id.contains_key(group))
+        self.offsets.check_invariants(|group| self.by_id.contains_key(group))
     }
 }
 

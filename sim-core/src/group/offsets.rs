@@ -80,15 +80,8 @@ impl Offsets {
     }
 
     pub fn of_topic(&self, topic: &Name) -> Vec<Key> {
-        let first = (
-            TopicPartition::new(topic.clone(), i32::MIN),
-            Name::default(),
-        );
-        self.by_partition
-            .range(first..)
-            .take_while(|key| key.0.topic == *topic)
-            .cloned()
-            .collect()
+        let first = (TopicPartition::new(topic.clone(), i32::MIN), Name::default());
+        self.by_partition.range(first..).take_while(|key| key.0.topic == *topic).cloned().collect()
     }
 
     /// Commits the position, or stages it if a transaction writes it.
@@ -101,22 +94,15 @@ impl Offsets {
     ) -> OffsetView {
         let key = || (partition.clone(), group.clone());
         self.writes += 1;
-        let write = Write {
-            order: self.writes,
-            position,
-        };
+        let write = Write { order: self.writes, position };
         let slots = self.by_group.entry(group.clone()).or_default();
         let slot = slots.entry(partition.clone()).or_default();
         if slot.is_empty() {
             self.by_partition.insert(key());
         }
         if let Some(stager) = stager {
-            slot.staged
-                .insert(stager.producer_id, (stager.clone(), write));
-            self.by_transaction
-                .entry((stager.log, stager.producer_id))
-                .or_default()
-                .insert(key());
+            slot.staged.insert(stager.producer_id, (stager.clone(), write));
+            self.by_transaction.entry((stager.log, stager.producer_id)).or_default().insert(key());
         } else {
             slot.committed = Some(write);
         }
@@ -133,19 +119,10 @@ impl Offsets {
         let mut transactional_id = None;
         let mut views = Vec::new();
         for (partition, group) in self.by_transaction.remove(&(log, producer))? {
-            let slot = self
-                .by_group
-                .get_mut(&group)
-                .and_then(|slots| slots.get_mut(&partition));
+            let slot = self.by_group.get_mut(&group).and_then(|slots| slots.get_mut(&partition));
             let slot = slot.expect("removing a slot takes it out of its transactions");
-            let (stager, write) = slot
-                .staged
-                .remove(&producer)
-                .expect("it was listed as staged");
-            let is_latest = slot
-                .committed
-                .as_ref()
-                .is_none_or(|other| other.order < write.order);
+            let (stager, write) = slot.staged.remove(&producer).expect("it was listed as staged");
+            let is_latest = slot.committed.as_ref().is_none_or(|other| other.order < write.order);
             if outcome == Outcome::Commit && is_latest {
                 slot.committed = Some(write);
             }
@@ -168,10 +145,7 @@ impl Offsets {
         }
         self.by_partition.remove(key);
         for (stager, _) in slot.staged.values() {
-            if let Some(keys) = self
-                .by_transaction
-                .get_mut(&(stager.log, stager.producer_id))
-            {
+            if let Some(keys) = self.by_transaction.get_mut(&(stager.log, stager.producer_id)) {
                 keys.remove(key);
             }
         }
@@ -180,16 +154,12 @@ impl Offsets {
 
     fn all(&self) -> impl Iterator<Item = (&Name, &TopicPartition, &Slot)> {
         self.by_group.iter().flat_map(|(group, slots)| {
-            slots
-                .iter()
-                .map(move |(partition, slot)| (group, partition, slot))
+            slots.iter().map(move |(partition, slot)| (group, partition, slot))
         })
     }
 
     pub fn views(&self) -> Vec<OffsetView> {
-        self.all()
-            .map(|(group, partition, slot)| view(group, partition, slot))
-            .collect()
+        self.all().map(|(group, partition, slot)| view(group, partition, slot)).collect()
     }
 
     pub fn check_invariants(&self, group_exists: impl Fn(&str) -> bool) -> Result<(), String> {
@@ -210,9 +180,7 @@ impl Offsets {
             } else {
                 continue;
             };
-            return Err(format!(
-                "the offset of group {group:?} for {partition} {broken}"
-            ));
+            return Err(format!("the offset of group {group:?} for {partition} {broken}"));
         }
         Ok(())
     }

@@ -15,16 +15,8 @@ pub(crate) struct Identity {
 
 impl Identity {
     pub(super) fn view(&self, client_id: &Name, assignment: Vec<TopicPartition>) -> MemberView {
-        let Self {
-            member_id,
-            instance_id,
-        } = self.clone();
-        MemberView {
-            member_id,
-            instance_id,
-            client_id: client_id.clone(),
-            assignment,
-        }
+        let Self { member_id, instance_id } = self.clone();
+        MemberView { member_id, instance_id, client_id: client_id.clone(), assignment }
     }
 }
 
@@ -37,10 +29,7 @@ pub(super) struct Roster<Member> {
 
 impl<Member> Default for Roster<Member> {
     fn default() -> Self {
-        Self {
-            members: BTreeMap::new(),
-            holders: BTreeMap::new(),
-        }
+        Self { members: BTreeMap::new(), holders: BTreeMap::new() }
     }
 }
 
@@ -75,14 +64,11 @@ impl<Member: AsRef<Identity>> Roster<Member> {
 
     /// Whoever has `who`'s instance id, under any member id.
     pub fn holder(&self, who: &Identity) -> Option<&Member> {
-        self.members
-            .get(self.holders.get(who.instance_id.as_ref()?)?)
+        self.members.get(self.holders.get(who.instance_id.as_ref()?)?)
     }
 
     pub fn find_by_id(&self, id: &Name) -> Result<&Member, GroupError> {
-        self.members
-            .get(id)
-            .ok_or_else(|| GroupError::UnknownMember(id.clone()))
+        self.members.get(id).ok_or_else(|| GroupError::UnknownMember(id.clone()))
     }
 
     /// An instance id is checked first, so that a replaced member learns that it was fenced.
@@ -102,21 +88,13 @@ impl<Member: AsRef<Identity>> Roster<Member> {
     /// An operator may remove a static member by its instance id alone.
     pub fn find_leaver(&self, who: &Identity) -> Result<Name, GroupError> {
         let by_instance = self.holder(who).filter(|_| who.member_id.is_empty());
-        Ok(by_instance
-            .map_or_else(|| self.find(who), Ok)?
-            .as_ref()
-            .member_id
-            .clone())
+        Ok(by_instance.map_or_else(|| self.find(who), Ok)?.as_ref().member_id.clone())
     }
 
     pub fn insert(&mut self, member: Member) {
-        let Identity {
-            member_id,
-            instance_id,
-        } = member.as_ref().clone();
+        let Identity { member_id, instance_id } = member.as_ref().clone();
         self.remove(&member_id);
-        self.holders
-            .extend(instance_id.map(|instance| (instance, member_id.clone())));
+        self.holders.extend(instance_id.map(|instance| (instance, member_id.clone())));
         self.members.insert(member_id, member);
     }
 

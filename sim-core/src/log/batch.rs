@@ -77,9 +77,7 @@ impl Batch {
     pub(crate) fn take_with_any_codec(input: &mut Bytes) -> Result<Self, FramingError> {
         let length = input.get(at::LENGTH..).and_then(<[u8]>::first_chunk);
         let length = i32::from_be_bytes(*length.ok_or(FramingError::Incomplete)?);
-        let size = usize::try_from(length)
-            .ok()
-            .filter(|&length| length >= MIN_LENGTH);
+        let size = usize::try_from(length).ok().filter(|&length| length >= MIN_LENGTH);
         let size = at::LEADER_EPOCH + size.ok_or(FramingError::TooShort(length))?;
         match *input.get(at::MAGIC).ok_or(FramingError::Incomplete)? {
             magic @ 3.. => return Err(FramingError::UnknownMagic(magic)),
@@ -101,9 +99,7 @@ impl Batch {
     }
 
     pub(super) fn field<const N: usize>(&self, at: usize) -> [u8; N] {
-        *self.0[at..]
-            .first_chunk()
-            .expect("a batch has a whole header")
+        *self.0[at..].first_chunk().expect("a batch has a whole header")
     }
 
     pub fn base_offset(&self) -> Offset {
@@ -137,10 +133,7 @@ impl Batch {
 
     pub(crate) fn try_compression(&self) -> Result<Compression, FramingError> {
         let id = self.attributes() & attribute::COMPRESSION;
-        Compression::ALL
-            .get(id as usize)
-            .copied()
-            .ok_or(FramingError::UnknownCompression(id))
+        Compression::ALL.get(id as usize).copied().ok_or(FramingError::UnknownCompression(id))
     }
 
     pub fn has_log_append_time(&self) -> bool {
@@ -183,8 +176,7 @@ impl Batch {
 
     /// What this batch says, if it is a transaction marker.
     pub fn marker(&self) -> Option<Outcome> {
-        self.marker_with_coordinator_epoch()
-            .map(|(outcome, _)| outcome)
+        self.marker_with_coordinator_epoch().map(|(outcome, _)| outcome)
     }
 
     pub(super) fn marker_with_coordinator_epoch(&self) -> Option<(Outcome, i32)> {
@@ -213,8 +205,7 @@ impl Batch {
     }
 
     pub(super) fn expand(&self, limit: usize) -> Result<Bytes, ExpandError> {
-        self.compression()
-            .expand(self.0.slice(at::RECORDS..), limit)
+        self.compression().expand(self.0.slice(at::RECORDS..), limit)
     }
 
     pub(super) fn timestamp_of(&self, record: &RawRecord<'_>) -> Timestamp {
@@ -228,11 +219,6 @@ impl Batch {
 impl fmt::Debug for Batch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let checksum = u32::from_be_bytes(self.field(at::CRC));
-        write!(
-            f,
-            "Batch({}..={}, crc {checksum:08x})",
-            self.base_offset(),
-            self.last_offset()
-        )
+        write!(f, "Batch({}..={}, crc {checksum:08x})", self.base_offset(), self.last_offset())
     }
 }

@@ -26,15 +26,9 @@ impl BatchBuilder {
     }
 
     pub(super) fn draft(&self, records: &[Record]) -> Draft {
-        let base_timestamp = records
-            .first()
-            .map_or(Timestamp(-1), |first| first.timestamp);
+        let base_timestamp = records.first().map_or(Timestamp(-1), |first| first.timestamp);
         let max_timestamp = records.iter().map(|record| record.timestamp).max();
-        let transactional = if self.transactional {
-            attribute::TRANSACTIONAL
-        } else {
-            0
-        };
+        let transactional = if self.transactional { attribute::TRANSACTIONAL } else { 0 };
         let producer = self.producer.unwrap_or(Producer::new(-1, -1));
 
         let mut bytes = Vec::with_capacity(MARKER_BYTES);
@@ -55,13 +49,8 @@ impl BatchBuilder {
         for (offset_delta, record) in (0..).zip(records) {
             record.encode(offset_delta, base_timestamp, &mut body);
         }
-        self.compression
-            .compress(&body, &mut bytes)
-            .expect("writing to memory cannot fail");
-        Draft {
-            bytes,
-            checksum_is_stale: true,
-        }
+        self.compression.compress(&body, &mut bytes).expect("writing to memory cannot fail");
+        Draft { bytes, checksum_is_stale: true }
     }
 }
 
@@ -88,16 +77,8 @@ impl Marker {
             base_sequence: -1,
             ..BatchBuilder::default()
         };
-        let mut draft = builder.draft(&[Record {
-            timestamp,
-            key,
-            value,
-            ..Record::default()
-        }]);
-        draft.set(
-            at::ATTRIBUTES,
-            (attribute::TRANSACTIONAL | attribute::CONTROL).to_be_bytes(),
-        );
+        let mut draft = builder.draft(&[Record { timestamp, key, value, ..Record::default() }]);
+        draft.set(at::ATTRIBUTES, (attribute::TRANSACTIONAL | attribute::CONTROL).to_be_bytes());
         draft
     }
 }
@@ -112,10 +93,7 @@ pub(crate) struct Draft {
 impl Draft {
     /// The copy also frees the request's frame, which a slice of it would keep alive.
     pub(super) fn copy_of(batch: &Batch) -> Self {
-        Self {
-            bytes: batch.bytes().to_vec(),
-            checksum_is_stale: false,
-        }
+        Self { bytes: batch.bytes().to_vec(), checksum_is_stale: false }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -130,21 +108,11 @@ impl Draft {
 
     /// Kafka writes the attributes afresh when it changes either, which clears the unused bits.
     pub(super) fn set_max_timestamp(&mut self, timestamp: Timestamp, is_log_append_time: bool) {
-        let (flag, old) = (
-            attribute::LOG_APPEND_TIME as u8,
-            self.bytes[at::ATTRIBUTES + 1],
-        );
-        let new = if is_log_append_time {
-            old | flag
-        } else {
-            old & !flag
-        };
+        let (flag, old) = (attribute::LOG_APPEND_TIME as u8, self.bytes[at::ATTRIBUTES + 1]);
+        let new = if is_log_append_time { old | flag } else { old & !flag };
         let timestamp = timestamp.0.to_be_bytes();
         if new != old || !self.bytes[at::MAX_TIMESTAMP..].starts_with(&timestamp) {
-            self.set(
-                at::ATTRIBUTES,
-                (i16::from(new) & attribute::IN_USE).to_be_bytes(),
-            );
+            self.set(at::ATTRIBUTES, (i16::from(new) & attribute::IN_USE).to_be_bytes());
             self.set(at::MAX_TIMESTAMP, timestamp);
         }
     }
@@ -157,10 +125,7 @@ impl Draft {
     }
 
     pub(super) fn seal(mut self) -> Batch {
-        self.set(
-            at::LENGTH,
-            ((self.len() - at::LEADER_EPOCH) as i32).to_be_bytes(),
-        );
+        self.set(at::LENGTH, ((self.len() - at::LEADER_EPOCH) as i32).to_be_bytes());
         if self.checksum_is_stale {
             let checksum = crc_fast::crc32_iscsi(&self.bytes[at::ATTRIBUTES..]);
             self.set(at::CRC, checksum.to_be_bytes());

@@ -86,9 +86,7 @@ fn expand_snappy(input: &[u8], limit: usize) -> Result<Bytes, ExpandError> {
         }
         output.resize(end, 0);
         let expanded = snap::raw::Decoder::new().decompress(block, &mut output[start..]);
-        expanded
-            .map(drop)
-            .map_err(|error| ExpandError::Garbage(error.into()))
+        expanded.map(drop).map_err(|error| ExpandError::Garbage(error.into()))
     };
     match input.get(SNAPPY_JAVA_HEADER.len()..) {
         Some(mut blocks) if input.starts_with(SNAPPY_JAVA_MAGIC) => {

@@ -26,9 +26,7 @@ impl Log {
 
     fn latest_kept(&self) -> Option<&Batch> {
         let ever = self.batches.back()?.max_timestamp_so_far;
-        let first = self
-            .batches
-            .partition_point(|stored| stored.max_timestamp_so_far < ever);
+        let first = self.batches.partition_point(|stored| stored.max_timestamp_so_far < ever);
         // Only the loss of the batch that had it calls for a search.
         let holder = latest([&self.batches[first].batch].into_iter());
         holder

@@ -23,16 +23,9 @@ pub(crate) enum AppendError {
     #[error("record {} of the batch is refused: {}", .0[0].0, .0[0].1)]
     Rejected(Vec<(i32, Rejection)>),
     #[error("{received} is behind: the partition has seen epoch {current}")]
-    StaleEpoch {
-        received: Producer,
-        current: ProducerEpoch,
-    },
+    StaleEpoch { received: Producer, current: ProducerEpoch },
     #[error("expected sequence {expected} from {producer}, got {received}")]
-    OutOfOrderSequence {
-        producer: Producer,
-        expected: i32,
-        received: i32,
-    },
+    OutOfOrderSequence { producer: Producer, expected: i32, received: i32 },
     #[error(
         "the batch is not transactional, but its producer has a transaction open at offset {0}"
     )]

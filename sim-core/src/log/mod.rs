@@ -101,15 +101,9 @@ impl Log {
 
     /// Nothing at or after the oldest undecided transaction is stable, even if it is committed.
     pub fn last_stable_offset(&self) -> Offset {
-        let open = self
-            .producers
-            .oldest_open_transaction()
-            .map(|(first, _)| first);
+        let open = self.producers.oldest_open_transaction().map(|(first, _)| first);
         let unreplicated = self.unreplicated.first().map(|&(first, _)| first);
-        let unstable = open
-            .into_iter()
-            .chain(unreplicated)
-            .map(|first| first.max(self.start));
+        let unstable = open.into_iter().chain(unreplicated).map(|first| first.max(self.start));
         unstable.fold(self.high_watermark, Offset::min)
     }
 
@@ -210,8 +204,7 @@ impl Log {
             return false;
         }
         self.high_watermark = offset;
-        self.unreplicated
-            .retain(|&(_, marker_offset)| marker_offset >= offset);
+        self.unreplicated.retain(|&(_, marker_offset)| marker_offset >= offset);
         true
     }
 
@@ -223,11 +216,7 @@ impl Log {
         }
         self.start = offset;
         self.batches.drain(..self.index_of(offset));
-        self.aborted.drain(
-            ..self
-                .aborted
-                .partition_point(|txn| txn.marker_offset < offset),
-        );
+        self.aborted.drain(..self.aborted.partition_point(|txn| txn.marker_offset < offset));
         self.batches.shrink_to(2 * self.batches.len());
         if self.size_in_bytes() < slab::MIN_LOG_BYTES {
             self.slab = slab::Slab::default();
@@ -239,39 +228,24 @@ impl Log {
     /// Loses everything from `offset` on, and what the partition had learnt from it.
     pub fn truncate(&mut self, offset: Offset) {
         let lost = self.batches.split_off(self.index_of(offset));
-        self.end = lost
-            .front()
-            .map_or(offset, |first| first.batch.base_offset().min(offset));
+        self.end = lost.front().map_or(offset, |first| first.batch.base_offset().min(offset));
         self.start = self.start.min(self.end);
         self.high_watermark = self.high_watermark.min(self.end);
         self.aborted.retain(|txn| txn.marker_offset < self.end);
-        self.unreplicated
-            .retain(|&(_, marker_offset)| marker_offset < self.end);
-        let affected = lost
-            .iter()
-            .filter_map(|stored| Some(stored.batch.producer()?.id));
+        self.unreplicated.retain(|&(_, marker_offset)| marker_offset < self.end);
+        let affected = lost.iter().filter_map(|stored| Some(stored.batch.producer()?.id));
         self.reload_producers(&affected.collect());
     }
 
     fn reload_producers(&mut self, ids: &BTreeSet<ProducerId>) {
         ids.iter().for_each(|&id| self.producers.forget(id));
-        for StoredBatch {
-            batch, written_at, ..
-        } in &self.batches
-        {
-            let Some(producer) = batch
-                .producer()
-                .filter(|producer| ids.contains(&producer.id))
+        for StoredBatch { batch, written_at, .. } in &self.batches {
+            let Some(producer) = batch.producer().filter(|producer| ids.contains(&producer.id))
             else {
                 continue;
             };
             if let Some((outcome, coordinator_epoch)) = batch.marker_with_coordinator_epoch() {
-                let marker = Marker {
-                    producer,
-                    outcome,
-                    coordinator_epoch,
-                    bumps_epoch: false,
-                };
+                let marker = Marker { producer, outcome, coordinator_epoch, bumps_epoch: false };
                 self.producers.record_marker(&marker, *written_at);
             } else if !batch.is_control() {
                 self.producers.record_batch(batch, *written_at);
@@ -281,7 +255,6 @@ impl Log {
 
     /// Of the batch that holds `offset`, or else the first after it.
     fn index_of(&self, offset: Offset) -> usize {
-        self.batches
-            .partition_point(|stored| stored.last_offset < offset)
+        self.batches.partition_point(|stored| stored.last_offset < offset)
     }
 }

@@ -67,17 +67,14 @@ impl ProducerStates {
 
     /// The transaction that holds the last stable offset, unless one is unreplicated before it.
     pub fn oldest_open_transaction(&self) -> Option<(Offset, ProducerId)> {
-        self.open_transactions
-            .first_key_value()
-            .map(|(offset, id)| (*offset, *id))
+        self.open_transactions.first_key_value().map(|(offset, id)| (*offset, *id))
     }
 
     pub fn check_epoch(&self, producer: Producer) -> Result<(), AppendError> {
         match self.get(producer.id) {
-            Some(entry) if producer.epoch < entry.epoch => Err(AppendError::StaleEpoch {
-                received: producer,
-                current: entry.epoch,
-            }),
+            Some(entry) if producer.epoch < entry.epoch => {
+                Err(AppendError::StaleEpoch { received: producer, current: entry.epoch })
+            }
             _ => Ok(()),
         }
     }
@@ -92,18 +89,12 @@ impl ProducerStates {
     ) -> Result<bool, AppendError> {
         self.check_epoch(producer)?;
         let epoch = producer.epoch;
-        if self
-            .get(producer.id)
-            .is_some_and(|e| e.transaction_start.is_some() && e.epoch == epoch)
+        if self.get(producer.id).is_some_and(|e| e.transaction_start.is_some() && e.epoch == epoch)
         {
             return Ok(false);
         }
-        let first = Verification {
-            epoch,
-            lowest_sequence: sequence,
-            supports_epoch_bump,
-            started: now,
-        };
+        let first =
+            Verification { epoch, lowest_sequence: sequence, supports_epoch_bump, started: now };
         let verification = self.verifications.entry(producer.id).or_insert(first);
         if epoch > verification.epoch
             || (epoch == verification.epoch && sequence < verification.lowest_sequence)
@@ -115,15 +106,9 @@ impl ProducerStates {
 
     pub(super) fn find_duplicate(&self, batch: &Batch) -> Option<RecentBatch> {
         let producer = batch.producer()?;
-        let entry = self
-            .get(producer.id)
-            .filter(|entry| entry.epoch == producer.epoch)?;
+        let entry = self.get(producer.id).filter(|entry| entry.epoch == producer.epoch)?;
         let range = (batch.base_sequence(), batch.last_sequence());
-        entry
-            .batches
-            .iter()
-            .find(|old| (old.first_sequence, old.last_sequence) == range)
-            .copied()
+        entry.batches.iter().find(|old| (old.first_sequence, old.last_sequence) == range).copied()
     }
 
     pub(super) fn check_batch(&self, batch: &Batch) -> Result<(), AppendError> {
@@ -132,10 +117,7 @@ impl ProducerStates {
         };
         self.check_epoch(producer)?;
         self.check_sequence(producer, batch.base_sequence())?;
-        match self
-            .get(producer.id)
-            .and_then(|entry| entry.transaction_start)
-        {
+        match self.get(producer.id).and_then(|entry| entry.transaction_start) {
             Some(start) if !batch.is_transactional() => Err(AppendError::TransactionIsOpen(start)),
             _ => Ok(()),
         }
@@ -144,11 +126,7 @@ impl ProducerStates {
     fn check_sequence(&self, producer: Producer, received: i32) -> Result<(), AppendError> {
         let expect = |expected| match received == expected {
             true => Ok(()),
-            false => Err(AppendError::OutOfOrderSequence {
-                producer,
-                expected,
-                received,
-            }),
+            false => Err(AppendError::OutOfOrderSequence { producer, expected, received }),
         };
         let entry = self.get(producer.id);
         let last_sequence = entry.and_then(ProducerEntry::last_sequence);
@@ -188,10 +166,7 @@ impl ProducerStates {
         }
         match entry.coordinator_epoch {
             Some(current) if marker.coordinator_epoch < current => {
-                Err(AppendError::CoordinatorFenced {
-                    received: marker.coordinator_epoch,
-                    current,
-                })
+                Err(AppendError::CoordinatorFenced { received: marker.coordinator_epoch, current })
             }
             _ => Ok(()),
         }
@@ -203,17 +178,14 @@ impl ProducerStates {
         at: Timestamp,
         active: Timestamp,
     ) -> &mut ProducerEntry {
-        let entry = self
-            .entries
-            .entry(producer.id)
-            .or_insert_with(|| ProducerEntry {
-                epoch: producer.epoch,
-                coordinator_epoch: None,
-                last_timestamp: at,
-                last_active: active,
-                transaction_start: None,
-                batches: VecDeque::new(),
-            });
+        let entry = self.entries.entry(producer.id).or_insert_with(|| ProducerEntry {
+            epoch: producer.epoch,
+            coordinator_epoch: None,
+            last_timestamp: at,
+            last_active: active,
+            transaction_start: None,
+            batches: VecDeque::new(),
+        });
         if entry.epoch != producer.epoch {
             entry.epoch = producer.epoch;
             entry.batches.clear();
@@ -226,9 +198,7 @@ impl ProducerStates {
         let Some(producer) = batch.producer() else {
             return;
         };
-        let batches = &mut self
-            .touch(producer, batch.max_timestamp(), written_at)
-            .batches;
+        let batches = &mut self.touch(producer, batch.max_timestamp(), written_at).batches;
         if batches.len() == BATCHES_TO_RETAIN {
             batches.pop_front();
         }
@@ -252,11 +222,7 @@ impl ProducerStates {
 
     fn open_transaction(&mut self, id: ProducerId, offset: Offset) {
         self.verifications.remove(&id);
-        if let Some(entry) = self
-            .entries
-            .get_mut(&id)
-            .filter(|e| e.transaction_start.is_none())
-        {
+        if let Some(entry) = self.entries.get_mut(&id).filter(|e| e.transaction_start.is_none()) {
             entry.transaction_start = Some(offset);
             self.open_transactions.insert(offset, id);
         }
@@ -266,11 +232,7 @@ impl ProducerStates {
     pub(super) fn record_marker(&mut self, marker: &Marker, now: Timestamp) -> Option<Offset> {
         let Producer { id, epoch } = marker.producer;
         // Under version 2, the next transaction has the marker's epoch, and may be starting.
-        if !self
-            .verifications
-            .get(&id)
-            .is_some_and(|v| v.supports_epoch_bump && v.epoch == epoch)
-        {
+        if !self.verifications.get(&id).is_some_and(|v| v.supports_epoch_bump && v.epoch == epoch) {
             self.verifications.remove(&id);
         }
         let entry = self.touch(marker.producer, now, now);
@@ -282,20 +244,14 @@ impl ProducerStates {
 
     pub fn forget(&mut self, id: ProducerId) {
         self.verifications.remove(&id);
-        if let Some(start) = self
-            .entries
-            .remove(&id)
-            .and_then(|entry| entry.transaction_start)
-        {
+        if let Some(start) = self.entries.remove(&id).and_then(|entry| entry.transaction_start) {
             self.open_transactions.remove(&start);
         }
     }
 
     /// Forgets those with no open transaction that were last active at `cutoff` or before.
     pub fn expire(&mut self, cutoff: Timestamp) {
-        self.entries
-            .retain(|_, e| e.transaction_start.is_some() || e.last_active > cutoff);
-        self.verifications
-            .retain(|_, verification| verification.started > cutoff);
+        self.entries.retain(|_, e| e.transaction_start.is_some() || e.last_active > cutoff);
+        self.verifications.retain(|_, verification| verification.started > cutoff);
     }
 }

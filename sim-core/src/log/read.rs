@@ -51,36 +51,24 @@ impl Log {
             true => 0,
             false => available.min(max_bytes.max(first_len)),
         };
-        let end = self
-            .batches
-            .partition_point(|stored| stored.position < start + len);
-        Slice {
-            batches: first..end,
-            len,
-            is_cut: len < available,
-        }
+        let end = self.batches.partition_point(|stored| stored.position < start + len);
+        Slice { batches: first..end, len, is_cut: len < available }
     }
 
     /// Where the batch that holds `offset` begins, or else the next one, or else the log's end.
     pub fn batch_start(&self, offset: Offset) -> Offset {
-        self.batches_from(offset)
-            .next()
-            .map_or(self.end, Batch::base_offset)
+        self.batches_from(offset).next().map_or(self.end, Batch::base_offset)
     }
 
     pub fn batches_in(&self, slice: &Slice) -> impl Iterator<Item = &Batch> + use<'_> {
-        self.batches
-            .range(slice.batches.clone())
-            .map(|stored| &stored.batch)
+        self.batches.range(slice.batches.clone()).map(|stored| &stored.batch)
     }
 
     /// Where a reader of `slice` goes on, unless it is empty.
     pub fn offset_after(&self, slice: &Slice) -> Option<Offset> {
         let batches = || self.batches.range(slice.batches.clone());
         let limit = batches().next()?.position + slice.len;
-        batches()
-            .rfind(|stored| stored.end_position() <= limit)
-            .map(|last| last.last_offset + 1)
+        batches().rfind(|stored| stored.end_position() <= limit).map(|last| last.last_offset + 1)
     }
 
     /// What a read_committed reader of `slice` must skip. Like Kafka's, the list runs on to the
@@ -115,16 +103,11 @@ impl Log {
     }
 
     fn aborted_from(&self, offset: Offset) -> impl Iterator<Item = &AbortedTransaction> {
-        self.aborted.range(
-            self.aborted
-                .partition_point(|txn| txn.marker_offset < offset)..,
-        )
+        self.aborted.range(self.aborted.partition_point(|txn| txn.marker_offset < offset)..)
     }
 
     pub fn batches_from(&self, offset: Offset) -> impl Iterator<Item = &Batch> {
-        self.batches
-            .range(self.index_of(offset)..)
-            .map(|stored| &stored.batch)
+        self.batches.range(self.index_of(offset)..).map(|stored| &stored.batch)
     }
 
     pub fn fates_from(&self, offset: Offset) -> impl Iterator<Item = (&Batch, Fate)> {
@@ -134,18 +117,12 @@ impl Log {
             .collect();
         self.batches_from(offset).map(move |batch| {
             let base = batch.base_offset();
-            let Some(id) = batch
-                .producer()
-                .filter(|_| batch.is_transactional())
-                .map(|p| p.id)
+            let Some(id) = batch.producer().filter(|_| batch.is_transactional()).map(|p| p.id)
             else {
                 return (batch, Fate::Committed);
             };
             let next_abort = aborted.range((id, base)..=(id, self.end)).next();
-            let open_from = self
-                .producers
-                .get(id)
-                .and_then(|entry| entry.transaction_start);
+            let open_from = self.producers.get(id).and_then(|entry| entry.transaction_start);
             let fate = if batch.is_control() {
                 Fate::Marker
             } else if next_abort.is_some_and(|(_, &first)| first <= base) {
@@ -176,20 +153,13 @@ impl Log {
 
     /// The first record at or after `target`, with its batch's leader epoch.
     pub fn find_by_time(&self, target: Timestamp) -> Option<(Record, i32)> {
-        let first = self
-            .batches
-            .partition_point(|stored| stored.max_timestamp_so_far < target);
-        let candidates = self
-            .batches
-            .range(first..)
-            .map(|StoredBatch { batch, .. }| batch);
-        candidates
-            .filter(|batch| batch.max_timestamp() >= target)
-            .find_map(|batch| {
-                let mut records = records_of(batch).into_iter();
-                let found = records.find(|r| r.timestamp >= target && r.offset >= self.start)?;
-                Some((found, batch.leader_epoch()))
-            })
+        let first = self.batches.partition_point(|stored| stored.max_timestamp_so_far < target);
+        let candidates = self.batches.range(first..).map(|StoredBatch { batch, .. }| batch);
+        candidates.filter(|batch| batch.max_timestamp() >= target).find_map(|batch| {
+            let mut records = records_of(batch).into_iter();
+            let found = records.find(|r| r.timestamp >= target && r.offset >= self.start)?;
+            Some((found, batch.leader_epoch()))
+        })
     }
 }
 

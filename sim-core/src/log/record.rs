@@ -69,13 +69,7 @@ impl<'a> RawRecord<'a> {
         if !body.is_empty() {
             return Err(MalformedRecord("its size is more than its fields take"));
         }
-        Ok(Self {
-            offset_delta,
-            timestamp_delta,
-            key,
-            value,
-            headers,
-        })
+        Ok(Self { offset_delta, timestamp_delta, key, value, headers })
     }
 
     /// `source` is the buffer that this record was read from.
@@ -88,9 +82,7 @@ impl<'a> RawRecord<'a> {
             timestamp,
             key: self.key.map(share),
             value: self.value.map(share),
-            headers: headers
-                .map(|(key, value)| (share(key), value.map(share)))
-                .collect(),
+            headers: headers.map(|(key, value)| (share(key), value.map(share))).collect(),
         }
     }
 }

@@ -85,14 +85,9 @@ impl Validator<'_> {
     }
 
     fn check_records(&self, batch: &Batch) -> Result<Contents, AppendError> {
-        let body = batch
-            .expand(self.max_expanded_bytes)
-            .map_err(RecordsError::from)?;
+        let body = batch.expand(self.max_expanded_bytes).map_err(RecordsError::from)?;
         let mut rest = &body[..];
-        let mut contents = Contents {
-            max_timestamp: NO_TIMESTAMP,
-            offsets_are_consecutive: true,
-        };
+        let mut contents = Contents { max_timestamp: NO_TIMESTAMP, offsets_are_consecutive: true };
         let mut rejections = Vec::new();
         let wall = self.clock.wall();
         for index in 0..batch.record_count() {
@@ -109,11 +104,7 @@ impl Validator<'_> {
         if !rest.is_empty() {
             return Err(RecordsError::from(MalformedRecord("bytes follow the last one")).into());
         }
-        if rejections.is_empty() {
-            Ok(contents)
-        } else {
-            Err(AppendError::Rejected(rejections))
-        }
+        if rejections.is_empty() { Ok(contents) } else { Err(AppendError::Rejected(rejections)) }
     }
 
     fn rejection(
@@ -127,9 +118,7 @@ impl Validator<'_> {
             return Some(Rejection::NoKey);
         }
         if self.config.log_append_time || timestamp == NO_TIMESTAMP {
-            return batch
-                .has_log_append_time()
-                .then_some(Rejection::ClaimsLogAppendTime);
+            return batch.has_log_append_time().then_some(Rejection::ClaimsLogAppendTime);
         }
         // Against the clients' clock, or pausing the cluster's would refuse honest records.
         let age = wall.0.saturating_sub(timestamp.0);

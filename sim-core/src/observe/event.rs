@@ -222,24 +222,15 @@ pub struct About {
 
 impl About {
     pub(crate) fn transaction(id: &str) -> Self {
-        Self {
-            transactional_id: Some(id.into()),
-            ..Self::default()
-        }
+        Self { transactional_id: Some(id.into()), ..Self::default() }
     }
 
     pub(crate) fn group(id: &str) -> Self {
-        Self {
-            group: Some(id.into()),
-            ..Self::default()
-        }
+        Self { group: Some(id.into()), ..Self::default() }
     }
 
     pub(crate) fn partition(id: TopicPartition) -> Self {
-        Self {
-            partition: Some(id),
-            ..Self::default()
-        }
+        Self { partition: Some(id), ..Self::default() }
     }
 }
 
@@ -266,9 +257,6 @@ pub struct Subject {
 
 impl Subject {
     pub(crate) fn of_partitions(partitions: impl Iterator<Item = TopicPartition>) -> Self {
-        Self {
-            partitions: partitions.map(|id| (id, None)).collect(),
-            ..Self::default()
-        }
+        Self { partitions: partitions.map(|id| (id, None)).collect(), ..Self::default() }
     }
 }

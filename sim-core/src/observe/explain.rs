@@ -18,11 +18,7 @@ const MAX_FENCINGS: usize = 10;
 impl Cluster {
     /// What blocks readers comes first, and what was refused in the past comes last.
     pub fn explain(&self) -> Vec<Explanation> {
-        let owners = self
-            .transactions
-            .values()
-            .map(|txn| (txn.producer.id, txn))
-            .collect();
+        let owners = self.transactions.values().map(|txn| (txn.producer.id, txn)).collect();
         let offsets = self.offset_views();
         let mut found = Vec::new();
         let mut add = |about: &dyn std::fmt::Display, text: Option<String>| {
@@ -35,17 +31,12 @@ impl Cluster {
             add(&partition.id, self.why_lso_is_held(partition, &owners));
             add(&partition.id, self.why_replication_is_stuck(partition));
         }
-        self.transactions
-            .values()
-            .for_each(|txn| add(&txn.id, self.why_markers_wait(txn)));
+        self.transactions.values().for_each(|txn| add(&txn.id, self.why_markers_wait(txn)));
         for offset in &offsets {
             add(&offset.group, why_offset_fetch_blocks(offset));
             add(&offset.group, self.why_lag_remains(offset));
         }
-        self.rules
-            .views()
-            .iter()
-            .for_each(|fault| add(&fault.name, what_fault_does(fault)));
+        self.rules.views().iter().for_each(|fault| add(&fault.name, what_fault_does(fault)));
         add(
             &"clock",
             self.clock
@@ -61,14 +52,10 @@ impl Cluster {
         for (txn, fencing) in fencings.into_iter().take(MAX_FENCINGS) {
             add(
                 &txn.id,
-                Some(format!(
-                    "{} now belongs to {}. Its {fencing}.",
-                    txn.id, txn.producer
-                )),
+                Some(format!("{} now belongs to {}. Its {fencing}.", txn.id, txn.producer)),
             );
         }
-        self.recent_refusals()
-            .for_each(|(about, text)| add(&about, Some(text)));
+        self.recent_refusals().for_each(|(about, text)| add(&about, Some(text)));
         found
     }
 
@@ -83,14 +70,8 @@ impl Cluster {
         if lso >= log.high_watermark() {
             return None;
         }
-        let waiting = count(
-            committed_records(log, lso, log.high_watermark()),
-            "committed record",
-        );
-        let holder = match owners
-            .get(&producer_id)
-            .filter(|txn| txn.partitions.contains_key(id))
-        {
+        let waiting = count(committed_records(log, lso, log.high_watermark()), "committed record");
+        let holder = match owners.get(&producer_id).filter(|txn| txn.partitions.contains_key(id)) {
             Some(txn) => match (txn.decision(), txn.started_at, txn.deadline()) {
                 (None, Some(started), Some(deadline)) => format!(
                     "the open transaction of {} ({}), which began at {started}, {} ago, and times out in {}",
@@ -133,12 +114,8 @@ impl Cluster {
                 log.high_watermark(),
             ));
         }
-        let behind = some_of(
-            partition
-                .isr
-                .iter()
-                .filter(|&&node| partition.end_of(node) < log.end()),
-        );
+        let behind =
+            some_of(partition.isr.iter().filter(|&&node| partition.end_of(node) < log.end()));
         (log.high_watermark() < log.end()).then(|| {
             format!(
                 "The high watermark of {id} stays at {}, behind the log end at {}, because node {behind} is stalled. \
@@ -174,9 +151,8 @@ impl Cluster {
 
     fn why_lag_remains(&self, offset: &OffsetView) -> Option<String> {
         let log = &self.topics.partition(&offset.partition)?.log;
-        let committed = offset
-            .committed
-            .filter(|&at| log.start() <= at && at < log.high_watermark())?;
+        let committed =
+            offset.committed.filter(|&at| log.start() <= at && at < log.high_watermark())?;
         let unread = || {
             log.fates_from(committed)
                 .take_while(|(batch, _)| batch.base_offset() < log.high_watermark())
@@ -205,17 +181,11 @@ impl Cluster {
     fn recent_refusals(&self) -> impl Iterator<Item = (String, String)> {
         let mut seen = BTreeSet::new();
         let refusals = self.journal.events().rev().filter_map(move |event| {
-            let EventKind::Refused(Refusal {
-                api, error, about, ..
-            }) = &event.kind
-            else {
+            let EventKind::Refused(Refusal { api, error, about, .. }) = &event.kind else {
                 return None;
             };
-            let name = about
-                .transactional_id
-                .as_ref()
-                .or(about.group.as_ref())
-                .map(ToString::to_string);
+            let name =
+                about.transactional_id.as_ref().or(about.group.as_ref()).map(ToString::to_string);
             let name = name
                 .or(about.partition.as_ref().map(ToString::to_string))
                 .unwrap_or(api.to_string());
@@ -228,9 +198,7 @@ impl Cluster {
 }
 
 fn committed_records(log: &Log, from: Offset, to: Offset) -> i64 {
-    let batches = log
-        .fates_from(from)
-        .take_while(|(batch, _)| batch.base_offset() < to);
+    let batches = log.fates_from(from).take_while(|(batch, _)| batch.base_offset() < to);
     batches
         .filter(|(_, fate)| *fate == Fate::Committed)
         .map(|(batch, _)| i64::from(batch.record_count()))
@@ -238,12 +206,10 @@ fn committed_records(log: &Log, from: Offset, to: Offset) -> i64 {
 }
 
 fn why_offset_fetch_blocks(offset: &OffsetView) -> Option<String> {
-    let stagers = offset.staged.iter().map(|staged| {
-        format!(
-            "{} has staged offset {}",
-            staged.transactional_id, staged.offset
-        )
-    });
+    let stagers = offset
+        .staged
+        .iter()
+        .map(|staged| format!("{} has staged offset {}", staged.transactional_id, staged.offset));
     (!offset.staged.is_empty()).then(|| {
         format!(
             "A consumer of group {} that asks where to start on {} is blocked with UNSTABLE_OFFSET_COMMIT: {} in a \
@@ -257,10 +223,9 @@ fn why_offset_fetch_blocks(offset: &OffsetView) -> Option<String> {
 
 fn what_fault_does(fault: &FaultView) -> Option<String> {
     match (fault.fired, fault.held) {
-        (0, _) => Some(format!(
-            "Fault {} has never fired. Its rule is: {}.",
-            fault.name, fault.rule
-        )),
+        (0, _) => {
+            Some(format!("Fault {} has never fired. Its rule is: {}.", fault.name, fault.rule))
+        }
         (_, 0) => None,
         (_, held) => Some(format!(
             "Fault {} holds {}. Its rule is: {}.",
@@ -274,9 +239,5 @@ fn what_fault_does(fault: &FaultView) -> Option<String> {
 /// In whole seconds, once it is that long.
 fn between(earlier: Timestamp, later: Timestamp) -> Span {
     let span = later.since(earlier);
-    Span(if span.as_secs() > 0 {
-        Duration::from_secs(span.as_secs())
-    } else {
-        span
-    })
+    Span(if span.as_secs() > 0 { Duration::from_secs(span.as_secs()) } else { span })
 }

@@ -51,12 +51,7 @@ impl Journal {
     ) -> Arc<Event> {
         let kept = !matches!(kind, EventKind::Request { .. });
         self.last_seq += u64::from(kept);
-        let event = Arc::new(Event {
-            seq: self.last_seq,
-            time,
-            origin,
-            kind,
-        });
+        let event = Arc::new(Event { seq: self.last_seq, time, origin, kind });
         if kept {
             self.bytes += weight(&event);
             self.events.push_back(event.clone());
@@ -73,10 +68,7 @@ impl Journal {
     }
 
     pub fn clear(&mut self) {
-        *self = Self {
-            last_seq: self.last_seq,
-            ..Self::default()
-        };
+        *self = Self { last_seq: self.last_seq, ..Self::default() };
     }
 
     pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
@@ -85,11 +77,7 @@ impl Journal {
 
     pub fn lines_after(&self, seq: u64) -> Answer {
         let first = self.events.partition_point(|event| event.seq <= seq);
-        let events: Vec<LogLine> = self
-            .events
-            .range(first..)
-            .map(|event| event.line())
-            .collect();
+        let events: Vec<LogLine> = self.events.range(first..).map(|event| event.line()).collect();
         let dropped = (self.last_seq.saturating_sub(seq) - events.len() as u64).min(self.dropped);
         Answer::Events { events, dropped }
     }
@@ -104,11 +92,7 @@ impl Journal {
         if self.dropped == 0 {
             base.time = self.events.front().map_or(base.time, |first| first.time);
         }
-        History {
-            base,
-            events: self.events.iter().cloned().collect(),
-            dropped: self.dropped,
-        }
+        History { base, events: self.events.iter().cloned().collect(), dropped: self.dropped }
     }
 }
 
@@ -118,11 +102,9 @@ fn weight(event: &Event) -> usize {
         EventKind::Appended { batch, .. } => batch.bytes().len(),
         EventKind::Transaction { state, .. } => size_of_val(&state.partitions[..]),
         EventKind::Offsets { state, .. } => size_of_val(&state[..]),
-        EventKind::Group { state, .. } => state
-            .members
-            .iter()
-            .map(|m| size_of_val(m) + size_of_val(&m.assignment[..]))
-            .sum(),
+        EventKind::Group { state, .. } => {
+            state.members.iter().map(|m| size_of_val(m) + size_of_val(&m.assignment[..])).sum()
+        }
         EventKind::Refused(refusal) => refusal.reason.len(),
         EventKind::Warning { message } => message.len(),
         _ => 0,
@@ -144,21 +126,13 @@ impl From<View> for Fold {
         Self {
             time: view.time,
             nodes: view.nodes.into_iter().map(|node| (node.id, node)).collect(),
-            partitions: view
-                .partitions
-                .into_iter()
-                .map(|p| (p.partition.clone(), p))
-                .collect(),
+            partitions: view.partitions.into_iter().map(|p| (p.partition.clone(), p)).collect(),
             transactions: view
                 .transactions
                 .into_iter()
                 .map(|t| (t.transactional_id.clone(), t))
                 .collect(),
-            groups: view
-                .groups
-                .into_iter()
-                .map(|group| (group.group.clone(), group))
-                .collect(),
+            groups: view.groups.into_iter().map(|group| (group.group.clone(), group)).collect(),
             offsets: view
                 .offsets
                 .into_iter()
@@ -174,37 +148,25 @@ impl Fold {
         match &event.kind {
             EventKind::TopicCreated { partitions, .. } => {
                 self.partitions.extend(
-                    partitions
-                        .iter()
-                        .map(|state| (state.partition.clone(), state.clone())),
+                    partitions.iter().map(|state| (state.partition.clone(), state.clone())),
                 );
             }
             EventKind::TopicDeleted { topic } => {
                 let whole = TopicPartition::new(topic.clone(), 0)
                     ..=TopicPartition::new(topic.clone(), i32::MAX);
-                self.partitions
-                    .extract_if(whole, |_, _| true)
-                    .for_each(drop);
+                self.partitions.extract_if(whole, |_, _| true).for_each(drop);
                 self.offsets.retain(|(_, id), _| id.topic != *topic);
             }
             EventKind::Appended { state, .. } | EventKind::Partition { state, .. } => {
-                self.partitions
-                    .insert(state.partition.clone(), state.clone());
+                self.partitions.insert(state.partition.clone(), state.clone());
             }
-            EventKind::Transaction {
-                change: TransactionChange::Expired,
-                state,
-            } => {
+            EventKind::Transaction { change: TransactionChange::Expired, state } => {
                 self.transactions.remove(&state.transactional_id);
             }
             EventKind::Transaction { state, .. } => {
-                self.transactions
-                    .insert(state.transactional_id.clone(), state.clone());
+                self.transactions.insert(state.transactional_id.clone(), state.clone());
             }
-            EventKind::Group {
-                change: GroupChange::Deleted,
-                state,
-            } => {
+            EventKind::Group { change: GroupChange::Deleted, state } => {
                 self.groups.remove(&state.group);
                 let of_group = |(group, _): &&(Name, _)| *group == state.group;
                 let first = (state.group.clone(), TopicPartition::new("", i32::MIN));

@@ -23,8 +23,7 @@ impl Cluster {
                 .map_err(|broken| format!("{}: {broken}", partition.id))?;
         }
         for txn in self.transactions.values() {
-            self.check_transaction(txn)
-                .map_err(|broken| format!("{}: {broken}", txn.id))?;
+            self.check_transaction(txn).map_err(|broken| format!("{}: {broken}", txn.id))?;
         }
         self.check_group_invariants()
     }
@@ -32,16 +31,11 @@ impl Cluster {
     fn check_replicas(&self, partition: &Partition) -> Result<(), String> {
         let high_watermark = partition.log.high_watermark();
         ensure!(
-            partition
-                .leader
-                .is_none_or(|leader| partition.isr.contains(&leader)),
+            partition.leader.is_none_or(|leader| partition.isr.contains(&leader)),
             "the leader is not in sync"
         );
         for &replica in partition.isr.iter() {
-            ensure!(
-                self.nodes.is_running(replica),
-                "stopped node {replica} is in the ISR"
-            );
+            ensure!(self.nodes.is_running(replica), "stopped node {replica} is in the ISR");
             ensure!(
                 partition.replicas.contains(&replica),
                 "node {replica} is in the ISR without a replica"
@@ -58,20 +52,10 @@ impl Cluster {
 
     fn check_transaction(&self, txn: &Transaction) -> Result<(), String> {
         ensure!(txn.producer.epoch.0 >= 0, "it has no epoch");
-        ensure!(
-            !txn.is_idle() || txn.partitions.is_empty(),
-            "it is {} with partitions",
-            txn.state
-        );
-        let timed = self
-            .timers
-            .is_set(&ClusterTimer::TransactionTimeout(txn.id.clone()));
+        ensure!(!txn.is_idle() || txn.partitions.is_empty(), "it is {} with partitions", txn.state);
+        let timed = self.timers.is_set(&ClusterTimer::TransactionTimeout(txn.id.clone()));
         let ongoing = txn.state == TransactionState::Ongoing;
-        ensure!(
-            !timed || ongoing,
-            "it is {} and can still time out",
-            txn.state
-        );
+        ensure!(!timed || ongoing, "it is {} and can still time out", txn.state);
         ensure!(
             !ongoing || timed || self.blocked_transactions.contains(&txn.id),
             "it will never time out"
@@ -82,28 +66,14 @@ impl Cluster {
 
 fn check_log(partition: &Partition) -> Result<(), String> {
     let log = &partition.log;
-    let marks = [
-        log.start(),
-        log.last_stable_offset(),
-        log.high_watermark(),
-        log.end(),
-    ];
-    ensure!(
-        marks.is_sorted(),
-        "log start, LSO, high watermark and log end are {marks:?}"
-    );
+    let marks = [log.start(), log.last_stable_offset(), log.high_watermark(), log.end()];
+    ensure!(marks.is_sorted(), "log start, LSO, high watermark and log end are {marks:?}");
     let mut next = Offset(0);
     let mut leader_epoch = 0;
     let mut undecided: BTreeMap<ProducerId, Offset> = BTreeMap::new();
     for batch in log.batches_from(Offset(0)) {
-        ensure!(
-            batch.base_offset() >= next,
-            "{batch:?} overlaps the batch before it"
-        );
-        ensure!(
-            batch.leader_epoch() >= leader_epoch,
-            "the leader epoch falls at {batch:?}"
-        );
+        ensure!(batch.base_offset() >= next, "{batch:?} overlaps the batch before it");
+        ensure!(batch.leader_epoch() >= leader_epoch, "the leader epoch falls at {batch:?}");
         (next, leader_epoch) = (batch.last_offset() + 1, batch.leader_epoch());
         match batch.producer().filter(|_| batch.is_transactional()) {
             Some(producer) if !batch.is_control() => {
@@ -122,9 +92,6 @@ fn check_log(partition: &Partition) -> Result<(), String> {
         .fold(log.high_watermark(), Offset::min);
     // A transaction whose records were deleted still holds the LSO, at the log start.
     let lso = log.last_stable_offset();
-    ensure!(
-        lso == stable || lso == log.start(),
-        "the LSO is {lso}, and the batches say {stable}"
-    );
+    ensure!(lso == stable || lso == log.start(), "the LSO is {lso}, and the batches say {stable}");
     Ok(())
 }

@@ -36,9 +36,7 @@ impl Cluster {
     /// The recent events, and the state before the first of them.
     pub fn history(&self) -> History {
         let mut nodes: Vec<_> = self.nodes.all().map(|node| self.nodes.view(node)).collect();
-        nodes
-            .iter_mut()
-            .for_each(|node| (node.running, node.stalled) = (true, false));
+        nodes.iter_mut().for_each(|node| (node.running, node.stalled) = (true, false));
         self.journal.history(nodes)
     }
 
@@ -63,8 +61,6 @@ impl Cluster {
     }
 
     fn user_partitions(&self) -> impl Iterator<Item = &Partition> {
-        self.topics
-            .user_topics()
-            .flat_map(|topic| &topic.partitions)
+        self.topics.user_topics().flat_map(|topic| &topic.partitions)
     }
 }

@@ -19,13 +19,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     text.chars()
-        .map(|c| {
-            if is_unsafe(c) {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
+        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() })
         .collect()
 }
 
@@ -39,11 +33,7 @@ pub(super) fn count(number: impl TryInto<i64>, noun: &str) -> String {
 /// The first few, so that a transaction over a thousand partitions still makes one line.
 pub(super) fn some_of(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items
-        .by_ref()
-        .take(6)
-        .map(|item| item.to_string())
-        .collect();
+    let shown: Vec<String> = items.by_ref().take(6).map(|item| item.to_string()).collect();
     match items.count() {
         0 if shown.is_empty() => "none".into(),
         0 => shown.join(", "),
@@ -78,13 +68,8 @@ impl Event {
 
     /// Input that was malformed or past a limit, which is logged even when nothing else is.
     pub fn is_warning(&self) -> bool {
-        let bad_input = [
-            PolicyViolation,
-            MessageTooLarge,
-            CorruptMessage,
-            InvalidRecord,
-            UnknownServerError,
-        ];
+        let bad_input =
+            [PolicyViolation, MessageTooLarge, CorruptMessage, InvalidRecord, UnknownServerError];
         match &self.kind {
             EventKind::Refused(refusal) => bad_input.iter().any(|error| refusal.error == *error),
             kind => matches!(kind, EventKind::Warning { .. }),
@@ -110,12 +95,7 @@ impl Event {
             EventKind::Warning { .. } => "warning",
             EventKind::Request { .. } => "request",
         };
-        LogLine {
-            seq: self.seq,
-            time: self.time,
-            kind,
-            message: self.to_string(),
-        }
+        LogLine { seq: self.seq, time: self.time, kind, message: self.to_string() }
     }
 
     fn client(&self) -> String {
@@ -128,37 +108,25 @@ impl Event {
     fn sentence(&self) -> String {
         match &self.kind {
             EventKind::TopicCreated { topic, partitions } => match partitions.first() {
-                Some(first) if first.partition.partition > 0 => format!(
-                    "topic {topic} got {}",
-                    count(partitions.len(), "more partition")
-                ),
+                Some(first) if first.partition.partition > 0 => {
+                    format!("topic {topic} got {}", count(partitions.len(), "more partition"))
+                }
                 _ => format!(
                     "topic {topic} was created with {}",
                     count(partitions.len(), "partition")
                 ),
             },
             EventKind::TopicDeleted { topic } => format!("topic {topic} was deleted"),
-            EventKind::Appended {
-                batch,
-                transactional_id,
-                state,
-            } => self.appended(batch, transactional_id.as_ref(), state),
-            EventKind::Duplicate {
-                partition,
-                producer,
-                offset,
-            } => {
+            EventKind::Appended { batch, transactional_id, state } => {
+                self.appended(batch, transactional_id.as_ref(), state)
+            }
+            EventKind::Duplicate { partition, producer, offset } => {
                 format!(
                     "{producer} sent its batch at offset {offset} of {partition} again; it was not stored twice"
                 )
             }
             EventKind::Partition { change, state } => partition_changed(change, state),
-            EventKind::Fetched {
-                partition,
-                isolation,
-                from,
-                to,
-            } => {
+            EventKind::Fetched { partition, isolation, from, to } => {
                 format!(
                     "{} fetched {} of {partition} as {isolation}",
                     self.client(),
@@ -168,31 +136,22 @@ impl Event {
             EventKind::Transaction { change, state } => self.transaction_changed(change, state),
             EventKind::Group { change, state } => group_changed(change, state),
             EventKind::Offsets { change, state } => offsets_changed(change, state),
-            EventKind::Refused(Refusal {
-                api,
-                error,
-                reason,
-                about,
-            }) => {
-                format!(
-                    "{api} from {}{about} was refused with {error}: {reason}",
-                    self.client()
-                )
+            EventKind::Refused(Refusal { api, error, reason, about }) => {
+                format!("{api} from {}{about} was refused with {error}: {reason}", self.client())
             }
             EventKind::Node { state } => match (state.running, state.stalled) {
                 (false, _) => format!("node {} is stopped", state.id),
                 (true, true) => format!("node {} is stalled", state.id),
                 (true, false) => format!("node {} is running at {}", state.id, state.address),
             },
-            EventKind::FaultFired { fault, api, action } => format!(
-                "fault {fault} fired on {api} from {}: {action}",
-                self.client()
-            ),
+            EventKind::FaultFired { fault, api, action } => {
+                format!("fault {fault} fired on {api} from {}: {action}", self.client())
+            }
             EventKind::Controlled { message } | EventKind::Warning { message } => message.clone(),
             EventKind::Reset => "the cluster is back in its starting state".into(),
-            EventKind::Request {
-                api, version, node, ..
-            } => format!("{} sent {api} v{version} to node {node}", self.client()),
+            EventKind::Request { api, version, node, .. } => {
+                format!("{} sent {api} v{version} to node {node}", self.client())
+            }
         }
     }
 
@@ -207,15 +166,10 @@ impl Event {
             (None, Some(producer)) => format!("producer {}", producer.id),
             (None, None) => self.client(),
         };
-        let place = format!(
-            "{} of {}",
-            offsets(batch.base_offset(), batch.last_offset()),
-            state.partition
-        );
-        let marks = format!(
-            "LSO {}, high watermark {}",
-            state.last_stable_offset, state.high_watermark
-        );
+        let place =
+            format!("{} of {}", offsets(batch.base_offset(), batch.last_offset()), state.partition);
+        let marks =
+            format!("LSO {}, high watermark {}", state.last_stable_offset, state.high_watermark);
         match batch.marker() {
             Some(outcome) => format!("the {outcome} marker of {writer} took {place} ({marks})"),
             None => format!(
@@ -228,51 +182,35 @@ impl Event {
     fn transaction_changed(&self, change: &TransactionChange, state: &TransactionView) -> String {
         let (id, producer) = (&state.transactional_id, state.producer);
         let partitions = some_of(&state.partitions);
-        let taker = if self.origin.is_some() {
-            self.client()
-        } else {
-            "a rival".into()
-        };
+        let taker = if self.origin.is_some() { self.client() } else { "a rival".into() };
         match change {
             TransactionChange::Initialized { fenced: None } => {
                 format!("{taker} holds {id} as {producer}")
             }
             TransactionChange::Initialized { fenced: Some(old) } => {
-                format!(
-                    "{taker} took {id} as {producer}, which fenced epoch {}",
-                    old.epoch
-                )
+                format!("{taker} took {id} as {producer}, which fenced epoch {}", old.epoch)
             }
             TransactionChange::Began => format!("{id} began a transaction on {partitions}"),
             TransactionChange::PartitionsAdded => {
                 format!("the transaction of {id} now spans {partitions}")
             }
-            TransactionChange::Decided {
-                outcome: Outcome::Commit,
-                ..
-            } => format!("{id} committed its transaction on {partitions}"),
-            TransactionChange::Decided {
-                cause: EndCause::EndTxn,
-                ..
-            } if state.partitions.is_empty() => {
+            TransactionChange::Decided { outcome: Outcome::Commit, .. } => {
+                format!("{id} committed its transaction on {partitions}")
+            }
+            TransactionChange::Decided { cause: EndCause::EndTxn, .. }
+                if state.partitions.is_empty() =>
+            {
                 format!("{id} aborted an empty transaction")
             }
-            TransactionChange::Decided {
-                cause: EndCause::EndTxn,
-                ..
-            } => format!("{id} aborted its transaction on {partitions}"),
-            TransactionChange::Decided {
-                cause: EndCause::Timeout,
-                ..
-            } => {
+            TransactionChange::Decided { cause: EndCause::EndTxn, .. } => {
+                format!("{id} aborted its transaction on {partitions}")
+            }
+            TransactionChange::Decided { cause: EndCause::Timeout, .. } => {
                 format!(
                     "{id} timed out: its transaction on {partitions} is aborted, and its producer fenced"
                 )
             }
-            TransactionChange::Decided {
-                cause: EndCause::Takeover,
-                ..
-            } => {
+            TransactionChange::Decided { cause: EndCause::Takeover, .. } => {
                 format!(
                     "{taker} is taking {id}: its transaction on {partitions} is aborted, and its producer fenced"
                 )
@@ -300,45 +238,31 @@ impl fmt::Display for About {
             group,
             self.partition.as_ref().map(ToString::to_string),
         ];
-        let names: Vec<String> = names
-            .into_iter()
-            .flatten()
-            .filter(|name| !name.is_empty())
-            .collect();
-        if names.is_empty() {
-            Ok(())
-        } else {
-            write!(f, " ({})", names.join(", "))
-        }
+        let names: Vec<String> =
+            names.into_iter().flatten().filter(|name| !name.is_empty()).collect();
+        if names.is_empty() { Ok(()) } else { write!(f, " ({})", names.join(", ")) }
     }
 }
 
 fn offsets(first: Offset, last: Offset) -> String {
-    if first >= last {
-        format!("offset {first}")
-    } else {
-        format!("offsets {first} to {last}")
-    }
+    if first >= last { format!("offset {first}") } else { format!("offsets {first} to {last}") }
 }
 
 fn partition_changed(change: &PartitionChange, state: &PartitionView) -> String {
     let partition = &state.partition;
     match change {
-        PartitionChange::Replicated => format!(
-            "the high watermark of {partition} rose to {}",
-            state.high_watermark
-        ),
+        PartitionChange::Replicated => {
+            format!("the high watermark of {partition} rose to {}", state.high_watermark)
+        }
         PartitionChange::LeaderElected => match state.leader {
-            Some(leader) => format!(
-                "node {leader} leads {partition} at leader epoch {}",
-                state.leader_epoch
-            ),
+            Some(leader) => {
+                format!("node {leader} leads {partition} at leader epoch {}", state.leader_epoch)
+            }
             None => format!("{partition} has no leader"),
         },
-        PartitionChange::IsrChanged => format!(
-            "the in-sync replicas of {partition} are now {}",
-            some_of(state.isr.iter())
-        ),
+        PartitionChange::IsrChanged => {
+            format!("the in-sync replicas of {partition} are now {}", some_of(state.isr.iter()))
+        }
         PartitionChange::Truncated { old_end } => {
             format!(
                 "{partition} lost {}, which its new leader had not copied",
@@ -348,13 +272,8 @@ fn partition_changed(change: &PartitionChange, state: &PartitionView) -> String 
         PartitionChange::RecordsDeleted => {
             format!("{partition} now starts at offset {}", state.log_start)
         }
-        PartitionChange::Compacted {
-            records_removed, ..
-        } => {
-            format!(
-                "compaction removed {} from {partition}",
-                count(*records_removed, "record")
-            )
+        PartitionChange::Compacted { records_removed, .. } => {
+            format!("compaction removed {} from {partition}", count(*records_removed, "record"))
         }
     }
 }
@@ -390,10 +309,7 @@ fn offsets_changed(change: &OffsetsChange, state: &[OffsetView]) -> String {
         OffsetsChange::Committed => {
             format!("group {group} committed {committed}, outside any transaction")
         }
-        OffsetsChange::Staged {
-            transactional_id: id,
-            ..
-        } => {
+        OffsetsChange::Staged { transactional_id: id, .. } => {
             let own = |offset: &OffsetView| {
                 offset
                     .staged
@@ -406,16 +322,12 @@ fn offsets_changed(change: &OffsetsChange, state: &[OffsetView]) -> String {
                 some_of(state.iter().map(|offset| at(offset, own(offset))))
             )
         }
-        OffsetsChange::Completed {
-            transactional_id: id,
-            outcome: Outcome::Commit,
-        } => {
+        OffsetsChange::Completed { transactional_id: id, outcome: Outcome::Commit } => {
             format!("the commit of {id} put group {group} on {committed}")
         }
-        OffsetsChange::Completed {
-            transactional_id: id,
-            ..
-        } => format!("the abort of {id} dropped the offsets it staged for group {group}"),
+        OffsetsChange::Completed { transactional_id: id, .. } => {
+            format!("the abort of {id} dropped the offsets it staged for group {group}")
+        }
         OffsetsChange::Deleted => {
             format!("the offsets of group {group} on {committed} were deleted")
         }

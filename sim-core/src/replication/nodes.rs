@@ -14,10 +14,7 @@ pub(crate) struct Nodes {
 
 impl Nodes {
     pub fn new(count: u16) -> Self {
-        let address = |index| Address {
-            host: "127.0.0.1".into(),
-            port: 9092 + index,
-        };
+        let address = |index| Address { host: "127.0.0.1".into(), port: 9092 + index };
         Self {
             count: count.into(),
             stopped: BTreeSet::new(),

@@ -45,11 +45,8 @@ pub(crate) enum LeaderError {
 
 impl Partition {
     pub fn new(id: TopicPartition, replicas: Vec<NodeId>, nodes: &Nodes) -> Self {
-        let isr: Arc<[NodeId]> = replicas
-            .iter()
-            .copied()
-            .filter(|&n| nodes.is_running(n))
-            .collect();
+        let isr: Arc<[NodeId]> =
+            replicas.iter().copied().filter(|&n| nodes.is_running(n)).collect();
         let mut partition = Self {
             id,
             log: Log::default(),
@@ -82,26 +79,16 @@ impl Partition {
 
     pub fn check_leader(&self, node: NodeId, epoch: Option<i32>) -> Result<(), LeaderError> {
         self.check_replica(node, epoch)?;
-        if self.leader == Some(node) {
-            Ok(())
-        } else {
-            Err(self.not_leader(node))
-        }
+        if self.leader == Some(node) { Ok(()) } else { Err(self.not_leader(node)) }
     }
 
     fn not_leader(&self, asked: NodeId) -> LeaderError {
         self.leader
-            .map_or(LeaderError::Leaderless, |leader| LeaderError::NotLeader {
-                asked,
-                leader,
-            })
+            .map_or(LeaderError::Leaderless, |leader| LeaderError::NotLeader { asked, leader })
     }
 
     pub fn end_of(&self, replica: NodeId) -> Offset {
-        self.lagging
-            .get(&replica)
-            .copied()
-            .unwrap_or(self.log.end())
+        self.lagging.get(&replica).copied().unwrap_or(self.log.end())
     }
 
     /// Kafka never asks for more in-sync replicas than the partition has replicas.
@@ -133,12 +120,9 @@ impl Partition {
             }
         }
         if self.leader.is_some() {
-            self.lagging
-                .retain(|&replica, _| !nodes.is_copying(replica));
-            let caught_up = self
-                .replicas
-                .iter()
-                .filter(|replica| !self.lagging.contains_key(replica));
+            self.lagging.retain(|&replica, _| !nodes.is_copying(replica));
+            let caught_up =
+                self.replicas.iter().filter(|replica| !self.lagging.contains_key(replica));
             let joining = caught_up.filter(|replica| !self.isr.contains(replica));
             let mut isr: Vec<NodeId> = self.isr.iter().chain(joining).copied().collect();
             // Kafka's leader proposes a larger ISR in the order of ids.
@@ -147,8 +131,7 @@ impl Partition {
                 self.isr = isr.into();
             }
         }
-        self.eligible_leaders
-            .retain(|replica| !self.isr.contains(replica));
+        self.eligible_leaders.retain(|replica| !self.isr.contains(replica));
         if !self.is_under_min_isr(config) {
             self.eligible_leaders.clear();
         }
@@ -190,12 +173,7 @@ impl Partition {
     }
 
     pub fn successor(&self, nodes: &Nodes, unclean: bool) -> Option<NodeId> {
-        let running = || {
-            self.replicas
-                .iter()
-                .copied()
-                .filter(|&node| nodes.is_running(node))
-        };
+        let running = || self.replicas.iter().copied().filter(|&node| nodes.is_running(node));
         running()
             .find(|&node| self.is_clean_candidate(node))
             .or(running().next().filter(|_| unclean))
@@ -212,9 +190,7 @@ impl Partition {
         let (end, old_end) = (self.end_of(leader), self.log.end());
         if end < old_end {
             self.log.truncate(end);
-            self.lagging
-                .values_mut()
-                .for_each(|lag| *lag = self.log.end().min(*lag));
+            self.lagging.values_mut().for_each(|lag| *lag = self.log.end().min(*lag));
             changes.push(PartitionChange::Truncated { old_end });
         }
         if !self.isr.contains(&leader) {
@@ -233,11 +209,7 @@ impl Partition {
     pub fn reassign_leader_replica(&mut self, node: NodeId) {
         let leader = self.leader;
         let swap = |&replica: &NodeId| {
-            if Some(replica) == leader {
-                node
-            } else {
-                replica
-            }
+            if Some(replica) == leader { node } else { replica }
         };
         self.replicas = self.replicas.iter().map(swap).collect();
         self.isr = self.isr.iter().map(swap).collect();

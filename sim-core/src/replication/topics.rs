@@ -43,11 +43,7 @@ pub(crate) enum TopicError {
 pub(crate) fn check_topic_name(name: &str) -> Result<(), TopicError> {
     let legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     let valid = (1..=MAX_NAME_LENGTH).contains(&name.len()) && name.bytes().all(legal);
-    if valid && name != "." && name != ".." {
-        Ok(())
-    } else {
-        Err(TopicError::InvalidName)
-    }
+    if valid && name != "." && name != ".." { Ok(()) } else { Err(TopicError::InvalidName) }
 }
 
 #[derive(Debug, Default)]
@@ -107,12 +103,7 @@ impl Topics {
 
     pub fn partition_mut(&mut self, id: &TopicPartition) -> Option<(&mut Partition, &TopicConfig)> {
         let topic = self.get_mut(&id.topic)?;
-        Some((
-            topic
-                .partitions
-                .get_mut(usize::try_from(id.partition).ok()?)?,
-            &topic.config,
-        ))
+        Some((topic.partitions.get_mut(usize::try_from(id.partition).ok()?)?, &topic.config))
     }
 
     /// The partition, if `node` leads it.
@@ -134,11 +125,7 @@ impl Topics {
             return Err(TopicError::AlreadyExists(name.into()));
         }
         let key = collision_key(name);
-        match self
-            .by_collision_key
-            .range((key.clone(), Name::default())..)
-            .next()
-        {
+        match self.by_collision_key.range((key.clone(), Name::default())..).next() {
             Some((found, existing)) if *found == key => {
                 Err(TopicError::Collision(existing.clone()))
             }
@@ -148,11 +135,7 @@ impl Topics {
 
     pub fn check_room(&self, new_partitions: usize, limit: usize) -> Result<(), TopicError> {
         let fits = self.partition_count + new_partitions <= limit;
-        if fits {
-            Ok(())
-        } else {
-            Err(TopicError::TooManyPartitions(limit))
-        }
+        if fits { Ok(()) } else { Err(TopicError::TooManyPartitions(limit)) }
     }
 
     /// Replicas for new partitions. Leaders take turns, and stopped nodes are the last resort.
@@ -189,17 +172,8 @@ impl Topics {
     /// The topic starts with no partitions.
     pub fn insert(&mut self, name: Name, id: Uuid, config: TopicConfig) {
         self.by_id.insert(id, name.clone());
-        self.by_collision_key
-            .insert((collision_key(&name), name.clone()));
-        self.by_name.insert(
-            name.clone(),
-            Topic {
-                name,
-                id,
-                config,
-                partitions: Vec::new(),
-            },
-        );
+        self.by_collision_key.insert((collision_key(&name), name.clone()));
+        self.by_name.insert(name.clone(), Topic { name, id, config, partitions: Vec::new() });
     }
 
     /// Returns the new partitions.
@@ -214,23 +188,16 @@ impl Topics {
         };
         let first = topic.partitions.len();
         self.partition_count += assignment.len();
-        topic
-            .partitions
-            .extend((first as i32..).zip(assignment).map(|(index, replicas)| {
-                Partition::new(
-                    TopicPartition::new(topic.name.clone(), index),
-                    replicas,
-                    nodes,
-                )
-            }));
+        topic.partitions.extend((first as i32..).zip(assignment).map(|(index, replicas)| {
+            Partition::new(TopicPartition::new(topic.name.clone(), index), replicas, nodes)
+        }));
         &topic.partitions[first..]
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Topic> {
         let topic = self.by_name.remove(name)?;
         self.by_id.remove(&topic.id);
-        self.by_collision_key
-            .remove(&(collision_key(name), topic.name.clone()));
+        self.by_collision_key.remove(&(collision_key(name), topic.name.clone()));
         self.partition_count -= topic.partitions.len();
         Some(topic)
     }

@@ -71,12 +71,7 @@ pub(crate) struct Definition {
 impl Definition {
     fn parse(line: &'static str) -> Self {
         let mut columns = line.split_ascii_whitespace();
-        let mut next = || {
-            columns
-                .next()
-                .filter(|&text| text != "-")
-                .unwrap_or_default()
-        };
+        let mut next = || columns.next().filter(|&text| text != "-").unwrap_or_default();
         Self {
             name: next(),
             kind: Kind::named(next()),
@@ -88,9 +83,7 @@ impl Definition {
     }
 
     pub fn is(&self, flag: Flag) -> bool {
-        self.flags
-            .split(',')
-            .any(|spelling| spelling == flag.spelling())
+        self.flags.split(',').any(|spelling| spelling == flag.spelling())
     }
 
     pub fn inherits<'a>(&self) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
@@ -115,10 +108,7 @@ pub(crate) struct Catalog {
 impl Catalog {
     fn parse(resource: &'static str, table: &'static str) -> Self {
         let rows = table.lines().filter(|line| !line.starts_with('#'));
-        Self {
-            resource,
-            definitions: rows.map(Definition::parse).collect(),
-        }
+        Self { resource, definitions: rows.map(Definition::parse).collect() }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Definition> {
@@ -126,10 +116,7 @@ impl Catalog {
     }
 
     pub fn get(&self, name: &str) -> Option<&Definition> {
-        let position = self
-            .definitions
-            .binary_search_by(|row| row.name.cmp(name))
-            .ok()?;
+        let position = self.definitions.binary_search_by(|row| row.name.cmp(name)).ok()?;
         Some(&self.definitions[position])
     }
 
@@ -146,9 +133,7 @@ impl Catalog {
 
     /// The warning that is owed to whoever sets `name` in vain.
     pub fn no_effect(&self, name: &str) -> Option<String> {
-        let honoured = self
-            .get(name)
-            .is_some_and(|row| row.is(Flag::Acts) || row.is(Flag::Moot));
+        let honoured = self.get(name).is_some_and(|row| row.is(Flag::Acts) || row.is(Flag::Moot));
         (!honoured).then(|| format!("the {} setting {name:?} has no effect here", self.resource))
     }
 }

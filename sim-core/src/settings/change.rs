@@ -40,10 +40,7 @@ impl Settings {
 }
 
 fn unknown(name: &str) -> String {
-    match TOPIC
-        .get(name)
-        .and_then(|topic_setting| topic_setting.inherits().next())
-    {
+    match TOPIC.get(name).and_then(|topic_setting| topic_setting.inherits().next()) {
         Some(parent) => format!("{name} is a topic setting. Did you mean {parent}, its default?"),
         None => BROKER.find(name).err().unwrap_or_default(),
     }
@@ -51,34 +48,21 @@ fn unknown(name: &str) -> String {
 
 /// Names that Kafka does not know pass, as they may belong to a plugin.
 fn check_dynamic(name: &str, value: &str, on_one_node: bool) -> Result<(), String> {
-    let is = |flag| {
-        BROKER
-            .get(name)
-            .is_some_and(|definition| definition.is(flag))
-    };
+    let is = |flag| BROKER.get(name).is_some_and(|definition| definition.is(flag));
     if BROKER.get(name).is_some() && !is(Flag::Dynamic) {
         return Err(format!("{name} cannot be altered while the cluster runs"));
     }
     if is(Flag::PerListener) {
-        return Err(format!(
-            "{name} can be altered only behind listener.name.NAME."
-        ));
+        return Err(format!("{name} can be altered only behind listener.name.NAME."));
     }
     if let Some(definition) = broker_definition(name) {
         definition.normalize(value)?;
     }
-    let cluster_wide = [
-        "max.connections",
-        "max.connection.creation.rate",
-        "num.network.threads",
-    ];
-    let per_node = behind_listener(name).map_or(is(Flag::PerNode), |general| {
-        !cluster_wide.contains(&general)
-    });
+    let cluster_wide = ["max.connections", "max.connection.creation.rate", "num.network.threads"];
+    let per_node =
+        behind_listener(name).map_or(is(Flag::PerNode), |general| !cluster_wide.contains(&general));
     if per_node && !on_one_node {
-        return Err(format!(
-            "{name} can be altered only for one broker, by its id"
-        ));
+        return Err(format!("{name} can be altered only for one broker, by its id"));
     }
     Ok(())
 }
@@ -87,11 +71,7 @@ fn check_dynamic(name: &str, value: &str, on_one_node: bool) -> Result<(), Strin
 fn check_log_settings(given: &Given, node: Option<NodeId>) -> Result<(), String> {
     let none = Overrides::new();
     let defaults = given.topic(node, &none);
-    let number = |name| {
-        defaults
-            .value(name)
-            .and_then(|value| value.parse::<i64>().ok())
-    };
+    let number = |name| defaults.value(name).and_then(|value| value.parse::<i64>().ok());
     if number("segment.ms") < Some(1) {
         return Err("log.roll.ms must be at least 1".to_owned());
     }

@@ -30,17 +30,12 @@ impl Given {
             ("group.initial.rebalance.delay.ms", 0),
             ("max.connections", 10_000),
             ("offsets.topic.replication.factor", replicas),
-            (
-                "transaction.state.log.min.isr",
-                if replicas > 2 { 2 } else { 1 },
-            ),
+            ("transaction.state.log.min.isr", if replicas > 2 { 2 } else { 1 }),
             ("transaction.state.log.replication.factor", replicas),
         ];
         Self {
             brokers,
-            at_start: at_start
-                .map(|(name, value)| (name.to_owned(), value.to_string()))
-                .into(),
+            at_start: at_start.map(|(name, value)| (name.to_owned(), value.to_string())).into(),
             cluster: [(MIN_INSYNC_REPLICAS.to_owned(), "1".to_owned())].into(),
             nodes: BTreeMap::new(),
             unanimous: Overrides::new(),
@@ -57,9 +52,7 @@ impl Given {
 
     /// What clients have altered on one node, or else on the whole cluster.
     pub fn altered(&self, node: Option<NodeId>) -> &Overrides {
-        node.map_or(&self.cluster, |node| {
-            self.nodes.get(&node).unwrap_or(&NOTHING)
-        })
+        node.map_or(&self.cluster, |node| self.nodes.get(&node).unwrap_or(&NOTHING))
     }
 
     pub(super) fn alter(&mut self, node: Option<NodeId>, values: Overrides) {
@@ -70,10 +63,7 @@ impl Given {
         self.nodes.insert(node, values.clone());
         self.unanimous = values;
         self.unanimous.retain(|name, value| {
-            let agree = self
-                .nodes
-                .values()
-                .filter(|values| values.get(name) == Some(value));
+            let agree = self.nodes.values().filter(|values| values.get(name) == Some(value));
             agree.count() == usize::from(self.brokers)
         });
     }
@@ -106,11 +96,7 @@ impl Given {
     /// A copy in which `facts`, such as a node's id, stand as if given at the start.
     pub fn with_facts(&self, facts: impl IntoIterator<Item = (&'static str, String)>) -> Self {
         let mut copy = self.clone();
-        copy.at_start.extend(
-            facts
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), value)),
-        );
+        copy.at_start.extend(facts.into_iter().map(|(name, value)| (name.to_owned(), value)));
         copy
     }
 
@@ -120,20 +106,12 @@ impl Given {
         node: Option<NodeId>,
         own: Option<(Source, &'a Overrides)>,
     ) -> Scope<'a> {
-        let on_node = if node.is_some() {
-            self.altered(node)
-        } else {
-            &self.unanimous
-        };
+        let on_node = if node.is_some() { self.altered(node) } else { &self.unanimous };
         let layers = [
             (Source::Node, on_node),
             (Source::Cluster, &self.cluster),
             (Source::Static, &self.at_start),
         ];
-        Scope {
-            catalog,
-            own,
-            layers,
-        }
+        Scope { catalog, own, layers }
     }
 }

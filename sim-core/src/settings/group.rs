@@ -61,10 +61,7 @@ impl Settings {
 /// A default that a client has altered has the same bounds as a group's own value.
 pub(super) fn check_group_defaults(given: &Given, node: Option<NodeId>) -> Result<(), String> {
     let none = Overrides::new();
-    let mut names = given
-        .altered(node)
-        .keys()
-        .filter_map(|name| name.strip_prefix("group."));
+    let mut names = given.altered(node).keys().filter_map(|name| name.strip_prefix("group."));
     names.try_for_each(|name| check_bounds(name, &given.group(node, &none), &given.broker(node)))
 }
 
@@ -77,12 +74,7 @@ fn check_bounds(name: &str, group: &Scope, broker: &Scope) -> Result<(), String>
     let Some(value) = number(group, name) else {
         return Ok(());
     };
-    let bound = |end| {
-        format!(
-            "group.{protocol}.{end}.{}",
-            quantity.trim_start_matches("num.")
-        )
-    };
+    let bound = |end| format!("group.{protocol}.{end}.{}", quantity.trim_start_matches("num."));
     let (min, max) = (bound("min"), bound("max"));
     match (number(broker, &min), number(broker, &max)) {
         (Some(least), _) if value < least => Err(format!("{name} is below {min} ({least})")),

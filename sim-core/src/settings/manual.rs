@@ -44,13 +44,8 @@ fn write_row(page: &mut String, row: &Definition, default: Option<&str>, last: &
         Rule::Any => kind,
         rule => format!("{kind}, {}", rule.expectation()),
     };
-    writeln!(
-        page,
-        "| `{}` | {} | {values} | {last} |",
-        row.name,
-        default.unwrap_or("none")
-    )
-    .unwrap();
+    writeln!(page, "| `{}` | {} | {values} | {last} |", row.name, default.unwrap_or("none"))
+        .unwrap();
 }
 
 #[test]
@@ -67,11 +62,7 @@ fn the_manual_lists_exactly_the_settings_that_act() {
 fn every_row_can_be_found_and_has_a_legal_default_and_real_parents() {
     for catalog in [&BROKER, &TOPIC, &GROUP] {
         for row in catalog.iter() {
-            assert!(
-                catalog.get(row.name).is_some(),
-                "{} is out of order",
-                row.name
-            );
+            assert!(catalog.get(row.name).is_some(), "{} is out of order", row.name);
             if let Some(default) = row.default {
                 assert_eq!(row.normalize(default).as_deref(), Ok(default));
             }

@@ -136,7 +136,5 @@ impl Settings {
 }
 
 fn check_values(catalog: &Catalog, overrides: &Overrides) -> Result<(), String> {
-    overrides
-        .iter()
-        .try_for_each(|(name, value)| catalog.find(name)?.normalize(value).map(drop))
+    overrides.iter().try_for_each(|(name, value)| catalog.find(name)?.normalize(value).map(drop))
 }

@@ -43,15 +43,8 @@ impl<'a> Scope<'a> {
     pub fn names(&self) -> Vec<&'a str> {
         let public = self.catalog.iter().filter(|row| !row.is(Flag::Internal));
         let mut names: Vec<&str> = public.map(|row| row.name).collect();
-        let set_here = self
-            .own
-            .as_ref()
-            .map_or(&self.layers[..], std::slice::from_ref);
-        names.extend(
-            set_here
-                .iter()
-                .flat_map(|(_, values)| values.keys().map(String::as_str)),
-        );
+        let set_here = self.own.as_ref().map_or(&self.layers[..], std::slice::from_ref);
+        names.extend(set_here.iter().flat_map(|(_, values)| values.keys().map(String::as_str)));
         names.retain(|name| !self.catalog.get(name).is_some_and(|row| row.is(Flag::Own)));
         names.sort_unstable();
         names.dedup();
@@ -65,11 +58,10 @@ impl<'a> Scope<'a> {
 
     /// The value that counts, as it was typed. `None` leaves the default.
     pub fn strongest(&self, name: &'a str) -> Option<Synonym<'a>> {
-        self.own_value(name)
-            .or_else(|| match (self.own, self.catalog.get(name)) {
-                (Some(_), Some(definition)) => self.broker_values(definition.inherits()).next(),
-                _ => self.broker_values([name].into_iter()).next(),
-            })
+        self.own_value(name).or_else(|| match (self.own, self.catalog.get(name)) {
+            (Some(_), Some(definition)) => self.broker_values(definition.inherits()).next(),
+            _ => self.broker_values([name].into_iter()).next(),
+        })
     }
 
     /// The value that counts, in the setting's own unit and Kafka's spelling.
@@ -78,17 +70,10 @@ impl<'a> Scope<'a> {
         let Some(found) = self.strongest(name) else {
             return definition?.default.map(str::to_owned);
         };
-        let normal = BROKER
-            .get(found.name)
-            .filter(|_| found.name != name)
-            .or(definition);
+        let normal = BROKER.get(found.name).filter(|_| found.name != name).or(definition);
         let value = normal.and_then(|definition| definition.normalize(found.value).ok());
         let value = value.unwrap_or_else(|| found.value.to_owned());
-        Some(if found.name == name {
-            value
-        } else {
-            inherit(name, found.name, value)
-        })
+        Some(if found.name == name { value } else { inherit(name, found.name, value) })
     }
 
     /// The competing values as DescribeConfigs lists them. Kafka starts the list at the first
@@ -96,15 +81,12 @@ impl<'a> Scope<'a> {
     pub fn synonyms(&self, name: &'a str) -> Vec<Synonym<'a>> {
         let definition = self.catalog.get(name);
         let (leading, family): (&str, Vec<&str>) = match (self.own, definition) {
-            (Some(_), Some(row)) => (
-                row.inherits().next().unwrap_or(name),
-                row.inherits().collect(),
-            ),
+            (Some(_), Some(row)) => {
+                (row.inherits().next().unwrap_or(name), row.inherits().collect())
+            }
             _ => (name, family_of(name)),
         };
-        let defaults = family
-            .iter()
-            .filter_map(|name| default_of(BROKER.get(name)?));
+        let defaults = family.iter().filter_map(|name| default_of(BROKER.get(name)?));
         let inherited = self.broker_values(family.iter().copied()).chain(defaults);
         let mut synonyms = Vec::from_iter(self.own_value(name));
         synonyms.extend(inherited.skip_while(|synonym| synonym.name != leading));
@@ -116,11 +98,7 @@ impl<'a> Scope<'a> {
 
     fn own_value(&self, name: &'a str) -> Option<Synonym<'a>> {
         let (source, values) = self.own?;
-        Some(Synonym {
-            name,
-            value: values.get(name)?,
-            source,
-        })
+        Some(Synonym { name, value: values.get(name)?, source })
     }
 
     fn broker_values(
@@ -128,22 +106,15 @@ impl<'a> Scope<'a> {
         names: impl Iterator<Item = &'a str> + Clone,
     ) -> impl Iterator<Item = Synonym<'a>> {
         self.layers.into_iter().flat_map(move |(source, values)| {
-            names.clone().filter_map(move |name| {
-                Some(Synonym {
-                    name,
-                    value: values.get(name)?,
-                    source,
-                })
-            })
+            names
+                .clone()
+                .filter_map(move |name| Some(Synonym { name, value: values.get(name)?, source }))
         })
     }
 
     /// For a setting that acts. `None` if it has no value, or one that `T` cannot hold.
     pub(super) fn optional<T: FromStr>(&self, name: &'static str) -> Option<T> {
-        debug_assert!(
-            self.catalog.get(name).is_some_and(|row| row.is(Flag::Acts)),
-            "{name}"
-        );
+        debug_assert!(self.catalog.get(name).is_some_and(|row| row.is(Flag::Acts)), "{name}");
         self.value(name)?.parse().ok()
     }
 
@@ -158,11 +129,7 @@ impl<'a> Scope<'a> {
 }
 
 fn default_of(definition: &Definition) -> Option<Synonym<'static>> {
-    Some(Synonym {
-        name: definition.name,
-        value: definition.default?,
-        source: Source::Default,
-    })
+    Some(Synonym { name: definition.name, value: definition.default?, source: Source::Default })
 }
 
 /// The broker settings that say the same thing as `name`, strongest first.
@@ -170,9 +137,7 @@ fn family_of(name: &str) -> Vec<&str> {
     if let Some(general) = behind_listener(name) {
         return vec![name, general];
     }
-    let heir = TOPIC
-        .iter()
-        .find(|row| row.inherits().any(|parent| parent == name));
+    let heir = TOPIC.iter().find(|row| row.inherits().any(|parent| parent == name));
     heir.map_or_else(|| vec![name], |heir| heir.inherits().collect())
 }
 
@@ -186,10 +151,5 @@ fn inherit(name: &str, parent: &str, value: String) -> String {
         Some("minutes") => number * 60_000,
         _ => number,
     };
-    if name == "retention.ms" {
-        scaled.max(-1)
-    } else {
-        scaled
-    }
-    .to_string()
+    if name == "retention.ms" { scaled.max(-1) } else { scaled }.to_string()
 }

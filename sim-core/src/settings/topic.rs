@@ -49,11 +49,7 @@ impl TopicConfig {
     }
 
     pub(crate) fn of_offsets_topic(settings: &Settings) -> Self {
-        Self::internal(
-            settings,
-            "offsets.topic.segment.bytes",
-            &[("compression.type", "producer")],
-        )
+        Self::internal(settings, "offsets.topic.segment.bytes", &[("compression.type", "producer")])
     }
 
     pub(crate) fn of_transaction_state_topic(settings: &Settings) -> Self {
@@ -67,19 +63,9 @@ impl TopicConfig {
     }
 
     fn internal(settings: &Settings, segment_bytes: &str, own: &[(&str, &str)]) -> Self {
-        let segment_bytes = settings
-            .given
-            .broker(None)
-            .value(segment_bytes)
-            .unwrap_or_default();
-        let common = [
-            ("cleanup.policy", "compact"),
-            ("segment.bytes", &*segment_bytes),
-        ];
-        let overrides = common
-            .iter()
-            .chain(own)
-            .map(|&(name, value)| (name.into(), value.into()));
+        let segment_bytes = settings.given.broker(None).value(segment_bytes).unwrap_or_default();
+        let common = [("cleanup.policy", "compact"), ("segment.bytes", &*segment_bytes)];
+        let overrides = common.iter().chain(own).map(|&(name, value)| (name.into(), value.into()));
         Self::read(&settings.given.topic(None, &overrides.collect()))
     }
 
@@ -107,15 +93,8 @@ impl TopicConfig {
             segment_bytes: scope
                 .optional("internal.segment.bytes")
                 .unwrap_or_else(|| scope.read("segment.bytes")),
-            segment_age: if compact {
-                segment_age.min(max_compaction_lag)
-            } else {
-                segment_age
-            },
-            retention: scope
-                .optional("retention.ms")
-                .filter(|_| delete)
-                .map(Duration::from_millis),
+            segment_age: if compact { segment_age.min(max_compaction_lag) } else { segment_age },
+            retention: scope.optional("retention.ms").filter(|_| delete).map(Duration::from_millis),
             retention_bytes: scope.optional("retention.bytes").filter(|_| delete),
             delete_retention: scope.millis("delete.retention.ms"),
             min_compaction_lag: scope.millis("min.compaction.lag.ms"),
@@ -125,10 +104,7 @@ impl TopicConfig {
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
-        let (min, max) = (
-            self.min_compaction_lag.as_millis(),
-            self.max_compaction_lag.as_millis(),
-        );
+        let (min, max) = (self.min_compaction_lag.as_millis(), self.max_compaction_lag.as_millis());
         if min > max {
             return Err(format!(
                 "min.compaction.lag.ms ({min}) exceeds max.compaction.lag.ms ({max})"

@@ -44,9 +44,7 @@ impl Kind {
         match self {
             Self::Boolean => {
                 let value = text.to_ascii_lowercase().parse::<bool>();
-                value
-                    .map(|value| value.to_string())
-                    .map_err(|_| "true or false".to_owned())
+                value.map(|value| value.to_string()).map_err(|_| "true or false".to_owned())
             }
             Self::Short => whole(i16::MIN.into(), i16::MAX.into()),
             Self::Int => whole(i32::MIN.into(), i32::MAX.into()),
@@ -94,19 +92,13 @@ impl Rule {
             (_, Kind::List) => {
                 let mut seen = BTreeSet::new();
                 let items: Vec<&str> = value.split(',').filter(|item| seen.insert(*item)).collect();
-                let legal = items
-                    .iter()
-                    .all(|item| !item.is_empty() && self.allows(item));
+                let legal = items.iter().all(|item| !item.is_empty() && self.allows(item));
                 value = items.join(",");
                 legal
             }
             _ => self.allows(&value),
         };
-        if legal {
-            Ok(value)
-        } else {
-            Err(self.expectation())
-        }
+        if legal { Ok(value) } else { Err(self.expectation()) }
     }
 
     fn allows(self, value: &str) -> bool {
@@ -117,14 +109,8 @@ impl Rule {
                 number(value) >= number(min) && (max.is_empty() || number(value) <= number(max))
             }
             Self::Choice { choices, any_case } => {
-                let value = if any_case {
-                    &value.to_ascii_lowercase()
-                } else {
-                    value
-                };
-                choices
-                    .split('|')
-                    .any(|choice| WildMatch::new(choice).matches(value))
+                let value = if any_case { &value.to_ascii_lowercase() } else { value };
+                choices.split('|').any(|choice| WildMatch::new(choice).matches(value))
             }
         }
     }
@@ -143,9 +129,7 @@ impl Rule {
 fn is_replica(item: &str) -> bool {
     let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     item.is_empty()
-        || item
-            .split_once(':')
-            .is_some_and(|(left, right)| digits(left) && digits(right))
+        || item.split_once(':').is_some_and(|(left, right)| digits(left) && digits(right))
 }
 
 fn java_trim(text: &str) -> &str {
@@ -155,17 +139,10 @@ fn java_trim(text: &str) -> &str {
 /// Java reads `0.5f`, and always writes a fraction: `1.0`, `1.0E-4`.
 fn java_double(text: &str) -> Option<String> {
     let digits = text.strip_suffix(['d', 'D', 'f', 'F']).unwrap_or(text);
-    let number = digits
-        .parse::<f64>()
-        .ok()
-        .filter(|number| number.is_finite())?;
+    let number = digits.parse::<f64>().ok().filter(|number| number.is_finite())?;
     if number == 0.0 || (1e-3..1e7).contains(&number.abs()) {
         return Some(format!("{number:?}"));
     }
     let scientific = format!("{number:E}");
-    Some(if scientific.contains('.') {
-        scientific
-    } else {
-        scientific.replace('E', ".0E")
-    })
+    Some(if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") })
 }

@@ -80,9 +80,6 @@ impl Clock {
 
     /// Back in step with the host.
     pub fn reset(&mut self) {
-        *self = Self {
-            host: self.host,
-            ..Self::new(self.started_at)
-        };
+        *self = Self { host: self.host, ..Self::new(self.started_at) };
     }
 }

@@ -89,14 +89,9 @@ impl FromStr for Span {
         match humantime::parse_duration(text) {
             Ok(span) if span <= Self::MAX => Ok(Self(span)),
             Ok(_) => Err(format!("{text:?} is longer than the limit of 100 years")),
-            Err(_) => Err(format!(
-                "expected a duration, such as 250ms, 10s or 8d, not {text:?}"
-            )),
+            Err(_) => Err(format!("expected a duration, such as 250ms, 10s or 8d, not {text:?}")),
         }
     }
 }
 
-spelled_as_text!(
-    Span,
-    "A duration with its unit, such as `250ms`, `10s` or `8d`."
-);
+spelled_as_text!(Span, "A duration with its unit, such as `250ms`, `10s` or `8d`.");

@@ -9,10 +9,7 @@ pub(crate) struct Timers<Key, Time> {
 
 impl<Key, Time> Default for Timers<Key, Time> {
     fn default() -> Self {
-        Self {
-            by_key: BTreeMap::new(),
-            by_deadline: BTreeSet::new(),
-        }
+        Self { by_key: BTreeMap::new(), by_deadline: BTreeSet::new() }
     }
 }
 

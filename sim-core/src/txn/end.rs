@@ -69,20 +69,16 @@ impl Transaction {
             (Ongoing, _, false) | (_, Outcome::Abort, false) => {
                 self.check_producer(producer).map(|()| Ending::Decided)
             }
-            (state, Outcome::Commit, false) => self
-                .check_producer(producer)
-                .and(Err(TxnError::InvalidState { state, outcome })),
+            (state, Outcome::Commit, false) => {
+                self.check_producer(producer).and(Err(TxnError::InvalidState { state, outcome }))
+            }
         }
     }
 
     /// Aborts the open transaction under a higher epoch, so that its producer finds out.
     pub fn fence(&mut self, by: FencedBy, context: &mut Context<'_>) -> Result<(), TxnError> {
         context.write_log()?;
-        self.last_fencing = Some(Fencing {
-            victim: self.producer,
-            at: context.now,
-            by,
-        });
+        self.last_fencing = Some(Fencing { victim: self.producer, at: context.now, by });
         if context.level == TransactionVersion::V1 {
             self.bump_epoch();
             self.last_epoch = None;
@@ -106,30 +102,19 @@ impl Transaction {
             self.started_at = Some(context.now);
         }
         self.version = version;
-        let state = if outcome == Outcome::Commit {
-            PrepareCommit
-        } else {
-            PrepareAbort
-        };
+        let state = if outcome == Outcome::Commit { PrepareCommit } else { PrepareAbort };
         self.transition(state, context.now);
     }
 
     /// What the producer is to use for its next transaction.
     pub fn next_producer(&self) -> Producer {
-        self.next_producer_id.map_or(self.producer, |id| Producer {
-            id,
-            epoch: ProducerEpoch(0),
-        })
+        self.next_producer_id.map_or(self.producer, |id| Producer { id, epoch: ProducerEpoch(0) })
     }
 
     /// Every marker is written.
     pub fn complete(&mut self, outcome: Outcome, now: Timestamp) {
         self.transition(
-            if outcome == Outcome::Commit {
-                CompleteCommit
-            } else {
-                CompleteAbort
-            },
+            if outcome == Outcome::Commit { CompleteCommit } else { CompleteAbort },
             now,
         );
         self.producer = self.next_producer();

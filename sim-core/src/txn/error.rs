@@ -17,23 +17,13 @@ pub(crate) enum TxnError {
     #[error("the coordinator does not know the id: it was never initialised, or has expired")]
     UnknownId,
     #[error("the id belongs to producer {current}, not {received}")]
-    WrongProducerId {
-        received: ProducerId,
-        current: ProducerId,
-    },
+    WrongProducerId { received: ProducerId, current: ProducerId },
     #[error("got {received}, expected {current}{}", Because(cause.as_ref()))]
-    Fenced {
-        received: Producer,
-        current: Producer,
-        cause: Option<Fencing>,
-    },
+    Fenced { received: Producer, current: Producer, cause: Option<Fencing> },
     #[error("the markers of the last {0} are still being written")]
     MarkersPending(Outcome),
     #[error("cannot {outcome} in state {state}")]
-    InvalidState {
-        state: TransactionState,
-        outcome: Outcome,
-    },
+    InvalidState { state: TransactionState, outcome: Outcome },
     #[error("the partition is not part of the transaction, whose state is {0}")]
     NotInTransaction(TransactionState),
 }

@@ -39,9 +39,7 @@ impl Transaction {
         context.write_log()?;
         // After the coordinator's own abort, nobody holds the current epoch.
         let already_fenced = self.state == TransactionState::CompleteAbort
-            && self
-                .fencing_of(Producer::new(before.id.0, before.epoch.0 - 1))
-                .is_some();
+            && self.fencing_of(Producer::new(before.id.0, before.epoch.0 - 1)).is_some();
         self.transition(TransactionState::Empty, context.now);
         self.timeout_ms = timeout_ms;
         self.started_at = None;
@@ -52,11 +50,7 @@ impl Transaction {
 
         let fenced = (!is_new && expected.is_none() && !already_fenced).then_some(before);
         if let Some(victim) = fenced {
-            self.last_fencing = Some(Fencing {
-                victim,
-                at: context.now,
-                by: caller,
-            });
+            self.last_fencing = Some(Fencing { victim, at: context.now, by: caller });
         }
         Ok(Init::Ready { fenced })
     }
@@ -68,10 +62,8 @@ impl Transaction {
 
     fn next_epoch(&mut self, context: &mut Context<'_>) {
         if self.is_exhausted() {
-            self.producer = Producer {
-                id: context.next_producer_id.take(),
-                epoch: ProducerEpoch(0),
-            };
+            self.producer =
+                Producer { id: context.next_producer_id.take(), epoch: ProducerEpoch(0) };
         } else {
             self.bump_epoch();
         }

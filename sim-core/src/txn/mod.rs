@@ -32,11 +32,7 @@ pub(crate) enum TransactionVersion {
 impl TransactionVersion {
     /// The request's version picks the protocol; the cluster's feature level does not.
     pub fn of_request(version: i16, first_with_epoch_bump: i16) -> Self {
-        if version >= first_with_epoch_bump {
-            Self::V2
-        } else {
-            Self::V1
-        }
+        if version >= first_with_epoch_bump { Self::V2 } else { Self::V1 }
     }
 }
 
@@ -133,9 +129,7 @@ impl Transaction {
 
     /// The time runs from the first added partition, and producing does not extend it.
     pub fn deadline(&self) -> Option<Timestamp> {
-        let started_at = self
-            .started_at
-            .filter(|_| self.state == TransactionState::Ongoing)?;
+        let started_at = self.started_at.filter(|_| self.state == TransactionState::Ongoing)?;
         Some(started_at + millis(self.timeout_ms))
     }
 
@@ -149,16 +143,11 @@ impl Transaction {
         self.check_no_markers_pending()?;
         self.check_producer(producer)?;
         let ongoing = self.state == TransactionState::Ongoing;
-        if ongoing
-            && partitions
-                .iter()
-                .all(|partition| self.partitions.contains_key(partition))
-        {
+        if ongoing && partitions.iter().all(|partition| self.partitions.contains_key(partition)) {
             return Ok(None);
         }
         context.write_log()?;
-        self.partitions
-            .extend(partitions.iter().map(|partition| (partition.clone(), None)));
+        self.partitions.extend(partitions.iter().map(|partition| (partition.clone(), None)));
         self.transition(TransactionState::Ongoing, context.now);
         if ongoing {
             return Ok(Some(TransactionChange::PartitionsAdded));
@@ -181,8 +170,7 @@ impl Transaction {
     }
 
     fn check_no_markers_pending(&self) -> Result<(), TxnError> {
-        self.decision()
-            .map_or(Ok(()), |outcome| Err(TxnError::MarkersPending(outcome)))
+        self.decision().map_or(Ok(()), |outcome| Err(TxnError::MarkersPending(outcome)))
     }
 
     fn check_producer(&self, received: Producer) -> Result<(), TxnError> {

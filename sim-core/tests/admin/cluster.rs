@@ -14,20 +14,12 @@ const UNCLEAN: i8 = 1;
 fn a_stopped_node_is_listed_only_on_request_and_as_fenced() {
     let mut h = Harness::new(3);
     h.command(json!({"stop": {"node": 1}}));
-    for (include, expected) in [
-        (false, vec![(2, false), (3, false)]),
-        (true, vec![(1, true), (2, false), (3, false)]),
-    ] {
-        let reply = h.call(
-            2,
-            2,
-            DescribeClusterRequest::default().with_include_fenced_brokers(include),
-        );
-        let listed: Vec<_> = reply
-            .brokers
-            .iter()
-            .map(|b| (b.broker_id.0, b.is_fenced))
-            .collect();
+    for (include, expected) in
+        [(false, vec![(2, false), (3, false)]), (true, vec![(1, true), (2, false), (3, false)])]
+    {
+        let reply =
+            h.call(2, 2, DescribeClusterRequest::default().with_include_fenced_brokers(include));
+        let listed: Vec<_> = reply.brokers.iter().map(|b| (b.broker_id.0, b.is_fenced)).collect();
         assert_eq!((listed, reply.controller_id.0), (expected, 2));
     }
 }
@@ -54,10 +46,7 @@ fn pages_of_any_size_cover_every_partition_once() {
             for topic in &page.topics {
                 let name = topic.name.as_ref().unwrap().as_str();
                 seen.extend(
-                    topic
-                        .partitions
-                        .iter()
-                        .map(|p| format!("{name}{}", p.partition_index)),
+                    topic.partitions.iter().map(|p| format!("{name}{}", p.partition_index)),
                 );
             }
             let Some(next) = page.next_cursor else { break };
@@ -77,19 +66,11 @@ fn describing_partitions_refuses_bad_names_and_cursors_and_creates_nothing() {
             h.call::<DescribeTopicPartitionsRequest>(1, 0, request);
         reply.topics.iter().map(|topic| topic.error_code).collect()
     };
-    assert_eq!(
-        codes(describe_partitions(&["x y", "orders", "nope", "orders"])),
-        [3, 0, 17]
-    );
+    assert_eq!(codes(describe_partitions(&["x y", "orders", "nope", "orders"])), [3, 0, 17]);
     assert_eq!(codes(describe_partitions(&["orders", ""])), [-1, -1]);
     for (name, index) in [("nope", 0), ("orders", -1)] {
-        let cursor = Cursor::default()
-            .with_topic_name(text(name))
-            .with_partition_index(index);
-        assert_eq!(
-            codes(describe_partitions(&["orders"]).with_cursor(Some(cursor))),
-            [42]
-        );
+        let cursor = Cursor::default().with_topic_name(text(name)).with_partition_index(index);
+        assert_eq!(codes(describe_partitions(&["orders"]).with_cursor(Some(cursor))), [42]);
     }
     assert_eq!(h.partition_count("nope"), 0);
 }
@@ -110,9 +91,8 @@ fn each_node_reports_the_bytes_that_it_has_copied() {
 }
 
 fn elect(h: &mut Harness, node: i32, election_type: i8, partition: i32) -> i16 {
-    let topic = TopicPartitions::default()
-        .with_topic(text("orders"))
-        .with_partitions(vec![partition]);
+    let topic =
+        TopicPartitions::default().with_topic(text("orders")).with_partitions(vec![partition]);
     let request = ElectLeadersRequest::default()
         .with_election_type(election_type)
         .with_topic_partitions(Some(vec![topic]));
@@ -130,16 +110,9 @@ fn a_preferred_election_waits_for_the_first_replica_to_be_in_sync() {
     assert_eq!(elect(&mut h, 2, UNCLEAN, 0), 84);
     h.command(json!({"start": {"node": 1}}));
     assert_eq!(elect(&mut h, 2, PREFERRED, 0), 0);
-    assert_eq!(
-        (h.orders().leader, h.orders().leader_epoch),
-        (Some(NodeId(1)), 2)
-    );
+    assert_eq!((h.orders().leader, h.orders().leader_epoch), (Some(NodeId(1)), 2));
 
-    let everything = h.call(
-        2,
-        0,
-        ElectLeadersRequest::default().with_topic_partitions(None),
-    );
+    let everything = h.call(2, 0, ElectLeadersRequest::default().with_topic_partitions(None));
     assert_eq!(everything.replica_election_results[0].partition_result, []);
 }
 
@@ -154,12 +127,8 @@ fn an_unclean_election_gives_up_what_the_new_leader_lacks() {
     assert_eq!(elect(&mut h, 4, UNCLEAN, 0), 83);
 
     h.command(json!({"start": {"node": 2}}));
-    let described = h
-        .call(4, 0, describe_partitions(&["orders"]))
-        .topics
-        .remove(0)
-        .partitions
-        .remove(0);
+    let described =
+        h.call(4, 0, describe_partitions(&["orders"])).topics.remove(0).partitions.remove(0);
     assert_eq!((described.error_code, described.leader_id.0), (0, -1));
     assert_eq!(described.offline_replicas, [1, 3]);
     assert_eq!(described.eligible_leader_replicas.unwrap(), [1]);

@@ -10,10 +10,8 @@ use crate::requests::*;
 #[test]
 fn a_topic_is_described_with_kafkas_values_sources_and_synonyms() {
     let mut h = Harness::with_settings(1, &[("log.roll.hours", "100")]);
-    let own = [
-        ("cleanup.policy", " compact , delete,compact"),
-        ("min.cleanable.dirty.ratio", "0.00010"),
-    ];
+    let own =
+        [("cleanup.policy", " compact , delete,compact"), ("min.cleanable.dirty.ratio", "0.00010")];
     h.create(vec![configured("new", &own)]);
     assert_eq!(h.describe(TOPIC, "new").configs.len(), 34);
     for (name, expected) in [
@@ -21,23 +19,14 @@ fn a_topic_is_described_with_kafkas_values_sources_and_synonyms() {
             "cleanup.policy",
             "compact,delete from 1 [1:cleanup.policy=compact,delete 5:log.cleanup.policy=delete]",
         ),
-        (
-            "min.insync.replicas",
-            "1 from 3 [3:min.insync.replicas=1 5:min.insync.replicas=1]",
-        ),
-        (
-            "max.message.bytes",
-            "1048588 from 5 [5:message.max.bytes=1048588]",
-        ),
+        ("min.insync.replicas", "1 from 3 [3:min.insync.replicas=1 5:min.insync.replicas=1]"),
+        ("max.message.bytes", "1048588 from 5 [5:message.max.bytes=1048588]"),
         ("retention.ms", "604800000 from 5 []"),
         ("segment.ms", "360000000 from 5 []"),
     ] {
         assert_eq!(h.setting(TOPIC, "new", name), expected);
     }
-    assert!(
-        h.setting(TOPIC, "new", "min.cleanable.dirty.ratio")
-            .starts_with("1.0E-4 from 1")
-    );
+    assert!(h.setting(TOPIC, "new", "min.cleanable.dirty.ratio").starts_with("1.0E-4 from 1"));
 }
 
 #[test]
@@ -46,10 +35,7 @@ fn a_node_describes_itself_and_none_of_our_own_settings() {
     assert_eq!(h.describe(BROKER, "1").configs.len(), 341);
     assert_eq!(h.setting(BROKER, "1", "node.id"), "1 from 4 [4:node.id=1]");
     assert_eq!(h.setting(BROKER, "1", "log.retention.ms"), "null from 5 []");
-    assert_eq!(
-        h.setting(BROKER, "", "min.insync.replicas"),
-        "1 from 3 [3:min.insync.replicas=1]"
-    );
+    assert_eq!(h.setting(BROKER, "", "min.insync.replicas"), "1 from 3 [3:min.insync.replicas=1]");
 }
 
 #[test]
@@ -89,27 +75,12 @@ fn what_cannot_be_altered_gets_kafkas_code() {
         (BROKER, "", (SET, "log.retention.ms", "x"), 42),
         (BROKER, "", (SET, "log.retention.ms", "0"), 42),
         (BROKER, "", (SET, "sasl.kerberos.service.name", "k"), 42),
-        (
-            BROKER,
-            "",
-            (SET, "group.consumer.assignment.interval.ms", "99999"),
-            42,
-        ),
+        (BROKER, "", (SET, "group.consumer.assignment.interval.ms", "99999"), 42),
         (BROKER, "", (DELETE, "min.insync.replicas", ""), 40),
         (BROKER, "1", (SET, "min.insync.replicas", "2"), 40),
         (BROKER, "1", (SET, "ssl.keystore.type", "JKS"), 42),
-        (
-            GROUP,
-            "g",
-            (SET, "consumer.heartbeat.interval.ms", "100"),
-            40,
-        ),
-        (
-            GROUP,
-            "g",
-            (SET, "consumer.heartbeat.interval.ms", "15001"),
-            40,
-        ),
+        (GROUP, "g", (SET, "consumer.heartbeat.interval.ms", "100"), 40),
+        (GROUP, "g", (SET, "consumer.heartbeat.interval.ms", "15001"), 40),
         (GROUP, "g", (SET, "streams.num.standby.replicas", "3"), 40),
         (GROUP, "g", (SET, "share.auto.offset.reset", "EARLIEST"), 40),
         (GROUP, "g", (SET, "made.up", "1"), 40),
@@ -122,24 +93,12 @@ fn what_cannot_be_altered_gets_kafkas_code() {
 fn a_resource_is_altered_wholly_or_not_at_all() {
     let mut h = Harness::new(1);
     let good = (SET, "min.compaction.lag.ms", "5");
-    assert_eq!(
-        h.alter(
-            TOPIC,
-            "orders",
-            &[good, (SET, "max.compaction.lag.ms", "4")]
-        ),
-        40
-    );
+    assert_eq!(h.alter(TOPIC, "orders", &[good, (SET, "max.compaction.lag.ms", "4")]), 40);
     assert_eq!(h.alter(TOPIC, "orders", &[good, good]), 42);
     let once = vec![edits(TOPIC, "orders", &[good])];
     let request = IncrementalAlterConfigsRequest::default()
         .with_resources([once.clone(), once.clone()].concat());
-    assert!(
-        h.call(1, 0, request.clone())
-            .responses
-            .iter()
-            .all(|r| r.error_code == 42)
-    );
+    assert!(h.call(1, 0, request.clone()).responses.iter().all(|r| r.error_code == 42));
     let dry_run = request.with_resources(once).with_validate_only(true);
     assert_eq!(h.call(1, 0, dry_run).responses[0].error_code, 0);
     assert!(h.setting(TOPIC, "orders", good.1).starts_with("0 from 5"));
@@ -154,27 +113,11 @@ fn appending_an_empty_string_adds_an_empty_item() {
 #[test]
 fn appending_compact_to_the_policy_makes_keys_required() {
     let mut h = Harness::new(1);
-    assert_eq!(
-        h.alter(TOPIC, "orders", &[(APPEND, "cleanup.policy", "compact")]),
-        0
-    );
-    assert!(
-        h.setting(TOPIC, "orders", "cleanup.policy")
-            .starts_with("delete,compact from 1")
-    );
+    assert_eq!(h.alter(TOPIC, "orders", &[(APPEND, "cleanup.policy", "compact")]), 0);
+    assert!(h.setting(TOPIC, "orders", "cleanup.policy").starts_with("delete,compact from 1"));
     assert_eq!(h.produce(9, None, &plain(&["no key"])).error_code, 87);
-    assert_eq!(
-        h.alter(
-            TOPIC,
-            "orders",
-            &[(SUBTRACT, "cleanup.policy", "delete,compact")]
-        ),
-        0
-    );
-    assert!(
-        h.setting(TOPIC, "orders", "cleanup.policy")
-            .starts_with(" from 1")
-    );
+    assert_eq!(h.alter(TOPIC, "orders", &[(SUBTRACT, "cleanup.policy", "delete,compact")]), 0);
+    assert!(h.setting(TOPIC, "orders", "cleanup.policy").starts_with(" from 1"));
     assert_eq!(h.produce(9, None, &plain(&["no key"])).error_code, 0);
 }
 
@@ -183,35 +126,19 @@ fn the_older_api_resets_what_it_does_not_name() {
     let mut h = Harness::new(1);
     h.alter(TOPIC, "orders", &[(SET, "retention.ms", "99999")]);
     let mut replace = |kind, name| {
-        let setting = AlterableConfig::default()
-            .with_name(text("segment.ms"))
-            .with_value(Some(text("7")));
+        let setting =
+            AlterableConfig::default().with_name(text("segment.ms")).with_value(Some(text("7")));
         let resource = AlterConfigsResource::default()
             .with_resource_type(kind)
             .with_resource_name(text(name))
             .with_configs(vec![setting]);
-        h.call(
-            1,
-            2,
-            AlterConfigsRequest::default().with_resources(vec![resource]),
-        )
-        .responses[0]
+        h.call(1, 2, AlterConfigsRequest::default().with_resources(vec![resource])).responses[0]
             .error_code
     };
     assert_eq!(replace(TOPIC, "orders"), 0);
-    assert_eq!(
-        replace(BROKER, ""),
-        40,
-        "it would remove min.insync.replicas"
-    );
-    assert_eq!(
-        h.setting(TOPIC, "orders", "segment.ms"),
-        "7 from 1 [1:segment.ms=7]"
-    );
-    assert_eq!(
-        h.setting(TOPIC, "orders", "retention.ms"),
-        "604800000 from 5 []"
-    );
+    assert_eq!(replace(BROKER, ""), 40, "it would remove min.insync.replicas");
+    assert_eq!(h.setting(TOPIC, "orders", "segment.ms"), "7 from 1 [1:segment.ms=7]");
+    assert_eq!(h.setting(TOPIC, "orders", "retention.ms"), "604800000 from 5 []");
 }
 
 #[test]
@@ -220,16 +147,10 @@ fn a_cluster_wide_minimum_isr_acts_on_existing_topics_until_reset() {
     h.command(json!({"stop": {"node": 3}}));
     assert_eq!(h.alter(BROKER, "", &[(SET, "min.insync.replicas", "3")]), 0);
     assert_eq!(h.produce(9, None, &plain(&["a"])).error_code, 19);
-    assert_eq!(
-        h.alter(TOPIC, "orders", &[(SET, "min.insync.replicas", "2")]),
-        0
-    );
+    assert_eq!(h.alter(TOPIC, "orders", &[(SET, "min.insync.replicas", "2")]), 0);
     assert_eq!(h.produce(9, None, &plain(&["a"])).error_code, 0);
     h.command(json!({"reset": {}}));
-    assert!(
-        h.setting(TOPIC, "orders", "min.insync.replicas")
-            .starts_with("1 from 3")
-    );
+    assert!(h.setting(TOPIC, "orders", "min.insync.replicas").starts_with("1 from 3"));
 }
 
 #[test]
@@ -237,13 +158,9 @@ fn internal_topics_keep_their_own_settings_through_a_broker_change() {
     let mut h = Harness::new(3);
     h.init("tx");
     h.alter(BROKER, "", &[(SET, "min.insync.replicas", "3")]);
+    assert!(h.setting(TOPIC, "__transaction_state", "min.insync.replicas").starts_with("2 from 1"));
     assert!(
-        h.setting(TOPIC, "__transaction_state", "min.insync.replicas")
-            .starts_with("2 from 1")
-    );
-    assert!(
-        h.setting(TOPIC, "__transaction_state", "cleanup.policy")
-            .starts_with("compact from 1")
+        h.setting(TOPIC, "__transaction_state", "cleanup.policy").starts_with("compact from 1")
     );
 }
 
@@ -263,40 +180,19 @@ fn a_nodes_own_setting_acts_once_every_node_has_it() {
 #[test]
 fn passwords_and_unknown_names_are_kept_hidden() {
     let mut h = Harness::new(1);
-    assert_eq!(
-        h.alter(
-            BROKER,
-            "1",
-            &[(SET, "made.up", "x"), (SET, "sasl.jaas.config", "x")]
-        ),
-        0
-    );
-    assert_eq!(
-        h.setting(BROKER, "1", "made.up"),
-        "null from 2 [2:made.up=null]"
-    );
-    assert_eq!(
-        h.setting(BROKER, "1", "sasl.jaas.config"),
-        "null from 2 [2:sasl.jaas.config=null]"
-    );
+    assert_eq!(h.alter(BROKER, "1", &[(SET, "made.up", "x"), (SET, "sasl.jaas.config", "x")]), 0);
+    assert_eq!(h.setting(BROKER, "1", "made.up"), "null from 2 [2:made.up=null]");
+    assert_eq!(h.setting(BROKER, "1", "sasl.jaas.config"), "null from 2 [2:sasl.jaas.config=null]");
 }
 
 #[test]
 fn whatever_is_accepted_without_effect_is_warned_of() {
     let mut h = Harness::new(1);
-    h.create(vec![configured(
-        "new",
-        &[("flush.ms", "1"), ("retention.ms", "1")],
-    )]);
+    h.create(vec![configured("new", &[("flush.ms", "1"), ("retention.ms", "1")])]);
     h.alter(TOPIC, "orders", &[(SET, "preallocate", "true")]);
     h.alter(BROKER, "", &[(SET, "num.io.threads", "9")]);
     h.alter(GROUP, "g", &[(SET, "share.delivery.count.limit", "3")]);
-    for name in [
-        "flush.ms",
-        "preallocate",
-        "num.io.threads",
-        "share.delivery.count.limit",
-    ] {
+    for name in ["flush.ms", "preallocate", "num.io.threads", "share.delivery.count.limit"] {
         assert!(h.said(&format!("{name:?} has no effect")), "{name}");
     }
     assert!(!h.said("retention.ms"));
@@ -312,16 +208,10 @@ fn a_group_has_its_own_settings_before_it_exists() {
         format!("6000 from 8 [8:{name}=6000 5:group.{name}=5000]")
     );
     let interval = |group| h.cluster.settings().group(group).heartbeat_interval;
-    assert_eq!(
-        (interval("g"), interval("h")),
-        (Duration::from_secs(6), Duration::from_secs(5))
-    );
+    assert_eq!((interval("g"), interval("h")), (Duration::from_secs(6), Duration::from_secs(5)));
 
     let groups = ListConfigResourcesRequest::default().with_resource_types(vec![GROUP]);
-    assert_eq!(
-        &*h.call(1, 1, groups.clone()).config_resources[0].resource_name,
-        "g"
-    );
+    assert_eq!(&*h.call(1, 1, groups.clone()).config_resources[0].resource_name, "g");
     h.alter(GROUP, "g", &[(DELETE, name, "")]);
     assert_eq!(h.call(1, 1, groups).config_resources, []);
 }
@@ -332,10 +222,7 @@ fn an_overlong_value_is_refused_with_a_message_that_old_versions_can_carry() {
     let long = configured("new", &[("retention.ms", &"9".repeat(32_767))]);
     let reply = h.call(1, 2, CreateTopicsRequest::default().with_topics(vec![long]));
     assert_eq!(reply.topics[0].error_code, 40);
-    assert_eq!(
-        h.alter(BROKER, "", &[(SET, "made.up", &"x".repeat(32_768))]),
-        40
-    );
+    assert_eq!(h.alter(BROKER, "", &[(SET, "made.up", &"x".repeat(32_768))]), 40);
 }
 
 #[test]
@@ -344,12 +231,7 @@ fn a_request_that_would_grow_without_bound_is_refused_whole() {
     let bulky = "x".repeat(30_000);
     assert_eq!(h.alter(BROKER, "", &[(SET, "config.providers", &bulky)]), 0);
     let again_and_again = describe_request(BROKER, "", 1200);
-    assert!(
-        h.call(1, 4, again_and_again)
-            .results
-            .iter()
-            .all(|result| result.error_code == 42)
-    );
+    assert!(h.call(1, 4, again_and_again).results.iter().all(|result| result.error_code == 42));
 
     let names: Vec<String> = (0..10_001).map(|n| format!("made.up.{n}")).collect();
     let too_many: Vec<_> = names.iter().map(|name| (SET, name.as_str(), "1")).collect();

@@ -27,9 +27,7 @@ pub fn topic(name: &str, partitions: i32, replicas: i16) -> CreatableTopic {
 
 pub fn configured(name: &str, settings: &[(&str, &str)]) -> CreatableTopic {
     let settings = settings.iter().map(|(name, value)| {
-        CreatableTopicConfig::default()
-            .with_name(text(name))
-            .with_value(Some(text(value)))
+        CreatableTopicConfig::default().with_name(text(name)).with_value(Some(text(value)))
     });
     topic(name, 1, 1).with_configs(settings.collect())
 }
@@ -58,9 +56,7 @@ pub fn describe_request(kind: i8, name: &str, times: usize) -> DescribeConfigsRe
 }
 
 pub fn describe_partitions(names: &[&str]) -> DescribeTopicPartitionsRequest {
-    let topics = names
-        .iter()
-        .map(|name| TopicRequest::default().with_name(text(name)));
+    let topics = names.iter().map(|name| TopicRequest::default().with_name(text(name)));
     DescribeTopicPartitionsRequest::default().with_topics(topics.collect())
 }
 
@@ -76,19 +72,12 @@ impl Harness {
 
     pub fn create(&mut self, topics: Vec<CreatableTopic>) -> Vec<i16> {
         let response = self.call(1, 7, CreateTopicsRequest::default().with_topics(topics));
-        response
-            .topics
-            .iter()
-            .map(|topic| topic.error_code)
-            .collect()
+        response.topics.iter().map(|topic| topic.error_code).collect()
     }
 
     pub fn partition_count(&self, topic: &str) -> usize {
         let partitions = self.cluster.view().partitions;
-        partitions
-            .iter()
-            .filter(|view| &*view.partition.topic == topic)
-            .count()
+        partitions.iter().filter(|view| &*view.partition.topic == topic).count()
     }
 
     pub fn alter(&mut self, kind: i8, name: &str, changes: &[(i8, &str, &str)]) -> i16 {
@@ -99,9 +88,7 @@ impl Harness {
     }
 
     pub fn describe(&mut self, kind: i8, name: &str) -> DescribeConfigsResult {
-        self.call(1, 4, describe_request(kind, name, 1))
-            .results
-            .remove(0)
+        self.call(1, 4, describe_request(kind, name, 1)).results.remove(0)
     }
 
     /// Written `VALUE from SOURCE [SOURCE:SYNONYM=VALUE ...]`.
@@ -109,20 +96,9 @@ impl Harness {
         let entries = self.describe(kind, resource).configs;
         let entry = entries.iter().find(|entry| &*entry.name == name).unwrap();
         let synonyms: Vec<_> = (entry.synonyms.iter())
-            .map(|s| {
-                format!(
-                    "{}:{}={}",
-                    s.source,
-                    s.name,
-                    s.value.as_deref().unwrap_or("null")
-                )
-            })
+            .map(|s| format!("{}:{}={}", s.source, s.name, s.value.as_deref().unwrap_or("null")))
             .collect();
         let value = entry.value.as_deref().unwrap_or("null");
-        format!(
-            "{value} from {} [{}]",
-            entry.config_source,
-            synonyms.join(" ")
-        )
+        format!("{value} from {} [{}]", entry.config_source, synonyms.join(" "))
     }
 }

@@ -38,10 +38,7 @@ fn the_finest_unit_wins_whatever_the_order() {
     let mut settings = Settings::new(1);
     let mut retention_after = |name, value| {
         settings.set(name, value).unwrap();
-        settings
-            .topic_defaults
-            .retention
-            .map(|retention| retention.as_secs())
+        settings.topic_defaults.retention.map(|retention| retention.as_secs())
     };
     assert_eq!(retention_after("log.retention.hours", "-1"), None);
     assert_eq!(retention_after("log.retention.minutes", "2"), Some(120));
@@ -64,33 +61,21 @@ fn a_bad_value_is_refused_with_what_is_legal() {
         ("num.partitions", "3000000000", "at most 2147483647"),
         ("transaction.max.timeout.ms", "10s", "a whole number"),
         ("delete.topic.enable", "yes", "true or false"),
-        (
-            "log.cleanup.policy",
-            "compact,keep",
-            "one of compact, delete",
-        ),
+        ("log.cleanup.policy", "compact,keep", "one of compact, delete"),
         ("log.cleaner.min.cleanable.ratio", "1.5", "between 0 and 1"),
         ("log.retention.hours", "0", "at least 1 ms"),
         ("num.io.threads", "", "a whole number"),
     ] {
-        assert!(
-            error(name, value).contains(expected),
-            "{}",
-            error(name, value)
-        );
+        assert!(error(name, value).contains(expected), "{}", error(name, value));
     }
 }
 
 #[test]
 fn a_refused_value_changes_nothing() {
     let mut settings = Settings::new(1);
-    settings
-        .set("log.cleaner.max.compaction.lag.ms", "10")
-        .unwrap();
+    settings.set("log.cleaner.max.compaction.lag.ms", "10").unwrap();
     let before = format!("{settings:?}");
-    settings
-        .set("log.cleaner.min.compaction.lag.ms", "11")
-        .unwrap_err();
+    settings.set("log.cleaner.min.compaction.lag.ms", "11").unwrap_err();
     assert_eq!(format!("{settings:?}"), before);
 }
 
@@ -98,13 +83,7 @@ fn a_refused_value_changes_nothing() {
 fn a_real_setting_without_effect_gets_a_warning() {
     let mut settings = Settings::new(1);
     for name in ["num.io.threads", "listener.name.internal.max.connections"] {
-        assert!(
-            settings
-                .set(name, "4")
-                .unwrap()
-                .unwrap()
-                .contains("no effect")
-        );
+        assert!(settings.set(name, "4").unwrap().unwrap().contains("no effect"));
     }
     let abort_sweep = "transaction.abort.timed.out.transaction.cleanup.interval.ms";
     assert_eq!(settings.set(abort_sweep, "500"), Ok(None));

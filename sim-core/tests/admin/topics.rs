@@ -32,13 +32,7 @@ fn a_topic_is_created_at_every_version_with_the_brokers_defaults() {
         let request = CreateTopicsRequest::default().with_topics(vec![topic("new", -1, -1)]);
         let created = h.call(2, version, request.clone()).topics.remove(0);
         assert_eq!((created.error_code, created.error_message), (0, None));
-        assert_eq!(
-            (
-                h.partition_count("new"),
-                h.partition("new", 3).replicas.len()
-            ),
-            (4, 2)
-        );
+        assert_eq!((h.partition_count("new"), h.partition("new", 3).replicas.len()), (4, 2));
         if version >= 5 {
             assert_eq!((created.num_partitions, created.replication_factor), (4, 2));
             assert_eq!(created.configs.unwrap().len(), 34);
@@ -58,10 +52,7 @@ fn the_reply_shows_values_as_typed_and_where_each_came_from() {
     let mut reply = h.call(1, 7, CreateTopicsRequest::default().with_topics(vec![new]));
     let settings = reply.topics.remove(0).configs.unwrap();
     let shown = |name| {
-        let setting = settings
-            .iter()
-            .find(|setting| &*setting.name == name)
-            .unwrap();
+        let setting = settings.iter().find(|setting| &*setting.name == name).unwrap();
         (setting.value.as_deref().unwrap(), setting.config_source)
     };
     assert_eq!(shown("min.cleanable.dirty.ratio"), ("0.00010", 1));
@@ -85,10 +76,7 @@ fn a_bad_topic_gets_the_code_of_the_first_check_that_it_fails() {
         (topic("orders", 0, 0), 36),
         (topic("__cluster_metadata", 1, 1), 42),
         (null_value, 40),
-        (
-            configured("new", &[("made.up", "1")]).with_num_partitions(0),
-            40,
-        ),
+        (configured("new", &[("made.up", "1")]).with_num_partitions(0), 40),
         (topic("new", 0, 0), 38),
         (topic("new", 0, 4), 37),
         (topic("new", 1, 4), 38),
@@ -140,17 +128,10 @@ fn topic_settings_are_checked_as_kafka_checks_them() {
 fn a_repeated_name_is_refused_once_and_last() {
     let mut h = Harness::new(1);
     assert_eq!(
-        h.create(vec![
-            topic("twice", 1, 1),
-            topic("once", 1, 1),
-            topic("twice", 1, 1)
-        ]),
+        h.create(vec![topic("twice", 1, 1), topic("once", 1, 1), topic("twice", 1, 1)]),
         [0, 42]
     );
-    assert_eq!(
-        (h.partition_count("once"), h.partition_count("twice")),
-        (1, 0)
-    );
+    assert_eq!((h.partition_count("once"), h.partition_count("twice")), (1, 0));
 }
 
 #[test]
@@ -170,52 +151,28 @@ fn chosen_replicas_are_kept_and_the_first_that_runs_leads() {
     assert_eq!(h.create(vec![assigned(&[(0, &[3])])]), [39]);
     assert_eq!(h.create(vec![assigned(&[(1, &[3, 2]), (0, &[1, 2])])]), [0]);
     let second = h.partition("new", 1);
-    assert_eq!(
-        (&*second.replicas, second.leader),
-        (&[NodeId(3), NodeId(2)][..], Some(NodeId(2)))
-    );
+    assert_eq!((&*second.replicas, second.leader), (&[NodeId(3), NodeId(2)][..], Some(NodeId(2))));
 }
 
 #[test]
 fn validating_or_allowing_no_time_changes_nothing() {
     let mut h = Harness::new(1);
     let create = CreateTopicsRequest::default().with_topics(vec![topic("new", 1, 1)]);
-    assert_eq!(
-        h.call(1, 7, create.clone().with_validate_only(true)).topics[0].error_code,
-        0
-    );
-    assert_eq!(
-        h.call(1, 7, create.with_timeout_ms(0)).topics[0].error_code,
-        7
-    );
+    assert_eq!(h.call(1, 7, create.clone().with_validate_only(true)).topics[0].error_code, 0);
+    assert_eq!(h.call(1, 7, create.with_timeout_ms(0)).topics[0].error_code, 7);
     let grow = grow_request("orders", 2, None);
-    assert_eq!(
-        h.call(1, 3, grow.clone().with_validate_only(true)).results[0].error_code,
-        0
-    );
-    assert_eq!(
-        h.call(1, 3, grow.with_timeout_ms(0)).results[0].error_code,
-        7
-    );
+    assert_eq!(h.call(1, 3, grow.clone().with_validate_only(true)).results[0].error_code, 0);
+    assert_eq!(h.call(1, 3, grow.with_timeout_ms(0)).results[0].error_code, 7);
     let delete = DeleteTopicsRequest::default().with_topic_names(vec![text("orders")]);
-    assert_eq!(
-        h.call(1, 5, delete.with_timeout_ms(-1)).responses[0].error_code,
-        7
-    );
-    assert_eq!(
-        (h.partition_count("new"), h.partition_count("orders")),
-        (0, 1)
-    );
+    assert_eq!(h.call(1, 5, delete.with_timeout_ms(-1)).responses[0].error_code, 7);
+    assert_eq!((h.partition_count("new"), h.partition_count("orders")), (0, 1));
 }
 
 #[test]
 fn the_partition_limit_counts_the_whole_request_and_is_named() {
     let mut h = Harness::with_settings(1, &[("fencepost.max.partitions", "4")]);
     assert_eq!(h.create(vec![topic("a", 2, 1), topic("b", 2, 1)]), [0, 44]);
-    assert_eq!(
-        h.call(1, 3, grow_request("a", 4, None)).results[0].error_code,
-        44
-    );
+    assert_eq!(h.call(1, 3, grow_request("a", 4, None)).results[0].error_code, 44);
     assert!(h.said("fencepost.max.partitions"));
 }
 
@@ -226,9 +183,7 @@ pub fn grow_request(name: &str, count: i32, chosen: Option<&[&[i32]]>) -> Create
         .with_name(text(name))
         .with_count(count)
         .with_assignments(chosen.map(|chosen| chosen.iter().map(assignment).collect()));
-    CreatePartitionsRequest::default()
-        .with_topics(vec![topic])
-        .with_timeout_ms(1000)
+    CreatePartitionsRequest::default().with_topics(vec![topic]).with_timeout_ms(1000)
 }
 
 #[test]
@@ -245,30 +200,19 @@ fn a_topic_only_grows_and_keeps_its_replication_factor() {
         (grow_request("orders", 2, Some(&[&[2, 1]])), 0),
         (grow_request("orders", 3, None), 0),
     ] {
-        assert_eq!(
-            h.call(1, 0, request.clone()).results[0].error_code,
-            code,
-            "{request:?}"
-        );
+        assert_eq!(h.call(1, 0, request.clone()).results[0].error_code, code, "{request:?}");
     }
     assert_eq!(h.partition("orders", 1).leader, Some(NodeId(2)));
     assert_eq!(h.partition("orders", 2).replicas.len(), 2);
 }
 
 fn delete(h: &mut Harness, targets: &[(Option<&str>, Uuid)]) -> Vec<i16> {
-    let topics = targets.iter().map(|&(name, id)| {
-        DeleteTopicState::default()
-            .with_name(name.map(text))
-            .with_topic_id(id)
-    });
-    let request = DeleteTopicsRequest::default()
-        .with_topics(topics.collect())
-        .with_timeout_ms(1000);
-    h.call(1, 6, request)
-        .responses
+    let topics = targets
         .iter()
-        .map(|result| result.error_code)
-        .collect()
+        .map(|&(name, id)| DeleteTopicState::default().with_name(name.map(text)).with_topic_id(id));
+    let request =
+        DeleteTopicsRequest::default().with_topics(topics.collect()).with_timeout_ms(1000);
+    h.call(1, 6, request).responses.iter().map(|result| result.error_code).collect()
 }
 
 #[test]

@@ -24,9 +24,8 @@ fn every_api_answers_at_every_version() {
     succeeds_at_every_version(|version| {
         let request = DeleteTopicsRequest::default().with_timeout_ms(1000);
         match version {
-            6.. => request.with_topics(vec![
-                DeleteTopicState::default().with_name(Some(text("orders"))),
-            ]),
+            6.. => request
+                .with_topics(vec![DeleteTopicState::default().with_name(Some(text("orders")))]),
             _ => request.with_topic_names(vec![text("orders")]),
         }
     });

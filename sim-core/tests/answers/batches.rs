@@ -20,25 +20,17 @@ fn produce_edited(
 ) -> PartitionProduceResponse {
     let mut bytes = batch.bytes().to_vec();
     edit(&mut bytes);
-    let (length, checksum) = (
-        bytes.len() - LEADER_EPOCH,
-        crc_fast::crc32_iscsi(&bytes[ATTRIBUTES..]),
-    );
+    let (length, checksum) =
+        (bytes.len() - LEADER_EPOCH, crc_fast::crc32_iscsi(&bytes[ATTRIBUTES..]));
     bytes[8..LEADER_EPOCH].copy_from_slice(&(length as u32).to_be_bytes());
     bytes[CRC..ATTRIBUTES].copy_from_slice(&checksum.to_be_bytes());
     let mut request = produce_request(None, batch);
     request.topic_data[0].partition_data[0].records = Some(bytes.into());
-    kafka.call(1, 12, request).responses[0]
-        .partition_responses
-        .remove(0)
+    kafka.call(1, 12, request).responses[0].partition_responses.remove(0)
 }
 
 fn compressed(compression: Compression) -> Batch {
-    BatchBuilder {
-        compression,
-        ..BatchBuilder::default()
-    }
-    .build(&records(&["x"]))
+    BatchBuilder { compression, ..BatchBuilder::default() }.build(&records(&["x"]))
 }
 
 #[test]
@@ -50,13 +42,8 @@ fn leader_epoch_and_largest_timestamp_are_overwritten_and_not_checked() {
         bytes[MAX_TIMESTAMP..][..8].fill(0xff);
     });
     assert_eq!(reply.error_code, 0);
-    let stored = Batch::split(kafka.fetch(0, ReadUncommitted).records.unwrap())
-        .next()
-        .unwrap();
-    assert_eq!(
-        (stored.leader_epoch(), stored.max_timestamp()),
-        (0, batch.max_timestamp())
-    );
+    let stored = Batch::split(kafka.fetch(0, ReadUncommitted).records.unwrap()).next().unwrap();
+    assert_eq!((stored.leader_epoch(), stored.max_timestamp()), (0, batch.max_timestamp()));
 }
 
 #[test]
@@ -64,9 +51,7 @@ fn snappy_is_read_with_and_without_javas_framing() {
     let kafka = &mut Harness::new(1);
     let batch = compressed(Compression::Snappy);
     produce_edited(kafka, &batch, |_| {});
-    produce_edited(kafka, &batch, |bytes| {
-        drop(bytes.drain(RECORDS..RECORDS + 20))
-    });
+    produce_edited(kafka, &batch, |bytes| drop(bytes.drain(RECORDS..RECORDS + 20)));
     assert_eq!(kafka.values(ReadUncommitted), ["x", "x"]);
 }
 
@@ -74,31 +59,16 @@ fn snappy_is_read_with_and_without_javas_framing() {
 fn zstd_needs_v7() {
     let kafka = &mut Harness::new(1);
     let batch = compressed(Compression::Zstd);
-    assert_eq!(
-        [6, 7].map(|version| kafka.produce(version, None, &batch).error_code),
-        [76, 0]
-    );
+    assert_eq!([6, 7].map(|version| kafka.produce(version, None, &batch).error_code), [76, 0]);
 }
 
 #[test]
 fn oversized_batch_and_keyless_record_on_a_compacted_topic_are_refused() {
     let kafka = &mut Harness::new(1);
-    assert_eq!(
-        kafka
-            .produce(12, None, &plain(&[&"x".repeat(1_048_588)]))
-            .error_code,
-        10
-    );
+    assert_eq!(kafka.produce(12, None, &plain(&[&"x".repeat(1_048_588)])).error_code, 10);
     kafka.set_topic_config("cleanup.policy", "compact");
     let reply = kafka.produce(12, None, &plain(&["a", "b"]));
-    assert_eq!(
-        (
-            reply.error_code,
-            reply.record_errors.len(),
-            reply.base_offset
-        ),
-        (87, 2, -1)
-    );
+    assert_eq!((reply.error_code, reply.record_errors.len(), reply.base_offset), (87, 2, -1));
 }
 
 #[test]
@@ -118,17 +88,13 @@ fn marker_takes_the_timestamp_type_of_its_topic() {
     kafka.set_topic_config("message.timestamp.type", "LogAppendTime");
     let producer = kafka.init_and_begin(NEW);
     kafka.end_txn(5, ID, producer, COMMIT).unwrap();
-    assert_eq!(
-        kafka.fetch(1, ReadUncommitted).records.unwrap()[ATTRIBUTES + 1],
-        0x38
-    );
+    assert_eq!(kafka.fetch(1, ReadUncommitted).records.unwrap()[ATTRIBUTES + 1], 0x38);
 }
 
 #[test]
 fn unknown_codec_is_noticed_by_the_log() {
-    let reply = produce_edited(&mut Harness::new(1), &plain(&["x"]), |bytes| {
-        bytes[ATTRIBUTES + 1] = 7
-    });
+    let reply =
+        produce_edited(&mut Harness::new(1), &plain(&["x"]), |bytes| bytes[ATTRIBUTES + 1] = 7);
     assert_eq!((reply.error_code, reply.log_start_offset), (-1, 0));
 }
 
@@ -139,30 +105,17 @@ fn unknown_magic_fails_every_partition_of_the_request() {
     let mut bytes = plain(&["x"]).bytes().to_vec();
     bytes[CRC - 1] = 3;
     let partitions = &mut request.topic_data[0].partition_data;
-    partitions.push(
-        partitions[0]
-            .clone()
-            .with_index(9)
-            .with_records(Some(bytes.into())),
-    );
+    partitions.push(partitions[0].clone().with_index(9).with_records(Some(bytes.into())));
     let reply = kafka.call(1, 12, request).responses.remove(0);
-    assert!(
-        reply
-            .partition_responses
-            .iter()
-            .all(|partition| partition.error_code == 2)
-    );
+    assert!(reply.partition_responses.iter().all(|partition| partition.error_code == 2));
     assert!(kafka.values(ReadUncommitted).is_empty());
 }
 
 #[test]
 fn transactional_batch_without_a_producer_passes_unless_it_must_be_recompressed() {
     let kafka = &mut Harness::new(1);
-    let batch = BatchBuilder {
-        transactional: true,
-        ..BatchBuilder::default()
-    }
-    .build(&records(&["x"]));
+    let batch =
+        BatchBuilder { transactional: true, ..BatchBuilder::default() }.build(&records(&["x"]));
     assert_eq!(kafka.produce(12, Some(ID), &batch).error_code, 0);
     kafka.set_topic_config("compression.type", "gzip");
     assert_eq!(kafka.produce(12, Some(ID), &batch).error_code, -1);

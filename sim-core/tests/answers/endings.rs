@@ -21,11 +21,7 @@ fn second_ending_succeeds_only_if_it_repeats_the_first() {
             let producer = kafka.init_and_begin(style);
             kafka.end_txn(style.end_txn, ID, producer, first).unwrap();
             let again = kafka.end_txn(style.end_txn, ID, producer, second);
-            assert_eq!(
-                again.map(|next| next.epoch.0),
-                expected,
-                "{first} {second} {style:?}"
-            );
+            assert_eq!(again.map(|next| next.epoch.0), expected, "{first} {second} {style:?}");
             assert_eq!(kafka.orders().high_watermark.0, 2);
         }
     }
@@ -49,17 +45,11 @@ fn new_style_produce_waits_for_the_last_markers() {
     let kafka = &mut Harness::with(1, |config| config.marker_delay = delay);
     let producer = kafka.init_and_begin(NEW);
     let next = kafka.end_txn(5, ID, producer, COMMIT).unwrap();
-    let sent = kafka.send(
-        1,
-        12,
-        produce_request(Some(ID), &transactional(next, 0, &["y"])),
-    );
+    let sent = kafka.send(1, 12, produce_request(Some(ID), &transactional(next, 0, &["y"])));
     assert!(kafka.reply(&sent).is_none());
     kafka.wait(delay);
     kafka.wait(delay);
-    let reply = kafka.reply(&sent).unwrap().responses[0]
-        .partition_responses
-        .remove(0);
+    let reply = kafka.reply(&sent).unwrap().responses[0].partition_responses.remove(0);
     assert_eq!((reply.error_code, reply.base_offset), (0, 2));
 }
 
@@ -94,10 +84,7 @@ fn empty_transaction_can_only_be_aborted_and_only_in_the_new_style() {
     assert_eq!(kafka.end_txn(4, ID, producer, COMMIT), Err(48));
     assert_eq!(kafka.end_txn(4, ID, producer, ABORT), Err(48));
     assert_eq!(kafka.end_txn(5, ID, producer, COMMIT), Err(48));
-    assert_eq!(
-        kafka.end_txn(5, ID, producer, ABORT),
-        Ok(later(producer, 1))
-    );
+    assert_eq!(kafka.end_txn(5, ID, producer, ABORT), Ok(later(producer, 1)));
 }
 
 #[test]

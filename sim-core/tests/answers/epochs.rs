@@ -12,20 +12,11 @@ fn assert_fenced(kafka: &mut Harness, producer: Producer) {
     (3..=13).for_each(|version| assert_eq!(kafka.write(version, producer, 0), 47));
     (0..=5).for_each(|version| assert_eq!(kafka.stage_offset(version, producer), 47));
     for version in 0..=3 {
-        assert_eq!(
-            kafka.add_partition(version, ID, producer),
-            code(version >= 2)
-        );
-        assert_eq!(
-            kafka.add_offsets(version, ID, producer, "readers"),
-            code(version >= 2)
-        );
+        assert_eq!(kafka.add_partition(version, ID, producer), code(version >= 2));
+        assert_eq!(kafka.add_offsets(version, ID, producer, "readers"), code(version >= 2));
     }
     for version in 0..=5 {
-        assert_eq!(
-            kafka.end_txn(version, ID, producer, COMMIT),
-            Err(code(version >= 2))
-        );
+        assert_eq!(kafka.end_txn(version, ID, producer, COMMIT), Err(code(version >= 2)));
     }
 }
 
@@ -75,11 +66,7 @@ fn producer_that_aborts_itself_through_init_recovers_only_at_level_2() {
     for (level, expected) in [(1, Err(90)), (2, Ok(1))] {
         let kafka = &mut at_level(level);
         let producer = kafka.init_and_begin(OLD);
-        let mut init = || {
-            kafka
-                .try_init(5, ID, Some(producer))
-                .map(|next| next.epoch.0)
-        };
+        let mut init = || kafka.try_init(5, ID, Some(producer)).map(|next| next.epoch.0);
         assert_eq!([init(), init(), init()], [Err(51), expected, expected]);
     }
 }
@@ -103,16 +90,8 @@ fn timeout_fences_but_a_new_style_abort_carries_on() {
         let producer = kafka.init_and_begin(NEW);
         kafka.wait(TIMEOUT * 2);
         assert_fenced(kafka, producer);
-        assert_eq!(
-            kafka.end_txn(5, ID, producer, ABORT),
-            Ok(later(producer, 1))
-        );
-        assert_eq!(
-            kafka
-                .try_init(4, ID, Some(producer))
-                .map(|next| next.epoch.0),
-            init
-        );
+        assert_eq!(kafka.end_txn(5, ID, producer, ABORT), Ok(later(producer, 1)));
+        assert_eq!(kafka.try_init(4, ID, Some(producer)).map(|next| next.epoch.0), init);
         assert_eq!(kafka.init(ID), later(producer, 2));
     }
 }

@@ -61,10 +61,5 @@ fn late_new_style_write_has_a_stale_epoch() {
 fn batch_without_the_flag_cannot_join_an_open_transaction() {
     let kafka = &mut Harness::new(1);
     let producer = kafka.init_and_begin(NEW);
-    assert_eq!(
-        kafka
-            .produce(12, None, &idempotent(producer, 1, &["x"]))
-            .error_code,
-        48
-    );
+    assert_eq!(kafka.produce(12, None, &idempotent(producer, 1, &["x"])).error_code, 48);
 }

@@ -32,14 +32,8 @@ struct Style {
     end_txn: i16,
 }
 
-const OLD: Style = Style {
-    produce: 11,
-    end_txn: 4,
-};
-const NEW: Style = Style {
-    produce: 12,
-    end_txn: 5,
-};
+const OLD: Style = Style { produce: 11, end_txn: 4 };
+const NEW: Style = Style { produce: 12, end_txn: 5 };
 
 fn with_settings(settings: &[(&str, &str)]) -> Harness {
     Harness::with(1, |config| {
@@ -60,12 +54,7 @@ fn later(producer: Producer, epochs: i16) -> Producer {
 impl Harness {
     /// A transactional produce of one record, whether or not the partition was added.
     fn write(&mut self, version: i16, producer: Producer, sequence: i32) -> i16 {
-        self.produce(
-            version,
-            Some(ID),
-            &transactional(producer, sequence, &["x"]),
-        )
-        .error_code
+        self.produce(version, Some(ID), &transactional(producer, sequence, &["x"])).error_code
     }
 
     /// Opens a transaction with one record.
@@ -107,20 +96,12 @@ impl Harness {
 
     /// The epoch, last sequence and open transaction of the only producer of `orders:0`.
     fn producer_state(&mut self) -> Option<(i32, i32, i64)> {
-        let topic = TopicRequest::default()
-            .with_name(text("orders"))
-            .with_partition_indexes(vec![0]);
-        let mut reply = self.call(
-            1,
-            0,
-            DescribeProducersRequest::default().with_topics(vec![topic]),
-        );
+        let topic =
+            TopicRequest::default().with_name(text("orders")).with_partition_indexes(vec![0]);
+        let mut reply =
+            self.call(1, 0, DescribeProducersRequest::default().with_topics(vec![topic]));
         let state = reply.topics[0].partitions[0].active_producers.pop()?;
-        Some((
-            state.producer_epoch,
-            state.last_sequence,
-            state.current_txn_start_offset,
-        ))
+        Some((state.producer_epoch, state.last_sequence, state.current_txn_start_offset))
     }
 
     fn delete_records_before(&mut self, offset: i64) {
@@ -128,11 +109,7 @@ impl Harness {
         let topic = DeleteRecordsTopic::default()
             .with_name(text("orders"))
             .with_partitions(vec![DeleteRecordsPartition::default().with_offset(offset)]);
-        let reply = self.call(
-            1,
-            2,
-            DeleteRecordsRequest::default().with_topics(vec![topic]),
-        );
+        let reply = self.call(1, 2, DeleteRecordsRequest::default().with_topics(vec![topic]));
         assert_eq!(reply.topics[0].partitions[0].error_code, 0);
     }
 
@@ -142,9 +119,7 @@ impl Harness {
             .with_resource_type(2)
             .with_resource_name(text("orders"))
             .with_configs(vec![
-                AlterableConfig::default()
-                    .with_name(text(name))
-                    .with_value(Some(text(value))),
+                AlterableConfig::default().with_name(text(name)).with_value(Some(text(value))),
             ]);
         let reply = self.call(
             1,

@@ -10,9 +10,7 @@ const LATEST: i64 = -1;
 fn list_offset(kafka: &mut Harness, timestamp: i64, isolation: Isolation) -> i64 {
     let topic = ListOffsetsTopic::default()
         .with_name(text("orders"))
-        .with_partitions(vec![
-            ListOffsetsPartition::default().with_timestamp(timestamp),
-        ]);
+        .with_partitions(vec![ListOffsetsPartition::default().with_timestamp(timestamp)]);
     let request = ListOffsetsRequest::default()
         .with_replica_id((-1).into())
         .with_isolation_level((isolation == ReadCommitted).into())
@@ -31,34 +29,15 @@ fn new_topic_ends_at_zero_and_read_committed_stops_at_an_open_transaction() {
     kafka.init_and_begin(NEW);
     assert_eq!(list_offset(kafka, LATEST, ReadCommitted), 0);
     assert_eq!(list_offset(kafka, LATEST, ReadUncommitted), 1);
-    assert_eq!(
-        [0, 1].map(|offset| kafka.fetch(offset, ReadCommitted).error_code),
-        [0, 0]
-    );
+    assert_eq!([0, 1].map(|offset| kafka.fetch(offset, ReadCommitted).error_code), [0, 0]);
 }
 
 #[test]
 fn failed_fetch_has_empty_records_and_unknown_offsets() {
     let reply = Harness::new(1).fetch(1, ReadCommitted);
-    assert_eq!(
-        (reply.error_code, reply.records.map(|records| records.len())),
-        (1, Some(0))
-    );
-    assert_eq!(
-        [
-            reply.high_watermark,
-            reply.last_stable_offset,
-            reply.log_start_offset
-        ],
-        [-1; 3]
-    );
-    assert_eq!(
-        (
-            reply.preferred_read_replica.0,
-            reply.current_leader.leader_id.0
-        ),
-        (-1, -1)
-    );
+    assert_eq!((reply.error_code, reply.records.map(|records| records.len())), (1, Some(0)));
+    assert_eq!([reply.high_watermark, reply.last_stable_offset, reply.log_start_offset], [-1; 3]);
+    assert_eq!((reply.preferred_read_replica.0, reply.current_leader.leader_id.0), (-1, -1));
 }
 
 #[test]
@@ -69,20 +48,9 @@ fn batch_that_holds_the_offset_comes_whole_and_the_next_is_cut_at_the_limit() {
     kafka.produce(12, None, &batch);
     kafka.produce(12, None, &batch);
     for (limit, expected) in [(1, size), (size + 10, size + 10)] {
-        let mut reply = kafka.call(
-            1,
-            12,
-            fetch_request(1, ReadUncommitted).with_max_bytes(limit as i32),
-        );
-        assert_eq!(
-            reply.responses[0]
-                .partitions
-                .remove(0)
-                .records
-                .unwrap()
-                .len(),
-            expected
-        );
+        let mut reply =
+            kafka.call(1, 12, fetch_request(1, ReadUncommitted).with_max_bytes(limit as i32));
+        assert_eq!(reply.responses[0].partitions.remove(0).records.unwrap().len(), expected);
     }
 }
 
@@ -93,13 +61,8 @@ fn long_poll_that_an_abort_wakes_carries_the_aborted_list() {
     let sent = kafka.send(1, 12, long_poll(0));
     assert!(kafka.reply(&sent).is_none());
     kafka.end_txn(5, ID, producer, ABORT).unwrap();
-    let reply = kafka.reply(&sent).unwrap().responses[0]
-        .partitions
-        .remove(0);
-    assert_eq!(
-        reply.aborted_transactions.unwrap()[0].producer_id.0,
-        producer.id.0
-    );
+    let reply = kafka.reply(&sent).unwrap().responses[0].partitions.remove(0);
+    assert_eq!(reply.aborted_transactions.unwrap()[0].producer_id.0, producer.id.0);
 }
 
 #[test]
@@ -119,10 +82,7 @@ fn search_by_time_finds_the_first_record_at_or_after_it() {
 fn reader_beyond_the_last_stable_offset_is_not_kept_waiting() {
     let kafka = &mut Harness::new(1);
     kafka.init_and_begin(NEW);
-    assert_eq!(
-        kafka.call(1, 12, long_poll(1)).responses[0].partitions[0].error_code,
-        0
-    );
+    assert_eq!(kafka.call(1, 12, long_poll(1)).responses[0].partitions[0].error_code, 0);
 }
 
 #[test]
@@ -134,14 +94,9 @@ fn waiting_reader_of_a_deleted_topic_is_told_that_the_partition_is_unknown() {
     kafka.call(
         1,
         5,
-        DeleteTopicsRequest::default()
-            .with_topic_names(vec![text("orders")])
-            .with_timeout_ms(1000),
+        DeleteTopicsRequest::default().with_topic_names(vec![text("orders")]).with_timeout_ms(1000),
     );
-    assert_eq!(
-        kafka.reply(&sent).unwrap().responses[0].partitions[0].error_code,
-        3
-    );
+    assert_eq!(kafka.reply(&sent).unwrap().responses[0].partitions[0].error_code, 3);
 }
 
 #[test]
@@ -150,10 +105,7 @@ fn fetch_ignores_any_negative_leader_epoch_and_refuses_a_negative_limit() {
     kafka.produce(12, None, &plain(&["a"]));
     let mut request = fetch_request(0, ReadCommitted);
     request.topics[0].partitions[0].current_leader_epoch = -2;
-    assert_eq!(
-        kafka.call(1, 12, request.clone()).responses[0].partitions[0].error_code,
-        0
-    );
+    assert_eq!(kafka.call(1, 12, request.clone()).responses[0].partitions[0].error_code, 0);
     assert_eq!(
         kafka.call(1, 12, request.with_max_bytes(-1)).responses[0].partitions[0].error_code,
         -1
@@ -170,9 +122,7 @@ fn partition_with_no_room_left_lists_its_aborts_and_one_with_too_little_does_not
     kafka.end_txn(5, ID, producer, ABORT).unwrap();
     for (limit, expected) in [(0, Some(1)), (1, None)] {
         let mut request = fetch_request(0, ReadCommitted);
-        request
-            .topics
-            .insert(0, request.topics[0].clone().with_topic(text("first")));
+        request.topics.insert(0, request.topics[0].clone().with_topic(text("first")));
         request.topics[1].partitions[0].partition_max_bytes = limit;
         let reply = kafka.call(1, 12, request).responses[1].partitions.remove(0);
         assert_eq!(reply.aborted_transactions.map(|list| list.len()), expected);
@@ -203,11 +153,7 @@ fn record_without_a_timestamp_can_have_the_largest() {
     let kafka = &mut Harness::new(1);
     let mut unstamped = records(&["a"]);
     unstamped[0].timestamp.0 = -1;
-    kafka.produce(
-        12,
-        None,
-        &sim_core::BatchBuilder::default().build(&unstamped),
-    );
+    kafka.produce(12, None, &sim_core::BatchBuilder::default().build(&unstamped));
     assert_eq!(list_offset(kafka, -3, ReadUncommitted), 0);
 }
 
@@ -219,10 +165,7 @@ fn waiting_reader_counts_only_bytes_within_its_limit() {
     let sent = kafka.send(1, 12, request.clone());
     kafka.produce(12, None, &plain(&["a"]));
     assert!(kafka.reply(&sent).is_none());
-    assert_eq!(
-        kafka.call(1, 12, request).responses[0].partitions[0].high_watermark,
-        1
-    );
+    assert_eq!(kafka.call(1, 12, request).responses[0].partitions[0].high_watermark, 1);
 }
 
 #[test]
@@ -236,17 +179,8 @@ fn aborted_list_reaches_to_the_next_index_entry_unless_that_is_exactly_the_first
     let producer = kafka.init_and_begin(NEW);
     kafka.end_txn(5, ID, producer, ABORT).unwrap();
     let listed = [1, 2].map(|offset| {
-        let mut reply = kafka.call(
-            1,
-            12,
-            fetch_request(offset, ReadCommitted).with_max_bytes(1),
-        );
-        reply.responses[0]
-            .partitions
-            .remove(0)
-            .aborted_transactions
-            .unwrap()
-            .len()
+        let mut reply = kafka.call(1, 12, fetch_request(offset, ReadCommitted).with_max_bytes(1));
+        reply.responses[0].partitions.remove(0).aborted_transactions.unwrap().len()
     });
     assert_eq!(listed, [0, 1]);
 }

@@ -16,11 +16,7 @@ fn stranger() -> Producer {
 /// The offset of an idempotent batch, or the error code.
 fn send(kafka: &mut Harness, producer: Producer, sequence: i32, count: usize) -> Result<i64, i16> {
     let reply = kafka.produce(12, None, &idempotent(producer, sequence, &vec!["x"; count]));
-    if reply.error_code == 0 {
-        Ok(reply.base_offset)
-    } else {
-        Err(reply.error_code)
-    }
+    if reply.error_code == 0 { Ok(reply.base_offset) } else { Err(reply.error_code) }
 }
 
 #[test]
@@ -92,13 +88,7 @@ fn producer_state_outlives_its_records() {
     assert_eq!(kafka.write(11, producer, 0), 0);
     assert_eq!(kafka.write(11, producer, 2), 45);
     assert_eq!(kafka.producer_state(), Some((0, 0, 0)));
-    assert_eq!(
-        (
-            kafka.orders().high_watermark.0,
-            kafka.orders().last_stable_offset.0
-        ),
-        (1, 1)
-    );
+    assert_eq!((kafka.orders().high_watermark.0, kafka.orders().last_stable_offset.0), (1, 1));
 }
 
 #[test]
@@ -118,15 +108,9 @@ fn old_timestamps_expire_a_producer_unless_its_transaction_is_open_or_just_ended
         let producer = kafka.init(ID);
         let mut old = records(&["x"]);
         old[0].timestamp = Timestamp(old[0].timestamp.0 - 2 * DAY.as_millis() as i64);
-        let builder = BatchBuilder {
-            producer: Some(producer),
-            transactional,
-            ..BatchBuilder::default()
-        };
-        assert_eq!(
-            kafka.produce(12, Some(ID), &builder.build(&old)).error_code,
-            0
-        );
+        let builder =
+            BatchBuilder { producer: Some(producer), transactional, ..BatchBuilder::default() };
+        assert_eq!(kafka.produce(12, Some(ID), &builder.build(&old)).error_code, 0);
         kafka.wait(sweep);
         assert_eq!(kafka.producer_state().is_some(), transactional);
         kafka.end_txn(5, ID, producer, ABORT).unwrap();

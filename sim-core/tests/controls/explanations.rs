@@ -31,13 +31,7 @@ fn held_lso_names_the_transaction_what_waits_behind_it_and_when_it_ends() {
     assert_explains(
         kafka,
         "orders:0",
-        &[
-            "stop at offset 0",
-            "1 committed record ",
-            "tx-a",
-            "15s ago",
-            "times out in 45s",
-        ],
+        &["stop at offset 0", "1 committed record ", "tx-a", "15s ago", "times out in 45s"],
     );
 }
 
@@ -51,12 +45,7 @@ fn fenced_producer_learns_who_took_its_id() {
     assert_explains(
         kafka,
         "tx-app",
-        &[
-            "INVALID_PRODUCER_EPOCH",
-            "epoch 0",
-            "epoch 1",
-            "\"successor\" took the id",
-        ],
+        &["INVALID_PRODUCER_EPOCH", "epoch 0", "epoch 1", "\"successor\" took the id"],
     );
 }
 
@@ -64,11 +53,7 @@ fn fenced_producer_learns_who_took_its_id() {
 fn refused_batch_shows_the_expected_and_received_sequence() {
     let kafka = &mut Harness::new(1);
     for sequence in [0, 5] {
-        kafka.produce(
-            11,
-            None,
-            &idempotent(sim_core::Producer::new(7, 0), sequence, &["a"]),
-        );
+        kafka.produce(11, None, &idempotent(sim_core::Producer::new(7, 0), sequence, &["a"]));
     }
     assert_explains(kafka, "orders:0", &["expected sequence 1", "got 5"]);
 }
@@ -88,11 +73,7 @@ fn staged_offset_explains_a_blocked_fetch_and_its_marker_a_lag_of_one() {
                 .with_partitions(vec![offset]),
         ]);
     kafka.call(1, 5, request);
-    assert_explains(
-        kafka,
-        "eos",
-        &["UNSTABLE_OFFSET_COMMIT", "tx-app has staged offset 1"],
-    );
+    assert_explains(kafka, "eos", &["UNSTABLE_OFFSET_COMMIT", "tx-app has staged offset 1"]);
 
     kafka.end_txn(5, "tx-app", producer, true).unwrap();
     assert_explains(kafka, "eos", &["lag of 1", "transaction marker"]);
@@ -105,10 +86,7 @@ fn hanging_transaction_comes_with_the_command_that_clears_it() {
     assert_explains(
         kafka,
         "orders:0",
-        &[
-            "hanging",
-            "abort --topic orders --partition 0 --start-offset 0",
-        ],
+        &["hanging", "abort --topic orders --partition 0 --start-offset 0"],
     );
 }
 
@@ -127,11 +105,5 @@ fn old_events_are_folded_into_the_state_before_the_kept_ones() {
     (0..10_000).for_each(|_| drop(kafka.command(json!({ "clock-pause": {} }))));
     let history = kafka.cluster.history();
     assert_eq!((history.events.len(), history.dropped), (10_000, 4));
-    assert_eq!(
-        (
-            history.base.partitions[0].log_end.0,
-            history.base.transactions.len()
-        ),
-        (1, 1)
-    );
+    assert_eq!((history.base.partitions[0].log_end.0, history.base.transactions.len()), (1, 1));
 }

@@ -13,12 +13,7 @@ use sim_core::Producer;
 /// Takes the id, and writes one record to `orders:0` under transaction version 2.
 fn open_transaction(kafka: &mut Harness, id: &str) -> Producer {
     let producer = kafka.init(id);
-    assert_eq!(
-        kafka
-            .produce(12, Some(id), &transactional(producer, 0, &[id]))
-            .error_code,
-        0
-    );
+    assert_eq!(kafka.produce(12, Some(id), &transactional(producer, 0, &[id])).error_code, 0);
     producer
 }
 

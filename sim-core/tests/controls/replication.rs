@@ -9,14 +9,7 @@ use crate::harness::*;
 use crate::{open_transaction, refusal};
 
 fn with_min_isr(replicas: &str) -> Harness {
-    Harness::with(3, |config| {
-        drop(
-            config
-                .settings
-                .set("min.insync.replicas", replicas)
-                .unwrap(),
-        )
-    })
+    Harness::with(3, |config| drop(config.settings.set("min.insync.replicas", replicas).unwrap()))
 }
 
 fn on_node(kafka: &mut Harness, verb: &str, node: i32) {
@@ -24,9 +17,7 @@ fn on_node(kafka: &mut Harness, verb: &str, node: i32) {
 }
 
 fn answer(kafka: &mut Harness, sent: &Sent<ProduceRequest>) -> Option<i16> {
-    kafka
-        .reply(sent)
-        .map(|response| response.responses[0].partition_responses[0].error_code)
+    kafka.reply(sent).map(|response| response.responses[0].partition_responses[0].error_code)
 }
 
 #[test]
@@ -49,21 +40,12 @@ fn stalled_follower_holds_the_high_watermark_until_it_leaves_the_isr() {
         on_node(kafka, "stall", 3);
         let sent = kafka.send(1, 11, produce_request(None, &plain(&["a"])));
         kafka.wait(Duration::from_secs(29));
-        assert_eq!(
-            (answer(kafka, &sent), kafka.orders().high_watermark.0),
-            (None, 0)
-        );
+        assert_eq!((answer(kafka, &sent), kafka.orders().high_watermark.0), (None, 0));
         kafka.wait(Duration::from_secs(1));
-        assert_eq!(
-            (answer(kafka, &sent), kafka.orders().high_watermark.0),
-            (Some(code), visible)
-        );
+        assert_eq!((answer(kafka, &sent), kafka.orders().high_watermark.0), (Some(code), visible));
 
         on_node(kafka, "resume", 3);
-        assert_eq!(
-            (kafka.orders().isr.len(), kafka.orders().high_watermark.0),
-            (3, 1)
-        );
+        assert_eq!((kafka.orders().isr.len(), kafka.orders().high_watermark.0), (3, 1));
     }
 }
 
@@ -90,11 +72,8 @@ fn unclean_election_loses_records_and_the_producer_state_that_came_with_them() {
     on_node(kafka, "stall", 2);
     on_node(kafka, "start", 2);
     assert!(
-        refusal(
-            kafka,
-            json!({ "move-leader": { "partition": "orders:0", "node": 2 } })
-        )
-        .contains("not in sync")
+        refusal(kafka, json!({ "move-leader": { "partition": "orders:0", "node": 2 } }))
+            .contains("not in sync")
     );
 
     kafka
@@ -106,18 +85,13 @@ fn unclean_election_loses_records_and_the_producer_state_that_came_with_them() {
 #[test]
 fn partition_waits_for_a_replica_that_has_everything() {
     let kafka = &mut Harness::new(3);
-    [2, 3]
-        .into_iter()
-        .for_each(|node| on_node(kafka, "stop", node));
+    [2, 3].into_iter().for_each(|node| on_node(kafka, "stop", node));
     kafka.produce(11, None, &plain(&["a"]));
     on_node(kafka, "stop", 1);
     on_node(kafka, "start", 2);
     assert_eq!(kafka.orders().leader, None);
     on_node(kafka, "start", 1);
-    assert_eq!(
-        (kafka.leader(), kafka.values(ReadCommitted)),
-        (1, vec!["a".to_owned()])
-    );
+    assert_eq!((kafka.leader(), kafka.values(ReadCommitted)), (1, vec!["a".to_owned()]));
 }
 
 #[test]
@@ -127,19 +101,12 @@ fn old_leader_points_to_the_new_one_and_wakes_its_waiting_fetch() {
     request.topics[0].partitions[0].current_leader_epoch = 0;
     let fetch = kafka.send(1, 12, request);
     kafka.command(json!({ "move-leader": { "partition": "orders:0", "node": 3 } }));
-    assert_eq!(
-        kafka.reply(&fetch).unwrap().responses[0].partitions[0].error_code,
-        74
-    );
+    assert_eq!(kafka.reply(&fetch).unwrap().responses[0].partitions[0].error_code, 74);
 
     let response = kafka.call(1, 11, produce_request(None, &plain(&["a"])));
     let refused = &response.responses[0].partition_responses[0];
     assert_eq!(
-        (
-            refused.error_code,
-            refused.current_leader.leader_id.0,
-            response.node_endpoints[0].port
-        ),
+        (refused.error_code, refused.current_leader.leader_id.0, response.node_endpoints[0].port),
         (6, 3, 9094)
     );
 }
@@ -152,12 +119,7 @@ fn new_coordinator_loads_and_then_finishes_a_decided_transaction() {
     let old = kafka.transaction_coordinator("tx-app");
     kafka.command(json!({ "move-coordinator": { "transactional-id": "tx-app", "node": old % 3 + 1, "loading": "5s" } }));
     kafka.wait(Duration::from_secs(2));
-    assert_eq!(
-        kafka
-            .call(old, 5, end_txn_request("tx-app", producer, true))
-            .error_code,
-        16
-    );
+    assert_eq!(kafka.call(old, 5, end_txn_request("tx-app", producer, true)).error_code, 16);
     assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(14));
     assert!(kafka.values(ReadCommitted).is_empty());
 
@@ -169,9 +131,7 @@ fn new_coordinator_loads_and_then_finishes_a_decided_transaction() {
 fn coordinator_cannot_decide_while_its_log_lacks_replicas() {
     let kafka = &mut Harness::new(3);
     let producer = open_transaction(kafka, "tx-app");
-    [2, 3]
-        .into_iter()
-        .for_each(|node| on_node(kafka, "stop", node));
+    [2, 3].into_iter().for_each(|node| on_node(kafka, "stop", node));
     assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(15));
     on_node(kafka, "start", 2);
     assert!(kafka.end_txn(5, "tx-app", producer, true).is_ok());

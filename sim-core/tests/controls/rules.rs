@@ -25,10 +25,7 @@ fn commit_stands_although_its_reply_is_lost() {
 
     assert_eq!(kafka.closed, [sent.connection]);
     assert_eq!(kafka.values(ReadCommitted), ["tx-app"]);
-    assert_eq!(
-        kafka.end_txn(5, "tx-app", producer, true).unwrap().epoch.0,
-        1
-    );
+    assert_eq!(kafka.end_txn(5, "tx-app", producer, true).unwrap().epoch.0, 1);
 }
 
 #[test]
@@ -47,10 +44,7 @@ fn after_rule_waits_for_a_request_that_took_effect() {
 #[test]
 fn held_request_takes_effect_after_its_connection_closed() {
     let kafka = &mut Harness::new(1);
-    add_rule(
-        kafka,
-        json!({ "api": "Produce", "hold": true, "disconnect": true }),
-    );
+    add_rule(kafka, json!({ "api": "Produce", "hold": true, "disconnect": true }));
     let sent = kafka.send(1, 11, produce_request(None, &plain(&["late"])));
     assert_eq!(kafka.closed, [sent.connection]);
     kafka.produce(11, None, &plain(&["early"]));
@@ -97,11 +91,7 @@ fn rule_leaves_other_requests_alone() {
             kafka,
             json!({ "api": "Produce", matcher: value, "error": "NOT_ENOUGH_REPLICAS" }),
         );
-        assert_eq!(
-            kafka.produce(11, None, &plain(&["a"])).error_code,
-            0,
-            "{matcher}"
-        );
+        assert_eq!(kafka.produce(11, None, &plain(&["a"])).error_code, 0, "{matcher}");
     }
 }
 
@@ -124,15 +114,9 @@ fn wait_ends_when_the_rule_fires_or_says_that_it_never_did() {
     let kafka = &mut Harness::new(1);
     add_rule(kafka, json!({ "api": "Produce", "silence": true }));
     let wait = |timeout| json!({ "fault-wait": { "name": "rule", "timeout": timeout } });
-    let (short, long) = (
-        kafka.start_command(wait("1s")),
-        kafka.start_command(wait("1m")),
-    );
+    let (short, long) = (kafka.start_command(wait("1s")), kafka.start_command(wait("1m")));
     kafka.wait(Duration::from_secs(1));
-    assert!(matches!(
-        kafka.command_results[&short],
-        Err(CommandError::NeverFired { .. })
-    ));
+    assert!(matches!(kafka.command_results[&short], Err(CommandError::NeverFired { .. })));
     assert!(!kafka.command_results.contains_key(&long));
 
     kafka.send(1, 11, produce_request(None, &plain(&["a"])));
@@ -144,31 +128,16 @@ fn wait_ends_when_the_rule_fires_or_says_that_it_never_did() {
 fn mistaken_rule_is_refused_with_the_valid_choices() {
     let kafka = &mut Harness::new(3);
     let mistakes = [
-        (
-            json!({ "api": "EndTx", "hold": true }),
-            "Did you mean EndTxn?",
-        ),
-        (
-            json!({ "api": "EndTxn", "error": "FENCED" }),
-            "PRODUCER_FENCED",
-        ),
+        (json!({ "api": "EndTx", "hold": true }), "Did you mean EndTxn?"),
+        (json!({ "api": "EndTxn", "error": "FENCED" }), "PRODUCER_FENCED"),
         (
             json!({ "api": "Produce", "error": "PRODUCER_FENCED" }),
             "Produce cannot carry PRODUCER_FENCED",
         ),
-        (
-            json!({ "api": "EndTxn", "node": 4, "hold": true }),
-            "Valid choices: 1, 2, 3",
-        ),
+        (json!({ "api": "EndTxn", "node": 4, "hold": true }), "Valid choices: 1, 2, 3"),
         (json!({ "api": "EndTxn" }), "give one action"),
-        (
-            json!({ "api": "EndTxn", "hold": true, "silence": true }),
-            "give one action",
-        ),
-        (
-            json!({ "api": "EndTxn", "hold": true, "probability": 1.5 }),
-            "from 0 to 1",
-        ),
+        (json!({ "api": "EndTxn", "hold": true, "silence": true }), "give one action"),
+        (json!({ "api": "EndTxn", "hold": true, "probability": 1.5 }), "from 0 to 1"),
     ];
     for (mut rule, words) in mistakes {
         rule["name"] = "rule".into();
@@ -181,16 +150,10 @@ fn mistaken_rule_is_refused_with_the_valid_choices() {
 #[test]
 fn holding_past_the_limit_closes_the_connection() {
     let kafka = &mut Harness::new(1);
-    add_rule(
-        kafka,
-        json!({ "api": "Fetch", "always": true, "hold": true }),
-    );
+    add_rule(kafka, json!({ "api": "Fetch", "always": true, "hold": true }));
     for _ in 0..4097 {
         kafka.send(1, 12, fetch_request(0, ReadCommitted));
     }
-    assert_eq!(
-        (kafka.cluster.view().faults[0].held, kafka.closed.len()),
-        (4096, 1)
-    );
+    assert_eq!((kafka.cluster.view().faults[0].held, kafka.closed.len()), (4096, 1));
     assert!(kafka.said("limit of 4096"));
 }

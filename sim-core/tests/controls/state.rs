@@ -19,11 +19,7 @@ fn fenced_producer_cannot_recover_as_it_can_after_a_timeout() {
         kafka.command(json!({ verb: { "transactional-id": "tx-*" } }));
         assert_eq!(kafka.orders().last_stable_offset.0, 2);
         assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(90));
-        assert_eq!(
-            kafka.end_txn(5, "tx-app", producer, false).is_ok(),
-            recovers,
-            "{verb}"
-        );
+        assert_eq!(kafka.end_txn(5, "tx-app", producer, false).is_ok(), recovers, "{verb}");
     }
 }
 
@@ -44,10 +40,7 @@ fn forgotten_id_refuses_its_producer_and_starts_afresh() {
 fn forgotten_producer_has_its_retry_stored_twice() {
     let kafka = &mut Harness::new(1);
     let batch = idempotent(sim_core::Producer::new(7, 0), 0, &["a"]);
-    assert_eq!(
-        [(); 2].map(|()| kafka.produce(11, None, &batch).base_offset),
-        [0, 0]
-    );
+    assert_eq!([(); 2].map(|()| kafka.produce(11, None, &batch).base_offset), [0, 0]);
     kafka.command(json!({ "expire-producer": { "topic": "orders", "producer-id": 7 } }));
     assert_eq!(kafka.produce(11, None, &batch).base_offset, 1);
 }
@@ -115,28 +108,16 @@ fn unknown_name_is_refused_with_the_valid_choices() {
     kafka.init("tx-app");
     let events = kafka.events.len();
     let mistakes = [
-        (
-            json!({ "fence": { "transactional-id": "tx-ap" } }),
-            "Valid choices: tx-app",
-        ),
+        (json!({ "fence": { "transactional-id": "tx-ap" } }), "Valid choices: tx-app"),
         (json!({ "stop": { "node": 0 } }), "Valid choices: 1, 2, 3"),
         (
             json!({ "move-leader": { "partition": "orders:1", "node": 2 } }),
             "Valid choices: orders:0",
         ),
-        (
-            json!({ "hold-markers": { "topic": "order" } }),
-            "Valid choices: orders:0",
-        ),
+        (json!({ "hold-markers": { "topic": "order" } }), "Valid choices: orders:0"),
         (json!({ "evict": { "group": "g" } }), "there is none"),
-        (
-            json!({ "compact": { "topic": "orders" } }),
-            "cleanup.policy=compact",
-        ),
-        (
-            json!({ "move-coordinator": { "node": 1 } }),
-            "either a group or a transactional id",
-        ),
+        (json!({ "compact": { "topic": "orders" } }), "cleanup.policy=compact"),
+        (json!({ "move-coordinator": { "node": 1 } }), "either a group or a transactional id"),
     ];
     for (command, words) in mistakes {
         let error = refusal(kafka, command);

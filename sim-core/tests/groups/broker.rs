@@ -35,10 +35,7 @@ impl Broker {
             return Self::simulated(1, |_| {});
         };
         let prefix = format!("{:x}-", RandomState::new().hash_one(&address));
-        let mut broker = Self {
-            target: Target::Real(address),
-            prefix,
-        };
+        let mut broker = Self { target: Target::Real(address), prefix };
         broker.await_coordinators();
         broker.create_topic("orders", 4);
         broker
@@ -50,21 +47,14 @@ impl Broker {
             config.topics = vec![("orders".into(), 4)];
             configure(&mut config.settings);
         });
-        Self {
-            target: Target::Simulated(Box::new(harness)),
-            prefix: String::new(),
-        }
+        Self { target: Target::Simulated(Box::new(harness)), prefix: String::new() }
     }
 
     /// Real Kafka makes its internal topics when it is first asked for a coordinator.
     fn await_coordinators(&mut self) {
         for key_type in [0, 1] {
             let request = FindCoordinatorRequest::default().with_key(self.group().0);
-            while self
-                .call(&request.clone().with_key_type(key_type), 2)
-                .error_code
-                != 0
-            {
+            while self.call(&request.clone().with_key_type(key_type), 2).error_code != 0 {
                 self.pass(5_000);
             }
         }
@@ -98,12 +88,8 @@ impl Broker {
             Target::Real(address) => {
                 let frame = encode(version, request, "test");
                 let mut stream = TcpStream::connect(&**address).unwrap();
-                stream
-                    .set_read_timeout(Some(Duration::from_secs(20)))
-                    .unwrap();
-                stream
-                    .write_all(&[&(frame.len() as u32).to_be_bytes(), &*frame].concat())
-                    .unwrap();
+                stream.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+                stream.write_all(&[&(frame.len() as u32).to_be_bytes(), &*frame].concat()).unwrap();
                 Pending::Real(stream, version)
             }
         }
@@ -189,10 +175,7 @@ impl Broker {
 
     pub fn delete_topic(&mut self, name: TopicName) {
         let request = DeleteTopicsRequest::default().with_topic_names(vec![name.clone()]);
-        assert_eq!(
-            self.call(&request.with_timeout_ms(20_000), 5).responses[0].error_code,
-            0
-        );
+        assert_eq!(self.call(&request.with_timeout_ms(20_000), 5).responses[0].error_code, 0);
         self.await_topic(&name, false);
     }
 }

@@ -11,10 +11,7 @@ fn first_member_leads_and_alone_sees_the_members() {
     let mut follower = Classic::new(kafka);
     let join = follower.start_join(kafka);
     assert_eq!(leader.heartbeat(kafka), 27);
-    assert_eq!(
-        describe_classic(kafka).group_state.as_str(),
-        "PreparingRebalance"
-    );
+    assert_eq!(describe_classic(kafka).group_state.as_str(), "PreparingRebalance");
 
     let led = leader.join(kafka);
     let followed = follower.finish_join(kafka, join);
@@ -31,14 +28,8 @@ fn follower_waits_for_the_leaders_assignment() {
     leader.join_with(kafka, &mut follower);
 
     let sync = kafka.park(&follower.sync_request(kafka, &[]), 3);
-    assert_eq!(
-        describe_classic(kafka).group_state.as_str(),
-        "CompletingRebalance"
-    );
-    assert_eq!(
-        leader.sync(kafka, &[(&leader, &[0]), (&follower, &[1, 2])]),
-        [0]
-    );
+    assert_eq!(describe_classic(kafka).group_state.as_str(), "CompletingRebalance");
+    assert_eq!(leader.sync(kafka, &[(&leader, &[0]), (&follower, &[1, 2])]), [0]);
     assert_eq!(assigned(kafka.answer(sync).assignment), [1, 2]);
 }
 
@@ -78,19 +69,11 @@ fn unchanged_follower_joins_again_without_a_rebalance_but_the_leader_starts_one(
 #[test]
 fn members_vote_among_the_protocols_that_all_offer() {
     let kafka = &mut Broker::start();
-    let mut leader = Classic::new(kafka)
-        .offering(kafka, &["sticky", "roundrobin", "range"])
-        .settle(kafka);
+    let mut leader =
+        Classic::new(kafka).offering(kafka, &["sticky", "roundrobin", "range"]).settle(kafka);
     assert_eq!(describe_classic(kafka).protocol_data.as_str(), "sticky");
-    leader.admit(
-        kafka,
-        Classic::new(kafka).offering(kafka, &["range", "roundrobin"]),
-    );
-    assert_eq!(
-        describe_classic(kafka).protocol_data.as_str(),
-        "range",
-        "a tie"
-    );
+    leader.admit(kafka, Classic::new(kafka).offering(kafka, &["range", "roundrobin"]));
+    assert_eq!(describe_classic(kafka).protocol_data.as_str(), "range", "a tie");
 
     let stranger = Classic::new(kafka).offering(kafka, &["sticky"]);
     assert_eq!(kafka.call(&stranger.request, 9).error_code, 23);
@@ -110,10 +93,7 @@ fn bad_joins_get_their_own_codes() {
     ] {
         let (old, new) = (kafka.call(&request, 6), kafka.call(&request, 7));
         assert_eq!((old.error_code, old.protocol_name), (code, Some(text(""))));
-        assert_eq!(
-            (new.error_code, new.protocol_name, new.generation_id),
-            (code, None, -1)
-        );
+        assert_eq!((new.error_code, new.protocol_name, new.generation_id), (code, None, -1));
     }
 }
 
@@ -124,10 +104,7 @@ fn old_generation_is_refused() {
     let stale = leader.clone();
     leader.admit(kafka, Classic::new(kafka));
     assert_eq!(stale.heartbeat(kafka), 22);
-    assert_eq!(
-        kafka.call(&stale.sync_request(kafka, &[]), 4).error_code,
-        22
-    );
+    assert_eq!(kafka.call(&stale.sync_request(kafka, &[]), 4).error_code, 22);
 }
 
 #[test]
@@ -179,33 +156,22 @@ fn restarted_static_member_keeps_its_partitions_and_fences_its_old_self() {
     assert_eq!(old.heartbeat(kafka), 82);
 
     let older_client = kafka.call(&Classic::new(kafka).with_instance("app-1").request, 8);
-    assert_eq!(
-        (older_client.leader, older_client.members.len()),
-        (new.id(), 0)
-    );
+    assert_eq!((older_client.leader, older_client.members.len()), (new.id(), 0));
 }
 
 #[test]
 fn leave_answers_for_each_member_and_takes_a_bare_instance_id() {
     let kafka = &mut Broker::start();
     Classic::new(kafka).with_instance("app-1").settle(kafka);
-    let leavers = [
-        ("ghost", None),
-        ("ghost", Some("app-1")),
-        ("", Some("app-1")),
-    ]
-    .map(|(id, instance)| {
-        MemberIdentity::default()
-            .with_member_id(text(id))
-            .with_group_instance_id(instance.map(text))
-    });
+    let leavers =
+        [("ghost", None), ("ghost", Some("app-1")), ("", Some("app-1"))].map(|(id, instance)| {
+            MemberIdentity::default()
+                .with_member_id(text(id))
+                .with_group_instance_id(instance.map(text))
+        });
     let request = LeaveGroupRequest::default().with_group_id(kafka.group());
     let left = kafka.call(&request.with_members(leavers.into()), 5);
-    let codes: Vec<_> = left
-        .members
-        .iter()
-        .map(|member| member.error_code)
-        .collect();
+    let codes: Vec<_> = left.members.iter().map(|member| member.error_code).collect();
     assert_eq!((left.error_code, codes), (0, vec![25, 82, 0]));
 }
 
@@ -214,30 +180,16 @@ fn group_is_described_listed_and_deleted_once_empty() {
     let kafka = &mut Broker::start();
     let member = Classic::new(kafka).settle(kafka);
     let described = describe_classic(kafka);
-    assert_eq!(
-        (
-            described.group_state.as_str(),
-            described.authorized_operations
-        ),
-        ("Stable", 3400)
-    );
-    assert_eq!(
-        described.members[0].member_metadata,
-        member.request.protocols[0].metadata
-    );
-    for (state, kind, listed) in [
-        (" stable", "Classic", true),
-        ("Empty", "classic", false),
-        ("Stable", "consumer", false),
-    ] {
+    assert_eq!((described.group_state.as_str(), described.authorized_operations), ("Stable", 3400));
+    assert_eq!(described.members[0].member_metadata, member.request.protocols[0].metadata);
+    for (state, kind, listed) in
+        [(" stable", "Classic", true), ("Empty", "classic", false), ("Stable", "consumer", false)]
+    {
         let request = ListGroupsRequest::default()
             .with_states_filter(vec![text(state)])
             .with_types_filter(vec![text(kind)]);
         let groups = kafka.call(&request, 5).groups;
-        assert_eq!(
-            groups.iter().any(|group| group.group_id == kafka.group()),
-            listed
-        );
+        assert_eq!(groups.iter().any(|group| group.group_id == kafka.group()), listed);
     }
 
     assert_eq!(delete_group(kafka), 68);

@@ -27,11 +27,7 @@ fn second_member_waits_for_the_assignment_interval() {
     assert_eq!(Modern::new(kafka, "b").beat(kafka), (2, vec![]));
     let group = describe_modern(kafka);
     assert_eq!(
-        (
-            group.group_state.as_str(),
-            group.group_epoch,
-            group.assignment_epoch
-        ),
+        (group.group_state.as_str(), group.group_epoch, group.assignment_epoch),
         ("Assigning", 3, 2)
     );
 }
@@ -42,10 +38,7 @@ fn assignment_is_only_sent_when_it_is_news() {
     let mut member = Modern::new(kafka, "a");
     member.beat(kafka);
     let response = kafka.call(&member.request.with_topic_partitions(None), 1);
-    assert_eq!(
-        (response.member_epoch, response.heartbeat_interval_ms),
-        (2, 5_000)
-    );
+    assert_eq!((response.member_epoch, response.heartbeat_interval_ms), (2, 5_000));
     assert_eq!(response.assignment, None);
 }
 
@@ -56,10 +49,7 @@ fn previous_epoch_is_forgiven_and_any_other_is_fenced() {
     a.beat(kafka);
     let owning_all = a.clone();
     converge(kafka, &mut [&mut b, &mut a]);
-    assert_eq!(
-        [1, 2, 3, 4].map(|epoch| a.at_epoch(epoch).error(kafka)),
-        [110, 0, 0, 110]
-    );
+    assert_eq!([1, 2, 3, 4].map(|epoch| a.at_epoch(epoch).error(kafka)), [110, 0, 0, 110]);
     assert_eq!(owning_all.error(kafka), 110);
     assert_eq!(Modern::new(kafka, "ghost").at_epoch(3).error(kafka), 25);
 }
@@ -82,19 +72,10 @@ fn member_that_does_not_revoke_in_time_is_evicted() {
 fn uniform_assignor_moves_as_little_as_it_can() {
     let kafka = &mut Broker::start();
     let [mut a, mut b, mut c] = ["ann", "bob", "cy"].map(|id| Modern::new(kafka, id));
-    assert_eq!(
-        converge(kafka, &mut [&mut a, &mut b]),
-        [vec![0, 1], vec![2, 3]]
-    );
-    assert_eq!(
-        converge(kafka, &mut [&mut a, &mut b, &mut c]),
-        [vec![0, 1], vec![2], vec![3]]
-    );
+    assert_eq!(converge(kafka, &mut [&mut a, &mut b]), [vec![0, 1], vec![2, 3]]);
+    assert_eq!(converge(kafka, &mut [&mut a, &mut b, &mut c]), [vec![0, 1], vec![2], vec![3]]);
     assert_eq!(a.at_epoch(-1).error(kafka), 0);
-    assert_eq!(
-        converge(kafka, &mut [&mut b, &mut c]),
-        [vec![0, 2], vec![1, 3]]
-    );
+    assert_eq!(converge(kafka, &mut [&mut b, &mut c]), [vec![0, 2], vec![1, 3]]);
 }
 
 #[test]
@@ -103,10 +84,7 @@ fn uniform_assignor_evens_out_mixed_subscriptions() {
     let other = kafka.create_topic("other", 2);
     let (mut both, mut one) = (Modern::new(kafka, "a"), Modern::new(kafka, "b"));
     both.request.subscribed_topic_names = Some(vec![kafka.topic(), other]);
-    assert_eq!(
-        converge(kafka, &mut [&mut both, &mut one]),
-        [vec![0, 0, 1], vec![1, 2, 3]]
-    );
+    assert_eq!(converge(kafka, &mut [&mut both, &mut one]), [vec![0, 0, 1], vec![1, 2, 3]]);
 }
 
 #[test]
@@ -115,10 +93,7 @@ fn range_assignor_puts_static_members_first() {
     let [mut a, mut b, mut c] = ["a", "b", "c"].map(|id| Modern::new(kafka, id));
     a.request.server_assignor = Some(text("range"));
     c.request.instance_id = Some(text("static"));
-    assert_eq!(
-        converge(kafka, &mut [&mut a, &mut b, &mut c]),
-        [vec![2], vec![3], vec![0, 1]]
-    );
+    assert_eq!(converge(kafka, &mut [&mut a, &mut b, &mut c]), [vec![2], vec![3], vec![0, 1]]);
     assert_eq!(describe_modern(kafka).assignor_name.as_str(), "range");
 }
 
@@ -158,10 +133,7 @@ fn members_follow_topics_that_appear_and_vanish() {
     assert_eq!(member.beat(kafka), (3, vec![0, 1]));
     kafka.delete_topic(topic);
     kafka.pass_assignment_interval();
-    assert_eq!(
-        [member.beat(kafka), member.beat(kafka)],
-        [(3, vec![]), (4, vec![])]
-    );
+    assert_eq!([member.beat(kafka), member.beat(kafka)], [(3, vec![]), (4, vec![])]);
 }
 
 #[test]
@@ -177,10 +149,7 @@ fn bad_heartbeats_get_their_own_codes_and_create_no_group() {
         (good.clone().with_member_epoch(-2), 42),
         (good.clone().with_member_epoch(-3), 42),
         (good.clone().with_server_assignor(Some(text("sticky"))), 112),
-        (
-            good.clone().with_subscribed_topic_regex(Some(text("a)(b"))),
-            128,
-        ),
+        (good.clone().with_subscribed_topic_regex(Some(text("a)(b"))), 128),
         (good.clone().with_member_epoch(1), 69),
         (good.clone().with_member_epoch(-1), 69),
     ] {
@@ -192,14 +161,7 @@ fn bad_heartbeats_get_their_own_codes_and_create_no_group() {
 #[test]
 fn version_0_is_given_a_member_id() {
     let kafka = &mut Broker::start();
-    assert_eq!(
-        kafka
-            .call(&Modern::new(kafka, "").request, 0)
-            .member_id
-            .unwrap()
-            .len(),
-        22
-    );
+    assert_eq!(kafka.call(&Modern::new(kafka, "").request, 0).member_id.unwrap().len(), 22);
 }
 
 #[test]
@@ -212,10 +174,7 @@ fn two_members_that_ask_for_different_assignors_take_turns() {
     b.beat(kafka);
     b.beat(kafka);
     let group = describe_modern(kafka);
-    assert_eq!(
-        (group.group_epoch, group.assignor_name.as_str()),
-        (4, "uniform")
-    );
+    assert_eq!((group.group_epoch, group.assignor_name.as_str()), (4, "uniform"));
 }
 
 #[test]

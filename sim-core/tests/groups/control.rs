@@ -15,9 +15,7 @@ fn one_node() -> Broker {
 }
 
 fn advance(kafka: &mut Broker, duration: &str) {
-    kafka
-        .harness()
-        .command(json!({"clock-advance": {"duration": duration}}));
+    kafka.harness().command(json!({"clock-advance": {"duration": duration}}));
 }
 
 fn move_coordinator(kafka: &mut Broker, loading: Option<&str>) -> i32 {
@@ -30,37 +28,27 @@ fn move_coordinator(kafka: &mut Broker, loading: Option<&str>) -> i32 {
 
 #[test]
 fn initial_delay_gathers_members_for_as_long_as_they_keep_coming() {
-    let kafka = &mut Broker::simulated(1, |it| {
-        it.group_initial_rebalance_delay = Duration::from_secs(3)
-    });
+    let kafka =
+        &mut Broker::simulated(1, |it| it.group_initial_rebalance_delay = Duration::from_secs(3));
     let mut first = Classic::new(kafka);
     let join = first.start_join(kafka);
     kafka.pass(2_000);
     let _second = Classic::new(kafka).start_join(kafka);
     kafka.pass(3_999);
-    assert_eq!(
-        describe_classic(kafka).group_state.as_str(),
-        "PreparingRebalance"
-    );
+    assert_eq!(describe_classic(kafka).group_state.as_str(), "PreparingRebalance");
     kafka.pass(1);
     assert_eq!(first.finish_join(kafka, join).members.len(), 2);
 }
 
 #[test]
 fn full_groups_refuse_newcomers() {
-    let full = || {
-        Broker::simulated(1, |it| {
-            (it.group_max_size, it.group_consumer_max_size) = (1, 1)
-        })
-    };
+    let full =
+        || Broker::simulated(1, |it| (it.group_max_size, it.group_consumer_max_size) = (1, 1));
     let kafka = &mut full();
     Classic::new(kafka).settle(kafka);
     assert_eq!(kafka.call(&Classic::new(kafka).request, 9).error_code, 81);
     let kafka = &mut full();
-    assert_eq!(
-        ["a", "b", "a"].map(|id| Modern::new(kafka, id).error(kafka)),
-        [0, 81, 0]
-    );
+    assert_eq!(["a", "b", "a"].map(|id| Modern::new(kafka, id).error(kafka)), [0, 81, 0]);
 }
 
 #[test]
@@ -95,13 +83,7 @@ fn moved_coordinator_releases_waiting_joins_and_keeps_the_group() {
 
     let old = move_coordinator(kafka, None);
     assert_eq!(kafka.answer(join).error_code, 16);
-    assert_eq!(
-        kafka
-            .harness()
-            .call(old, 9, leader.request.clone())
-            .error_code,
-        16
-    );
+    assert_eq!(kafka.harness().call(old, 9, leader.request.clone()).error_code, 16);
     assert_eq!(committed(kafka, 0, true), (0, 7));
     assert_eq!(leader.admit(kafka, follower).generation, 2);
 }
@@ -124,26 +106,18 @@ fn sessions_start_afresh_once_the_coordinator_has_loaded() {
 fn commands_evict_and_rebalance_in_both_protocols() {
     let kafka = &mut one_node();
     let mut classic = Classic::new(kafka).settle(kafka);
-    kafka
-        .harness()
-        .command(json!({"rebalance": {"group": "eos"}}));
+    kafka.harness().command(json!({"rebalance": {"group": "eos"}}));
     assert_eq!(classic.heartbeat(kafka), 27);
     assert_eq!(classic.join(kafka).generation_id, 2);
-    kafka
-        .harness()
-        .command(json!({"evict": {"group": "eos", "member": "te*"}}));
+    kafka.harness().command(json!({"evict": {"group": "eos", "member": "te*"}}));
     assert_eq!(classic.heartbeat(kafka), 25);
 
     let mut modern = Modern::new(kafka, "a");
     assert_eq!(modern.beat(kafka).0, 2);
-    kafka
-        .harness()
-        .command(json!({"rebalance": {"group": "eos"}}));
+    kafka.harness().command(json!({"rebalance": {"group": "eos"}}));
     kafka.pass_assignment_interval();
     assert_eq!(modern.beat(kafka).0, 3);
-    kafka
-        .harness()
-        .command(json!({"evict": {"group": "eos", "member": "a"}}));
+    kafka.harness().command(json!({"evict": {"group": "eos", "member": "a"}}));
     assert_eq!(modern.error(kafka), 25);
 }
 
@@ -168,10 +142,7 @@ fn offsets_of_an_outsider_expire_one_by_one() {
     advance(kafka, "4d");
     commit(kafka, OUTSIDER, 1, 8);
     advance(kafka, "4d");
-    assert_eq!(
-        [0, 1].map(|partition| committed(kafka, partition, true).1),
-        [-1, 8]
-    );
+    assert_eq!([0, 1].map(|partition| committed(kafka, partition, true).1), [-1, 8]);
 }
 
 #[test]
@@ -183,22 +154,11 @@ fn routine_rebalance_is_told_in_events_and_holds_no_refusal() {
     assert_eq!(leader.heartbeat(kafka), 27);
 
     let events = &kafka.harness().events;
-    assert!(
-        !events
-            .iter()
-            .any(|event| matches!(event.kind, EventKind::Refused(_)))
-    );
+    assert!(!events.iter().any(|event| matches!(event.kind, EventKind::Refused(_))));
     let assignments = events.iter().filter_map(|event| match &event.kind {
-        EventKind::Group {
-            change: GroupChange::Assigned,
-            state,
-        } if state.state == "Stable" => Some(
-            state
-                .members
-                .iter()
-                .map(|member| member.assignment.len())
-                .collect(),
-        ),
+        EventKind::Group { change: GroupChange::Assigned, state } if state.state == "Stable" => {
+            Some(state.members.iter().map(|member| member.assignment.len()).collect())
+        }
         _ => None,
     });
     assert_eq!(assignments.collect::<Vec<Vec<_>>>(), [vec![4], vec![2, 2]]);
@@ -212,11 +172,7 @@ fn refusals_say_what_to_look_at() {
     Transaction::new(kafka, "tx-app").stage(kafka, OUTSIDER, 0, 7);
     committed(kafka, 0, true);
     assert!(kafka.harness().said("generation 3, but the group is at 1"));
-    assert!(
-        kafka
-            .harness()
-            .said("the offset is staged by transaction tx-app")
-    );
+    assert!(kafka.harness().said("the offset is staged by transaction tx-app"));
 }
 
 #[test]

@@ -23,11 +23,7 @@ fn embed(message: &impl Encodable) -> Bytes {
 pub fn assigned(mut bytes: Bytes) -> Vec<i32> {
     let version = bytes.get_i16();
     let assignment = ConsumerProtocolAssignment::decode(&mut bytes, version).unwrap();
-    assignment
-        .assigned_partitions
-        .into_iter()
-        .flat_map(|topic| topic.partitions)
-        .collect()
+    assignment.assigned_partitions.into_iter().flat_map(|topic| topic.partitions).collect()
 }
 
 #[derive(Clone)]
@@ -43,22 +39,15 @@ impl Classic {
             .with_session_timeout_ms(30_000)
             .with_rebalance_timeout_ms(30_000)
             .with_protocol_type("consumer".into());
-        Self {
-            request,
-            generation: -1,
-        }
-        .offering(kafka, &["range"])
+        Self { request, generation: -1 }.offering(kafka, &["range"])
     }
 
     pub fn offering(mut self, kafka: &Broker, protocols: &[&str]) -> Self {
         let topics = vec![kafka.topic().0];
-        let offer = JoinGroupRequestProtocol::default().with_metadata(embed(
-            &ConsumerProtocolSubscription::default().with_topics(topics),
-        ));
-        self.request.protocols = protocols
-            .iter()
-            .map(|it| offer.clone().with_name(text(it)))
-            .collect();
+        let offer = JoinGroupRequestProtocol::default()
+            .with_metadata(embed(&ConsumerProtocolSubscription::default().with_topics(topics)));
+        self.request.protocols =
+            protocols.iter().map(|it| offer.clone().with_name(text(it))).collect();
         self
     }
 
@@ -177,9 +166,7 @@ impl Modern {
     }
 
     pub fn at_epoch(&self, epoch: i32) -> Self {
-        Self {
-            request: self.request.clone().with_member_epoch(epoch),
-        }
+        Self { request: self.request.clone().with_member_epoch(epoch) }
     }
 
     pub fn error(&self, kafka: &mut Broker) -> i16 {
@@ -220,10 +207,7 @@ pub fn converge(kafka: &mut Broker, members: &mut [&mut Modern]) -> Vec<Vec<i32>
 
 pub fn describe_classic(kafka: &mut Broker) -> describe_groups_response::DescribedGroup {
     let request = DescribeGroupsRequest::default().with_groups(vec![kafka.group()]);
-    kafka
-        .call(&request.with_include_authorized_operations(true), 6)
-        .groups
-        .remove(0)
+    kafka.call(&request.with_include_authorized_operations(true), 6).groups.remove(0)
 }
 
 pub fn describe_modern(kafka: &mut Broker) -> consumer_group_describe_response::DescribedGroup {

@@ -22,11 +22,8 @@ fn live_group_is_upgraded_and_turns_back_when_the_modern_member_leaves() {
     let mut classic = Classic::new(kafka).settle(kafka);
     let mut modern = Modern::new(kafka, "a");
     assert_eq!(modern.beat(kafka), (2, vec![]));
-    let mut types: Vec<_> = describe_modern(kafka)
-        .members
-        .iter()
-        .map(|it| it.member_type)
-        .collect();
+    let mut types: Vec<_> =
+        describe_modern(kafka).members.iter().map(|it| it.member_type).collect();
     types.sort();
     assert_eq!(types, [0, 1]);
 
@@ -37,10 +34,7 @@ fn live_group_is_upgraded_and_turns_back_when_the_modern_member_leaves() {
     assert_eq!(modern.beat(kafka), (2, vec![2, 3]));
 
     assert_eq!(modern.at_epoch(-1).error(kafka), 0);
-    assert_eq!(
-        describe_classic(kafka).group_state.as_str(),
-        "PreparingRebalance"
-    );
+    assert_eq!(describe_classic(kafka).group_state.as_str(), "PreparingRebalance");
     let joined = classic.join(kafka);
     assert_eq!((joined.generation_id, joined.leader), (3, classic.id()));
 }

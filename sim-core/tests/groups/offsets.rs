@@ -25,19 +25,11 @@ fn commit_request(kafka: &Broker, who: Who, partition: i32, offset: i64) -> Offs
 }
 
 fn commit_at(kafka: &mut Broker, who: Who, version: i16) -> i16 {
-    kafka
-        .call(&commit_request(kafka, who, 0, 1), version)
-        .topics[0]
-        .partitions[0]
-        .error_code
+    kafka.call(&commit_request(kafka, who, 0, 1), version).topics[0].partitions[0].error_code
 }
 
 pub fn commit(kafka: &mut Broker, who: Who, partition: i32, offset: i64) -> i16 {
-    kafka
-        .call(&commit_request(kafka, who, partition, offset), 9)
-        .topics[0]
-        .partitions[0]
-        .error_code
+    kafka.call(&commit_request(kafka, who, partition, offset), 9).topics[0].partitions[0].error_code
 }
 
 pub fn fetch_request(kafka: &Broker, partition: i32) -> OffsetFetchRequest {
@@ -49,10 +41,8 @@ pub fn fetch_request(kafka: &Broker, partition: i32) -> OffsetFetchRequest {
 
 /// The error code and the offset.
 pub fn committed(kafka: &mut Broker, partition: i32, require_stable: bool) -> (i16, i64) {
-    let response = kafka.call(
-        &fetch_request(kafka, partition).with_require_stable(require_stable),
-        7,
-    );
+    let response =
+        kafka.call(&fetch_request(kafka, partition).with_require_stable(require_stable), 7);
     let partition = &response.topics[0].partitions[0];
     (partition.error_code, partition.committed_offset)
 }
@@ -64,13 +54,7 @@ fn delete_offset(kafka: &mut Broker) -> (i16, Option<i16>) {
         .with_partitions(vec![OffsetDeleteRequestPartition::default()]);
     let request = OffsetDeleteRequest::default().with_group_id(kafka.group());
     let response = kafka.call(&request.with_topics(vec![topic]), 0);
-    (
-        response.error_code,
-        response
-            .topics
-            .first()
-            .map(|topic| topic.partitions[0].error_code),
-    )
+    (response.error_code, response.topics.first().map(|topic| topic.partitions[0].error_code))
 }
 
 pub struct Transaction(TxnOffsetCommitRequest);
@@ -138,12 +122,7 @@ fn offset_comes_back_with_its_leader_epoch_and_metadata() {
     let sent = &mut request.topics[0].partitions[0];
     (sent.committed_leader_epoch, sent.committed_metadata) = (3, Some(text("stream time")));
     kafka.call(&request, 9);
-    let got = kafka
-        .call(&fetch_request(kafka, 0), 5)
-        .topics
-        .remove(0)
-        .partitions
-        .remove(0);
+    let got = kafka.call(&fetch_request(kafka, 0), 5).topics.remove(0).partitions.remove(0);
     assert_eq!((got.committed_offset, got.committed_leader_epoch), (5, 3));
     assert_eq!(got.metadata, Some(text("stream time")));
 }
@@ -153,25 +132,17 @@ fn bad_partitions_are_refused_alone_and_unknown_ones_come_first() {
     let kafka = &mut Broker::start();
     let mut request = commit_request(kafka, OUTSIDER, 0, 5);
     let good = request.topics[0].partitions[0].clone();
-    let with_metadata = |length| {
-        good.clone()
-            .with_committed_metadata(Some("é".repeat(length).into()))
-    };
+    let with_metadata =
+        |length| good.clone().with_committed_metadata(Some("é".repeat(length).into()));
     request.topics[0].partitions = vec![
         with_metadata(4096),
         with_metadata(4097).with_partition_index(1),
         good.clone().with_partition_index(9),
     ];
     let partitions = kafka.call(&request, 9).topics.remove(0).partitions;
-    let codes: Vec<_> = partitions
-        .iter()
-        .map(|it| (it.partition_index, it.error_code))
-        .collect();
+    let codes: Vec<_> = partitions.iter().map(|it| (it.partition_index, it.error_code)).collect();
     assert_eq!(codes, [(9, 3), (0, 0), (1, 12)]);
-    assert_eq!(
-        [0, 1].map(|partition| committed(kafka, partition, true)),
-        [(0, 5), (0, -1)]
-    );
+    assert_eq!([0, 1].map(|partition| committed(kafka, partition, true)), [(0, 5), (0, -1)]);
 }
 
 #[test]
@@ -181,10 +152,7 @@ fn staged_offset_is_unstable_until_its_transaction_ends() {
         commit(kafka, OUTSIDER, 0, 1);
         let transaction = Transaction::new(kafka, "tx");
         assert_eq!(transaction.stage(kafka, OUTSIDER, 0, 2), 0);
-        assert_eq!(
-            [true, false].map(|stable| committed(kafka, 0, stable)),
-            [(88, -1), (0, 1)]
-        );
+        assert_eq!([true, false].map(|stable| committed(kafka, 0, stable)), [(88, -1), (0, 1)]);
         assert_eq!(committed(kafka, 1, true), (0, -1));
         transaction.end(kafka, commits);
         assert_eq!(committed(kafka, 0, true), (0, result));
@@ -203,10 +171,7 @@ fn later_write_wins_whenever_the_markers_come() {
     first.stage(kafka, OUTSIDER, 2, 7);
     second.end(kafka, true);
     first.end(kafka, true);
-    assert_eq!(
-        [0, 1, 2].map(|partition| committed(kafka, partition, true).1),
-        [5, 6, 7]
-    );
+    assert_eq!([0, 1, 2].map(|partition| committed(kafka, partition, true).1), [5, 6, 7]);
 }
 
 #[test]
@@ -216,14 +181,9 @@ fn fetching_all_topics_leaves_out_an_offset_that_is_only_staged() {
     let transaction = Transaction::new(kafka, "tx");
     transaction.stage(kafka, OUTSIDER, 0, 2);
     transaction.stage(kafka, OUTSIDER, 1, 2);
-    let request = fetch_request(kafka, 0)
-        .with_topics(None)
-        .with_require_stable(true);
+    let request = fetch_request(kafka, 0).with_topics(None).with_require_stable(true);
     let partitions = kafka.call(&request, 7).topics.remove(0).partitions;
-    let codes: Vec<_> = partitions
-        .iter()
-        .map(|it| (it.partition_index, it.error_code))
-        .collect();
+    let codes: Vec<_> = partitions.iter().map(|it| (it.partition_index, it.error_code)).collect();
     assert_eq!(codes, [(1, 88)]);
 }
 
@@ -238,10 +198,7 @@ fn transaction_is_checked_before_the_member() {
 #[test]
 fn generation_without_a_group_depends_on_the_version() {
     let kafka = &mut Broker::start();
-    assert_eq!(
-        [8, 9].map(|version| commit_at(kafka, ("ghost", 1), version)),
-        [22, 69]
-    );
+    assert_eq!([8, 9].map(|version| commit_at(kafka, ("ghost", 1), version)), [22, 69]);
 }
 
 #[test]
@@ -257,10 +214,7 @@ fn classic_group_takes_offsets_from_its_generation_and_from_anonymous_transactio
         (("", 1), 25, 25),
         (OUTSIDER, 25, 0),
     ] {
-        let codes = (
-            commit(kafka, who, 0, 1),
-            transaction.stage(kafka, who, 0, 1),
-        );
+        let codes = (commit(kafka, who, 0, 1), transaction.stage(kafka, who, 0, 1));
         assert_eq!(codes, (plain, staged), "{who:?}");
     }
 }
@@ -270,10 +224,7 @@ fn only_a_transaction_may_commit_while_the_assignment_is_awaited() {
     let kafka = &mut Broker::start();
     let id = Classic::new(kafka).join(kafka).member_id;
     assert_eq!(commit(kafka, (&id, 1), 0, 1), 27);
-    assert_eq!(
-        Transaction::new(kafka, "tx").stage(kafka, (&id, 1), 0, 1),
-        0
-    );
+    assert_eq!(Transaction::new(kafka, "tx").stage(kafka, (&id, 1), 0, 1), 0);
 }
 
 #[test]
@@ -291,10 +242,7 @@ fn older_member_epoch_is_good_for_partitions_held_since_then() {
         (("ghost", 3), 0, 25, 25),
         (OUTSIDER, 0, 25, 0),
     ] {
-        let codes = (
-            commit(kafka, who, partition, 1),
-            transaction.stage(kafka, who, partition, 1),
-        );
+        let codes = (commit(kafka, who, partition, 1), transaction.stage(kafka, who, partition, 1));
         assert_eq!(codes, (plain, staged), "{who:?} on {partition}");
     }
     assert_eq!(commit_at(kafka, ("a", 3), 8), 35);
@@ -304,12 +252,9 @@ fn older_member_epoch_is_good_for_partitions_held_since_then() {
 fn consumer_group_checks_a_fetcher_that_names_itself() {
     let kafka = &mut Broker::start();
     Modern::new(kafka, "a").beat(kafka);
-    for (member, epoch, code) in [
-        (None, -1, 0),
-        (Some("a"), 2, 0),
-        (Some("a"), 1, 113),
-        (Some(""), -1, 25),
-    ] {
+    for (member, epoch, code) in
+        [(None, -1, 0), (Some("a"), 2, 0), (Some("a"), 1, 113), (Some(""), -1, 25)]
+    {
         let group = OffsetFetchRequestGroup::default()
             .with_group_id(kafka.group())
             .with_member_id(member.map(text))

@@ -73,9 +73,7 @@ fn every_waiting_request_is_answered_and_every_silent_member_goes() {
             let index = random.usize(..classics.len());
             let member = &classics[index];
             match random.u8(..10) {
-                0..3 => waiting
-                    .joins
-                    .push((index, kafka.park(&member.request, random.i16(5..=9)))),
+                0..3 => waiting.joins.push((index, kafka.park(&member.request, random.i16(5..=9)))),
                 3..5 => {
                     let request = member.sync_request(kafka, &[(member, &[0, 1])]);
                     waiting.syncs.push(kafka.park(&request, 4));
@@ -89,15 +87,8 @@ fn every_waiting_request_is_answered_and_every_silent_member_goes() {
         }
         kafka.pass(400_000);
         waiting.collect(kafka, &mut classics);
-        assert_eq!(
-            (waiting.joins.len(), waiting.syncs.len()),
-            (0, 0),
-            "seed {seed}"
-        );
+        assert_eq!((waiting.joins.len(), waiting.syncs.len()), (0, 0), "seed {seed}");
         let groups = kafka.harness().cluster.view().groups;
-        assert!(
-            groups.iter().all(|group| group.state == "Empty"),
-            "seed {seed}: {groups:?}"
-        );
+        assert!(groups.iter().all(|group| group.state == "Empty"), "seed {seed}: {groups:?}");
     }
 }

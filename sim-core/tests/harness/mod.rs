@@ -49,9 +49,7 @@ pub fn encode<R: Request>(version: i16, request: &R, client_id: &str) -> Bytes {
         .with_request_api_version(version)
         .with_client_id(Some(text(client_id)));
     let mut frame = BytesMut::new();
-    header
-        .encode(&mut frame, R::header_version(version))
-        .unwrap();
+    header.encode(&mut frame, R::header_version(version)).unwrap();
     request.encode(&mut frame, version).unwrap();
     frame.freeze()
 }
@@ -86,9 +84,7 @@ impl Harness {
             match output {
                 Output::Reply { connection, frame } => {
                     assert!(
-                        self.replies
-                            .insert(connection, frame.into_bytes())
-                            .is_none(),
+                        self.replies.insert(connection, frame.into_bytes()).is_none(),
                         "a request was answered twice"
                     );
                 }
@@ -110,22 +106,14 @@ impl Harness {
     pub fn send_frame(&mut self, node: i32, frame: Bytes) -> ConnectionId {
         self.next_id += 1;
         let connection = ConnectionId(self.next_id);
-        self.step(Input::Connected {
-            connection,
-            node: NodeId(node),
-            listener: ListenerId(0),
-        });
+        self.step(Input::Connected { connection, node: NodeId(node), listener: ListenerId(0) });
         self.step(Input::Request { connection, frame });
         connection
     }
 
     pub fn send<R: Request>(&mut self, node: i32, version: i16, request: R) -> Sent<R> {
         let connection = self.send_frame(node, encode(version, &request, self.client_id));
-        Sent {
-            connection,
-            version,
-            request: PhantomData,
-        }
+        Sent { connection, version, request: PhantomData }
     }
 
     /// The reply without its size prefix, if it has come.
@@ -161,18 +149,13 @@ impl Harness {
     pub fn start_command(&mut self, command: serde_json::Value) -> u64 {
         let command: Command = serde_json::from_value(command).unwrap();
         self.next_id += 1;
-        self.step(Input::Command {
-            id: self.next_id,
-            command: Box::new(command),
-        });
+        self.step(Input::Command { id: self.next_id, command: Box::new(command) });
         self.next_id
     }
 
     pub fn try_command(&mut self, command: serde_json::Value) -> Result<Answer, CommandError> {
         let id = self.start_command(command);
-        self.command_results
-            .remove(&id)
-            .expect("the command is still waiting")
+        self.command_results.remove(&id).expect("the command is still waiting")
     }
 
     #[track_caller]
@@ -182,8 +165,6 @@ impl Harness {
 
     /// Whether some event's sentence holds these words.
     pub fn said(&self, words: &str) -> bool {
-        self.events
-            .iter()
-            .any(|event| event.to_string().contains(words))
+        self.events.iter().any(|event| event.to_string().contains(words))
     }
 }

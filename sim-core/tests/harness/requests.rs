@@ -26,12 +26,8 @@ pub fn plain(values: &[&str]) -> Batch {
 }
 
 pub fn idempotent(producer: Producer, base_sequence: i32, values: &[&str]) -> Batch {
-    BatchBuilder {
-        producer: Some(producer),
-        base_sequence,
-        ..BatchBuilder::default()
-    }
-    .build(&records(values))
+    BatchBuilder { producer: Some(producer), base_sequence, ..BatchBuilder::default() }
+        .build(&records(values))
 }
 
 pub fn transactional(producer: Producer, base_sequence: i32, values: &[&str]) -> Batch {
@@ -52,24 +48,19 @@ pub fn produce_request(transactional_id: Option<&str>, batch: &Batch) -> Produce
         .with_acks(-1)
         .with_timeout_ms(60_000)
         .with_topic_data(vec![
-            TopicProduceData::default()
-                .with_name(text("orders"))
-                .with_partition_data(vec![data]),
+            TopicProduceData::default().with_name(text("orders")).with_partition_data(vec![data]),
         ])
 }
 
 /// From `orders:0`, without waiting.
 pub fn fetch_request(offset: i64, isolation: Isolation) -> FetchRequest {
-    let partition = FetchPartition::default()
-        .with_fetch_offset(offset)
-        .with_partition_max_bytes(1 << 20);
+    let partition =
+        FetchPartition::default().with_fetch_offset(offset).with_partition_max_bytes(1 << 20);
     FetchRequest::default()
         .with_min_bytes(1)
         .with_isolation_level((isolation == Isolation::ReadCommitted).into())
         .with_topics(vec![
-            FetchTopic::default()
-                .with_topic(text("orders"))
-                .with_partitions(vec![partition]),
+            FetchTopic::default().with_topic(text("orders")).with_partitions(vec![partition]),
         ])
 }
 
@@ -84,12 +75,7 @@ pub fn end_txn_request(id: &str, producer: Producer, commit: bool) -> EndTxnRequ
 impl Harness {
     pub fn partition(&self, topic: &str, index: i32) -> PartitionView {
         let id = TopicPartition::new(topic, index);
-        self.cluster
-            .view()
-            .partitions
-            .into_iter()
-            .find(|view| view.partition == id)
-            .unwrap()
+        self.cluster.view().partitions.into_iter().find(|view| view.partition == id).unwrap()
     }
 
     pub fn orders(&self) -> PartitionView {
@@ -102,9 +88,7 @@ impl Harness {
 
     /// The values that a consumer of `orders:0` gets.
     pub fn values(&self, isolation: Isolation) -> Vec<String> {
-        let records = self
-            .cluster
-            .visible_records(&TopicPartition::new("orders", 0), isolation);
+        let records = self.cluster.visible_records(&TopicPartition::new("orders", 0), isolation);
         records
             .into_iter()
             .map(|record| String::from_utf8(record.value.unwrap().into()).unwrap())
@@ -112,31 +96,18 @@ impl Harness {
     }
 
     fn any_node(&self) -> i32 {
-        self.cluster
-            .view()
-            .nodes
-            .iter()
-            .find(|node| node.running)
-            .unwrap()
-            .id
-            .0
+        self.cluster.view().nodes.iter().find(|node| node.running).unwrap().id.0
     }
 
     pub fn topic_id(&mut self, topic: &str) -> uuid::Uuid {
         let asked = MetadataRequestTopic::default().with_name(Some(text(topic)));
-        self.call(
-            self.any_node(),
-            12,
-            MetadataRequest::default().with_topics(Some(vec![asked])),
-        )
-        .topics[0]
+        self.call(self.any_node(), 12, MetadataRequest::default().with_topics(Some(vec![asked])))
+            .topics[0]
             .topic_id
     }
 
     fn coordinator(&mut self, key_type: i8, key: &str) -> i32 {
-        let request = FindCoordinatorRequest::default()
-            .with_key(text(key))
-            .with_key_type(key_type);
+        let request = FindCoordinatorRequest::default().with_key(text(key)).with_key_type(key_type);
         self.call(self.any_node(), 3, request).node_id.0
     }
 
@@ -163,11 +134,7 @@ impl Harness {
             .with_producer_epoch(expected.epoch.0);
         let node = self.transaction_coordinator(id);
         let response = self.call(node, version, request);
-        producer_or_code(
-            response.error_code,
-            response.producer_id,
-            response.producer_epoch,
-        )
+        producer_or_code(response.error_code, response.producer_id, response.producer_epoch)
     }
 
     #[track_caller]
@@ -177,18 +144,15 @@ impl Harness {
 
     /// Adds `orders:0`, and returns the error code.
     pub fn add_partition(&mut self, version: i16, id: &str, producer: Producer) -> i16 {
-        let topic = AddPartitionsToTxnTopic::default()
-            .with_name(text("orders"))
-            .with_partitions(vec![0]);
+        let topic =
+            AddPartitionsToTxnTopic::default().with_name(text("orders")).with_partitions(vec![0]);
         let request = AddPartitionsToTxnRequest::default()
             .with_v3_and_below_transactional_id(text(id))
             .with_v3_and_below_producer_id(producer.id.0.into())
             .with_v3_and_below_producer_epoch(producer.epoch.0)
             .with_v3_and_below_topics(vec![topic]);
         let node = self.transaction_coordinator(id);
-        self.call(node, version, request)
-            .results_by_topic_v3_and_below[0]
-            .results_by_partition[0]
+        self.call(node, version, request).results_by_topic_v3_and_below[0].results_by_partition[0]
             .partition_error_code
     }
 
@@ -212,11 +176,8 @@ impl Harness {
     ) -> Result<Producer, i16> {
         let node = self.transaction_coordinator(id);
         let response = self.call(node, version, end_txn_request(id, producer, commit));
-        let next = producer_or_code(
-            response.error_code,
-            response.producer_id,
-            response.producer_epoch,
-        )?;
+        let next =
+            producer_or_code(response.error_code, response.producer_id, response.producer_epoch)?;
         Ok(if version >= 5 { next } else { producer })
     }
 
@@ -229,11 +190,7 @@ impl Harness {
     ) -> PartitionProduceResponse {
         let mut request = produce_request(transactional_id, batch);
         request.topic_data[0].topic_id = self.topic_id("orders");
-        self.call(self.leader(), version, request)
-            .responses
-            .remove(0)
-            .partition_responses
-            .remove(0)
+        self.call(self.leader(), version, request).responses.remove(0).partition_responses.remove(0)
     }
 
     pub fn fetch(&mut self, offset: i64, isolation: Isolation) -> PartitionData {
@@ -246,9 +203,5 @@ impl Harness {
 }
 
 fn producer_or_code(error_code: i16, id: ProducerId, epoch: i16) -> Result<Producer, i16> {
-    if error_code == 0 {
-        Ok(Producer::new(id.0, epoch))
-    } else {
-        Err(error_code)
-    }
+    if error_code == 0 { Ok(Producer::new(id.0, epoch)) } else { Err(error_code) }
 }

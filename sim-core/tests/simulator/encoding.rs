@@ -10,18 +10,9 @@ use crate::send;
 fn cluster() -> Harness {
     Harness::with(3, |config| {
         config.topics = NAMES.map(|name| (name.into(), 2)).into();
-        config
-            .settings
-            .set("group.min.session.timeout.ms", "0")
-            .unwrap();
-        config
-            .settings
-            .set("offsets.topic.num.partitions", "1")
-            .unwrap();
-        config
-            .settings
-            .set("transaction.state.log.num.partitions", "1")
-            .unwrap();
+        config.settings.set("group.min.session.timeout.ms", "0").unwrap();
+        config.settings.set("offsets.topic.num.partitions", "1").unwrap();
+        config.settings.set("transaction.state.log.num.partitions", "1").unwrap();
     })
 }
 
@@ -40,9 +31,7 @@ fn every_advertised_version_of_every_reply_encodes() {
     for row in api_table() {
         for version in row.min..=row.max {
             let kafka = &mut cluster();
-            let answered = (0..40)
-                .filter(|_| send(kafka, &mut random, row.api, version))
-                .count();
+            let answered = (0..40).filter(|_| send(kafka, &mut random, row.api, version)).count();
             assert_all_encoded(kafka);
             assert!(answered > 0, "{} v{version} was never answered", row.api);
         }
@@ -62,11 +51,7 @@ fn every_error_that_a_rule_can_inject_encodes_at_every_version() {
                 for version in row.min..=row.max {
                     let answered = (0..8).any(|_| send(kafka, &mut random, row.api, version));
                     assert_all_encoded(kafka);
-                    assert!(
-                        answered,
-                        "{} v{version} was not answered with {error}",
-                        row.api
-                    );
+                    assert!(answered, "{} v{version} was not answered with {error}", row.api);
                 }
                 kafka.command(json!({ "fault-remove": { "name": "rule" } }));
             }

@@ -74,23 +74,17 @@ fn invent_as<R: Request>(random: &mut Rng, version: i16) -> Invented {
     let request = std::iter::repeat_with(|| R::decode(&mut Inventor(random), version))
         .find_map(Result::ok)
         .unwrap();
-    let header = RequestHeader::default()
-        .with_request_api_key(R::KEY)
-        .with_request_api_version(version);
+    let header =
+        RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
     let mut frame = Vec::new();
-    header
-        .encode(&mut frame, R::header_version(version))
-        .unwrap();
+    header.encode(&mut frame, R::header_version(version)).unwrap();
     request.encode(&mut frame, version).unwrap();
     let check_reply = |mut reply: Bytes, version| {
         ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();
         R::Response::decode(&mut reply, version).unwrap();
         assert!(reply.is_empty(), "bytes follow the reply");
     };
-    Invented {
-        frame: frame.into(),
-        check_reply,
-    }
+    Invented { frame: frame.into(), check_reply }
 }
 
 macro_rules! requests {

@@ -28,10 +28,7 @@ pub struct Ledger(pub Vec<Attempt>);
 
 impl Ledger {
     pub fn acknowledged_commits(&self) -> usize {
-        self.0
-            .iter()
-            .filter(|attempt| attempt.told == Told::Committed)
-            .count()
+        self.0.iter().filter(|attempt| attempt.told == Told::Committed).count()
     }
 
     pub fn audit(&self, kafka: &Harness) -> Result<(), String> {
@@ -44,17 +41,10 @@ impl Ledger {
                     state.partition, state.last_stable_offset
                 ));
             }
-            for record in kafka
-                .cluster
-                .visible_records(&state.partition, Isolation::ReadCommitted)
+            for record in kafka.cluster.visible_records(&state.partition, Isolation::ReadCommitted)
             {
-                let number = str::from_utf8(&record.value.unwrap())
-                    .unwrap()
-                    .parse()
-                    .unwrap();
-                seen.entry(number)
-                    .or_default()
-                    .push(state.partition.clone());
+                let number = str::from_utf8(&record.value.unwrap()).unwrap().parse().unwrap();
+                seen.entry(number).or_default().push(state.partition.clone());
             }
         }
         let mut last_visible = BTreeMap::new();
@@ -72,17 +62,13 @@ impl Ledger {
                 }
             }
         }
-        let committed = view
-            .offsets
-            .iter()
-            .filter_map(|offset| Some((&*offset.group, offset.committed?.0)));
+        let committed =
+            view.offsets.iter().filter_map(|offset| Some((&*offset.group, offset.committed?.0)));
         let committed: BTreeMap<_, _> = committed.collect();
         if committed == last_visible {
             Ok(())
         } else {
-            Err(format!(
-                "offsets are {committed:?}, but output says {last_visible:?}"
-            ))
+            Err(format!("offsets are {committed:?}, but output says {last_visible:?}"))
         }
     }
 }

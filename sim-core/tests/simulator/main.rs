@@ -37,12 +37,7 @@ struct Plan {
 
 impl Plan {
     fn new(protocol: Protocol, hazards: Hazards) -> Self {
-        Self {
-            protocol,
-            hazards,
-            noise: false,
-            extra_ticks: false,
-        }
+        Self { protocol, hazards, noise: false, extra_ticks: false }
     }
 }
 
@@ -52,32 +47,15 @@ fn simulate(seed: u64, plan: Plan) -> (Harness, Ledger) {
         config.seed = seed;
         config.topics = invent::NAMES.map(|name| (name.into(), 2)).into();
         config.marker_delay = Duration::from_millis(seed % 3 * 10);
-        config
-            .settings
-            .set("min.insync.replicas", &(1 + seed % 2).to_string())
-            .unwrap();
-        config
-            .settings
-            .set("transaction.version", if seed % 4 == 3 { "1" } else { "2" })
-            .unwrap();
-        config
-            .settings
-            .set("offsets.topic.num.partitions", "3")
-            .unwrap();
-        config
-            .settings
-            .set("transaction.state.log.num.partitions", "3")
-            .unwrap();
+        config.settings.set("min.insync.replicas", &(1 + seed % 2).to_string()).unwrap();
+        config.settings.set("transaction.version", if seed % 4 == 3 { "1" } else { "2" }).unwrap();
+        config.settings.set("offsets.topic.num.partitions", "3").unwrap();
+        config.settings.set("transaction.state.log.num.partitions", "3").unwrap();
     });
     let mut ledger = Ledger::default();
     // The last two share an id, so each is the other's zombie.
-    let mut writers = [
-        ("w0", "a"),
-        ("w1", "bb"),
-        ("w2", "shared"),
-        ("w3", "shared"),
-    ]
-    .map(|(name, id)| Writer::new(name, id, plan.protocol));
+    let mut writers = [("w0", "a"), ("w1", "bb"), ("w2", "shared"), ("w3", "shared")]
+        .map(|(name, id)| Writer::new(name, id, plan.protocol));
     let mut chaos = Chaos::new(plan.hazards);
     for _ in 0..STEPS {
         match random.u32(0..100) {
@@ -105,10 +83,7 @@ fn simulate(seed: u64, plan: Plan) -> (Harness, Ledger) {
 fn send(kafka: &mut Harness, random: &mut fastrand::Rng, api: ApiName, version: i16) -> bool {
     let request = invent::invent(random, api, version);
     let connection = kafka.send_frame(random.i32(1..=3), request.frame);
-    kafka
-        .reply_frame(connection)
-        .map(|reply| (request.check_reply)(reply, version))
-        .is_some()
+    kafka.reply_frame(connection).map(|reply| (request.check_reply)(reply, version)).is_some()
 }
 
 fn send_any(kafka: &mut Harness, random: &mut fastrand::Rng) {
@@ -154,10 +129,7 @@ fn audit_notices_what_an_unclean_election_loses() {
 #[test]
 fn invariants_hold_among_senseless_requests() {
     for (seed, protocol) in seeds().zip([Protocol::V1, Protocol::V2].into_iter().cycle()) {
-        let plan = Plan {
-            noise: true,
-            ..Plan::new(protocol, Hazards::UncleanElections)
-        };
+        let plan = Plan { noise: true, ..Plan::new(protocol, Hazards::UncleanElections) };
         let (mut kafka, _) = simulate(seed, plan);
         kafka.command(json!({ "explain": {} }));
         kafka.command(json!({ "events": {} }));
@@ -169,24 +141,15 @@ fn invariants_hold_among_senseless_requests() {
 #[test]
 fn one_seed_gives_one_result_however_often_the_cluster_is_ticked() {
     let transcript = |seed, extra_ticks| {
-        let plan = Plan {
-            noise: true,
-            extra_ticks,
-            ..Plan::new(Protocol::V2, Hazards::UncleanElections)
-        };
+        let plan =
+            Plan { noise: true, extra_ticks, ..Plan::new(Protocol::V2, Hazards::UncleanElections) };
         let (kafka, _) = simulate(seed, plan);
         format!("{:?} {:?}", kafka.events, kafka.cluster.view())
     };
     for seed in seeds().take(3) {
         let first = transcript(seed, false);
-        assert!(
-            first == transcript(seed, false),
-            "seed {seed} gave two results"
-        );
-        assert!(
-            first == transcript(seed, true),
-            "extra ticks changed seed {seed}"
-        );
+        assert!(first == transcript(seed, false), "seed {seed} gave two results");
+        assert!(first == transcript(seed, true), "extra ticks changed seed {seed}");
         assert!(first != transcript(seed + 12, false));
     }
 }

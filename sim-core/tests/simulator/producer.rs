@@ -78,29 +78,18 @@ impl Writer {
     }
 
     fn begin(&mut self, ledger: &mut Ledger, random: &mut Rng) {
-        let partitions: Vec<_> = NAMES
-            .map(|topic| TopicPartition::new(topic, random.i32(0..2)))
-            .into();
+        let partitions: Vec<_> =
+            NAMES.map(|topic| TopicPartition::new(topic, random.i32(0..2))).into();
         for partition in &partitions {
             self.steps.extend(
                 (self.protocol == Protocol::V1).then(|| Step::AddPartition(partition.clone())),
             );
             self.steps.push_back(Step::Produce(partition.clone()));
         }
-        self.steps
-            .extend((self.protocol == Protocol::V1).then_some(Step::AddOffsets));
-        self.steps.extend([
-            Step::StageOffset,
-            Step::End {
-                commit: random.u32(0..4) > 0,
-            },
-        ]);
+        self.steps.extend((self.protocol == Protocol::V1).then_some(Step::AddOffsets));
+        self.steps.extend([Step::StageOffset, Step::End { commit: random.u32(0..4) > 0 }]);
         self.attempt = ledger.0.len();
-        ledger.0.push(Attempt {
-            writer: self.name,
-            partitions,
-            told: Told::NotCommitted,
-        });
+        ledger.0.push(Attempt { writer: self.name, partitions, told: Told::NotCommitted });
     }
 
     fn advance(&mut self, next: Option<Producer>, ledger: &mut Ledger) {
@@ -124,18 +113,13 @@ impl Writer {
         let view = kafka.cluster.view();
         let any_node = view.nodes.iter().find(|node| node.running)?.id.0;
         let mut coordinator = |key_type, key| {
-            let request = FindCoordinatorRequest::default()
-                .with_key(text(key))
-                .with_key_type(key_type);
+            let request =
+                FindCoordinatorRequest::default().with_key(text(key)).with_key_type(key_type);
             Some(kafka.call(any_node, 3, request).node_id.0).filter(|&node| node > 0)
         };
         let node = match &self.steps[0] {
             Step::Produce(id) => {
-                view.partitions
-                    .iter()
-                    .find(|state| state.partition == *id)?
-                    .leader?
-                    .0
+                view.partitions.iter().find(|state| state.partition == *id)?.leader?.0
             }
             Step::StageOffset => coordinator(0, self.name)?,
             _ => coordinator(1, self.id)?,
@@ -186,9 +170,7 @@ impl Writer {
                     .with_group_id(text(self.name));
                 encode(
                     3,
-                    &request
-                        .with_producer_id(producer_id)
-                        .with_producer_epoch(epoch),
+                    &request.with_producer_id(producer_id).with_producer_epoch(epoch),
                     self.name,
                 )
             }
@@ -204,9 +186,7 @@ impl Writer {
                     .with_topics(vec![topic]);
                 encode(
                     self.version(4),
-                    &request
-                        .with_producer_id(producer_id)
-                        .with_producer_epoch(epoch),
+                    &request.with_producer_id(producer_id).with_producer_epoch(epoch),
                     self.name,
                 )
             }
@@ -227,10 +207,7 @@ impl Writer {
                 let response = InitProducerIdResponse::decode(body, 5).unwrap();
                 (
                     response.error_code,
-                    Some(Producer::new(
-                        response.producer_id.0,
-                        response.producer_epoch,
-                    )),
+                    Some(Producer::new(response.producer_id.0, response.producer_epoch)),
                 )
             }
             Step::AddPartition(_) => {
@@ -240,21 +217,16 @@ impl Writer {
                 (topics[0].results_by_partition[0].partition_error_code, None)
             }
             Step::Produce(_) => (
-                ProduceResponse::decode(body, self.version(11))
-                    .unwrap()
-                    .responses[0]
+                ProduceResponse::decode(body, self.version(11)).unwrap().responses[0]
                     .partition_responses[0]
                     .error_code,
                 None,
             ),
-            Step::AddOffsets => (
-                AddOffsetsToTxnResponse::decode(body, 3).unwrap().error_code,
-                None,
-            ),
+            Step::AddOffsets => {
+                (AddOffsetsToTxnResponse::decode(body, 3).unwrap().error_code, None)
+            }
             Step::StageOffset => (
-                TxnOffsetCommitResponse::decode(body, self.version(4))
-                    .unwrap()
-                    .topics[0]
+                TxnOffsetCommitResponse::decode(body, self.version(4)).unwrap().topics[0]
                     .partitions[0]
                     .error_code,
                 None,
@@ -262,10 +234,7 @@ impl Writer {
             Step::End { .. } => {
                 let response = EndTxnResponse::decode(body, self.version(4)).unwrap();
                 let next = Producer::new(response.producer_id.0, response.producer_epoch);
-                (
-                    response.error_code,
-                    (self.protocol == Protocol::V2).then_some(next),
-                )
+                (response.error_code, (self.protocol == Protocol::V2).then_some(next))
             }
         }
     }

@@ -122,9 +122,7 @@ impl Undecoded {
 
 fn api_versions() -> ApiVersionsResponse {
     let versions = NEWEST_VERSIONS.map(|(api, newest)| {
-        ApiVersion::default()
-            .with_api_key(api as i16)
-            .with_max_version(newest)
+        ApiVersion::default().with_api_key(api as i16).with_max_version(newest)
     });
     let transaction_version = FinalizedFeatureKey::default()
         .with_name("transaction.version".into())
@@ -137,21 +135,15 @@ fn api_versions() -> ApiVersionsResponse {
 }
 
 fn metadata(request: MetadataRequest, port: i32) -> MetadataResponse {
-    let broker = MetadataResponseBroker::default()
-        .with_node_id(NODE)
-        .with_host(HOST.into())
-        .with_port(port);
+    let broker =
+        MetadataResponseBroker::default().with_node_id(NODE).with_host(HOST.into()).with_port(port);
     let topics = request.topics.into_iter().flatten().map(|topic| {
         MetadataResponseTopic::default()
             .with_name(topic.name)
             .with_topic_id(uuid::Uuid::max())
-            .with_partitions(vec![
-                MetadataResponsePartition::default().with_leader_id(NODE),
-            ])
+            .with_partitions(vec![MetadataResponsePartition::default().with_leader_id(NODE)])
     });
-    MetadataResponse::default()
-        .with_brokers(vec![broker])
-        .with_topics(topics.collect())
+    MetadataResponse::default().with_brokers(vec![broker]).with_topics(topics.collect())
 }
 
 fn produce(request: ProduceRequest) -> ProduceResponse {
@@ -169,9 +161,7 @@ fn fetch(request: FetchRequest) -> FetchResponse {
         let records = vec![0; topic.partitions[0].partition_max_bytes as usize];
         FetchableTopicResponse::default()
             .with_topic(topic.topic)
-            .with_partitions(vec![
-                PartitionData::default().with_records(Some(records.into())),
-            ])
+            .with_partitions(vec![PartitionData::default().with_records(Some(records.into()))])
     });
     FetchResponse::default().with_responses(topics.collect())
 }

@@ -18,22 +18,16 @@ const SHARED_SETTINGS: &str = include_str!("../shared.properties");
 const KAFKA_SETTINGS: &str = include_str!("../kafka.properties");
 
 fn settings(file: &str) -> impl Iterator<Item = &str> {
-    file.lines()
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    file.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// One for each transaction version.
 pub fn start_kafkas() -> Result<Vec<Cluster>, Missing> {
-    let settings: &Vec<&str> = &settings(SHARED_SETTINGS)
-        .chain(settings(KAFKA_SETTINGS))
-        .collect();
+    let settings: &Vec<&str> = &settings(SHARED_SETTINGS).chain(settings(KAFKA_SETTINGS)).collect();
     thread::scope(|scope| {
         let starting = TRANSACTION_VERSIONS
             .map(|level| scope.spawn(move || Cluster::kafka(1, level, settings)));
-        starting
-            .into_iter()
-            .map(|kafka| kafka.join().expect("Kafka starts"))
-            .collect()
+        starting.into_iter().map(|kafka| kafka.join().expect("Kafka starts")).collect()
     })
 }
 
@@ -41,9 +35,8 @@ pub fn start_kafkas() -> Result<Vec<Cluster>, Missing> {
 pub fn start_fenceposts(extra: &[&str]) -> Vec<Cluster> {
     let start = |level| {
         let level = format!("transaction.version={level}");
-        let settings = settings(SHARED_SETTINGS)
-            .chain([level.as_str()])
-            .chain(extra.iter().copied());
+        let settings =
+            settings(SHARED_SETTINGS).chain([level.as_str()]).chain(extra.iter().copied());
         let flags = settings.flat_map(|setting| ["--set", setting]);
         Cluster::fencepost(&Vec::from_iter(flags.chain(["--brokers", "1"])))
     };
@@ -51,10 +44,7 @@ pub fn start_fenceposts(extra: &[&str]) -> Vec<Cluster> {
 }
 
 pub fn addresses(clusters: &[Cluster]) -> Vec<String> {
-    clusters
-        .iter()
-        .map(|cluster| cluster.bootstrap().into())
-        .collect()
+    clusters.iter().map(|cluster| cluster.bootstrap().into()).collect()
 }
 
 /// Pairs each Kafka with a subject, which may be that same Kafka.
@@ -64,11 +54,7 @@ pub fn connect(kafkas: &[String], subjects: &[String]) -> Result<Vec<Pair>> {
     let mut pairs = Vec::new();
     for (address, other) in kafkas.iter().zip(subjects) {
         let kafka = connect(address)?;
-        let subject = if other == address {
-            kafka.clone()
-        } else {
-            connect(other)?
-        };
+        let subject = if other == address { kafka.clone() } else { connect(other)? };
         pairs.push(Pair { kafka, subject });
     }
     Ok(pairs)

@@ -19,22 +19,13 @@ pub struct Difference {
 impl Difference {
     /// Differences of the same kind probably have the same cause.
     pub fn kind(&self) -> String {
-        let path: String = self
-            .path
-            .chars()
-            .filter(|letter| !letter.is_ascii_digit())
-            .collect();
+        let path: String = self.path.chars().filter(|letter| !letter.is_ascii_digit()).collect();
         let brief = |value: &Value| match value {
             Value::Number(code) if path.ends_with("ErrorCode") => format!(" {code}"),
             Value::String(text) if path.is_empty() => format!(" {text}"),
             _ => String::new(),
         };
-        format!(
-            "{} {path}{}{}",
-            self.api,
-            brief(&self.expected),
-            brief(&self.actual)
-        )
+        format!("{} {path}{}{}", self.api, brief(&self.expected), brief(&self.actual))
     }
 }
 
@@ -57,13 +48,7 @@ pub fn differences(steps: &[Step], expected: &[Outcome], actual: &[Outcome]) -> 
         let only_one_waits = (expected.reply == WAITING) != (actual.reply == WAITING);
         if let Some((path, expected, actual)) = difference {
             let api = steps[step].api();
-            found.push(Difference {
-                step,
-                api: api.into(),
-                path,
-                expected,
-                actual,
-            });
+            found.push(Difference { step, api: api.into(), path, expected, actual });
             if !only_reads(api) || only_one_waits {
                 break;
             }
@@ -73,17 +58,9 @@ pub fn differences(steps: &[Step], expected: &[Outcome], actual: &[Outcome]) -> 
 }
 
 fn only_reads(api: &str) -> bool {
-    [
-        "Describe",
-        "List",
-        "Fetch",
-        "Find",
-        "Metadata",
-        "ApiVersions",
-        "LeaderEpoch",
-    ]
-    .iter()
-    .any(|word| api.contains(word))
+    ["Describe", "List", "Fetch", "Find", "Metadata", "ApiVersions", "LeaderEpoch"]
+        .iter()
+        .any(|word| api.contains(word))
 }
 
 fn first_difference(expected: &Value, actual: &Value) -> Option<(String, Value, Value)> {

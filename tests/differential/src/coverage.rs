@@ -29,8 +29,7 @@ impl Coverage {
                 api.requests += usize::from(answered == number);
                 api.clean += usize::from(reply.is_object() && codes.iter().all(|&code| code == 0));
                 api.versions.insert(request.version);
-                api.codes
-                    .extend(codes.into_iter().filter(|&code| code != 0));
+                api.codes.extend(codes.into_iter().filter(|&code| code != 0));
             }
         }
     }
@@ -68,11 +67,9 @@ impl fmt::Display for Coverage {
 
 fn ranges(versions: &BTreeSet<i16>) -> String {
     let versions: Vec<i16> = versions.iter().copied().collect();
-    let runs = versions
-        .chunk_by(|one, next| one + 1 == *next)
-        .map(|run| match run {
-            [first, .., last] => format!("{first}-{last}"),
-            _ => run[0].to_string(),
-        });
+    let runs = versions.chunk_by(|one, next| one + 1 == *next).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
     runs.collect::<Vec<_>>().join(",")
 }

@@ -59,12 +59,7 @@ impl Request {
     /// The client id of all but the members of a classic group.
     pub const CLIENT: &str = "client";
     pub fn new(api: &str, version: i16, body: Value) -> Self {
-        Self {
-            api: api.into(),
-            version,
-            client: Self::CLIENT.into(),
-            body,
-        }
+        Self { api: api.into(), version, client: Self::CLIENT.into(), body }
     }
 }
 
@@ -94,11 +89,7 @@ impl fmt::Display for Step {
 
 /// JSON without quotes, cut to a length that can be read.
 pub fn compact(value: &Value) -> String {
-    let text = value
-        .to_string()
-        .replace("\"\"", "''")
-        .replace('"', "")
-        .replace(',', " ");
+    let text = value.to_string().replace("\"\"", "''").replace('"', "").replace(',', " ");
     match text.char_indices().nth(700) {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text,

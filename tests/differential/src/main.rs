@@ -65,17 +65,11 @@ fn compare(options: Options) -> Result<ExitCode> {
         jobs: options.jobs.into(),
         recordings: options.recordings,
     };
-    let seeds = (options.seed..=u32::MAX)
-        .take(options.histories as usize)
-        .inspect(|seed| {
-            if (seed - options.seed).is_multiple_of(500) {
-                eprintln!(
-                    "history {} of {}",
-                    seed - options.seed + 1,
-                    options.histories
-                );
-            }
-        });
+    let seeds = (options.seed..=u32::MAX).take(options.histories as usize).inspect(|seed| {
+        if (seed - options.seed).is_multiple_of(500) {
+            eprintln!("history {} of {}", seed - options.seed + 1, options.histories);
+        }
+    });
     if options.record_only {
         return trial.record_only(seeds).map(|()| ExitCode::SUCCESS);
     }

@@ -64,9 +64,7 @@ impl Trial {
 
     /// Fills the recordings, and compares nothing.
     pub fn record_only(&self, seeds: impl Iterator<Item = u32> + Send) -> Result<()> {
-        self.for_each(seeds, |seed, versions| {
-            self.record(seed, versions, true).map(drop)
-        })
+        self.for_each(seeds, |seed, versions| self.record(seed, versions, true).map(drop))
     }
 
     fn for_each(
@@ -96,12 +94,9 @@ impl Trial {
                 Some(_) if overran && attempt + 1 < ATTEMPTS => {
                     Some("the machine was too slow for a short timeout".into())
                 }
-                Some(_) => replay(kafka, seed, &transcript)?
-                    .0
-                    .first()
-                    .map(|difference| {
-                        format!("Kafka disagreed with itself on {}", difference.kind())
-                    }),
+                Some(_) => replay(kafka, seed, &transcript)?.0.first().map(|difference| {
+                    format!("Kafka disagreed with itself on {}", difference.kind())
+                }),
             };
             match doubt {
                 Some(reason) => *report().repeated.entry(reason).or_default() += 1,
@@ -116,10 +111,7 @@ impl Trial {
     }
 
     fn record(&self, seed: u32, versions: &Versions, reuse: bool) -> Result<Transcript> {
-        let file = self
-            .recordings
-            .as_ref()
-            .map(|folder| folder.join(format!("{seed}.json")));
+        let file = self.recordings.as_ref().map(|folder| folder.join(format!("{seed}.json")));
         if let Some(file) = file.as_ref().filter(|file| reuse && file.exists()) {
             return Ok(serde_json::from_slice(&fs::read(file)?)?);
         }
@@ -152,9 +144,7 @@ impl Trial {
 
 /// The differences, and whether the play overran a short timeout.
 fn replay(broker: &Broker, seed: u32, transcript: &Transcript) -> Result<(Vec<Difference>, bool)> {
-    let Transcript {
-        steps, outcomes, ..
-    } = transcript;
+    let Transcript { steps, outcomes, .. } = transcript;
     let play = broker.play(seed, steps, outcomes)?;
     Ok((differences(steps, outcomes, &play.outcomes), play.overran))
 }
@@ -174,20 +164,14 @@ fn in_parallel<T>(
     };
     thread::scope(|scope| {
         let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(worker)).collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().expect("a job panicked"))
+        workers.into_iter().try_for_each(|worker| worker.join().expect("a job panicked"))
     })
 }
 
 impl Report {
     fn add(&mut self, seed: u32, transcript: &Transcript, differences: Vec<Difference>) {
         self.coverage.add(transcript);
-        *if differences.is_empty() {
-            &mut self.agreed
-        } else {
-            &mut self.diverged
-        } += 1;
+        *if differences.is_empty() { &mut self.agreed } else { &mut self.diverged } += 1;
         for difference in differences {
             let kind = difference.kind();
             let earlier = self.findings.remove(&kind);
@@ -200,11 +184,7 @@ impl Report {
                     Finding {
                         count,
                         seed,
-                        transcript: Transcript {
-                            steps,
-                            outcomes,
-                            overran: false,
-                        },
+                        transcript: Transcript { steps, outcomes, overran: false },
                         difference,
                     }
                 });
@@ -216,11 +196,7 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (kind, finding) in &self.findings {
-            writeln!(
-                f,
-                "== {kind} ({} times; seed {})\n{finding}\n",
-                finding.count, finding.seed
-            )?;
+            writeln!(f, "== {kind} ({} times; seed {})\n{finding}\n", finding.count, finding.seed)?;
         }
         writeln!(f, "{}", self.coverage)?;
         for (kind, count) in &self.repeated {

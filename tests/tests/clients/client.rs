@@ -40,14 +40,8 @@ pub const JAVA_4: Client = Client {
     bumps_epoch: true,
     ..Client::typical(Program::Java("4.3.2"), "InvalidProducerEpochException")
 };
-pub const JAVA_4_DOWNGRADED: Client = Client {
-    driver: JAVA_4.driver,
-    ..JAVA_3
-};
-pub const JAVA_NEWEST: Client = Client {
-    driver: Program::Java("4.4.0"),
-    ..JAVA_4
-};
+pub const JAVA_4_DOWNGRADED: Client = Client { driver: JAVA_4.driver, ..JAVA_3 };
+pub const JAVA_NEWEST: Client = Client { driver: Program::Java("4.4.0"), ..JAVA_4 };
 pub const JAVA_3: Client = Client::typical(Program::Java("3.9.2"), "ProducerFencedException");
 pub const CONFLUENT_KAFKA: Client =
     Client::typical(Program::Python("with_confluent_kafka"), "fenced");
@@ -62,19 +56,13 @@ pub const FRANZ_GO: Client = Client {
     stages_at_once: false,
     ..Client::typical(Program::Go("franz-go"), "INVALID_PRODUCER_EPOCH")
 };
-pub const FRANZ_GO_DOWNGRADED: Client = Client {
-    bumps_epoch: false,
-    fenced: "PRODUCER_FENCED",
-    ..FRANZ_GO
-};
+pub const FRANZ_GO_DOWNGRADED: Client =
+    Client { bumps_epoch: false, fenced: "PRODUCER_FENCED", ..FRANZ_GO };
 pub const SARAMA: Client = Client {
     stages_at_once: false,
     ..Client::typical(Program::Go("sarama"), "fences the current one")
 };
-pub const SARAMA_NEWEST: Client = Client {
-    driver: Program::Go("sarama-newest"),
-    ..SARAMA
-};
+pub const SARAMA_NEWEST: Client = Client { driver: Program::Go("sarama-newest"), ..SARAMA };
 pub const KAFKAJS: Client = Client {
     requires_stable_offsets: false,
     sorts_aborted_list: false,
@@ -99,9 +87,7 @@ impl Client {
     /// Starts this client's driver and runs `script` with it.
     pub fn play(&self, cluster: &Cluster, script: fn(&Setting)) {
         let mut driver = need!(self.driver.command()).as_mut().map(Process::spawn);
-        let port = driver
-            .as_mut()
-            .map(|driver| driver.line().parse().expect("a port"));
+        let port = driver.as_mut().map(|driver| driver.line().parse().expect("a port"));
         script(&Setting::new(self, cluster, port));
     }
 }
@@ -116,9 +102,7 @@ impl Program {
             }
             Self::Python(module) => {
                 let mut python = Command::new(toolchain::python()?);
-                python
-                    .arg(repo_path("tests/clients/python/driver.py"))
-                    .arg(module);
+                python.arg(repo_path("tests/clients/python/driver.py")).arg(module);
                 python
             }
             Self::Go(client) => {

@@ -18,9 +18,7 @@ pub fn every_codec_is_stored_and_read_back(setting: &Setting) {
         producer.begin();
         let offset = producer.send(topic, 0, value);
         producer.end(Ending::Commit);
-        setting
-            .observer
-            .expect_offsets(topic, offset + 2, offset + 2);
+        setting.observer.expect_offsets(topic, offset + 2, offset + 2);
         written.push((offset, value.as_str()));
     }
 

@@ -34,22 +34,13 @@ fn copy_across_rebalances(setting: &Setting, protocol: &str) {
         feeder.feed_until_copying(&[&first]);
         let second = Worker::start(scope, job);
         feeder.feed_until_copying(&[&first, &second]);
-        assert_eq!(
-            setting.observer.is_kip_848_group(&job.group),
-            protocol == "consumer"
-        );
+        assert_eq!(setting.observer.is_kip_848_group(&job.group), protocol == "consumer");
         drop(first);
         feeder.feed_until_copying(&[&second]);
-        wait_until("the whole input to be copied", || {
-            second.copying() > 0 && feeder.is_consumed()
-        });
+        wait_until("the whole input to be copied", || second.copying() > 0 && feeder.is_consumed());
     });
 
-    let mut expected: Vec<_> = feeder
-        .values
-        .iter()
-        .map(|value| value.to_uppercase())
-        .collect();
+    let mut expected: Vec<_> = feeder.values.iter().map(|value| value.to_uppercase()).collect();
     let mut copied = feeder.read_output();
     expected.sort();
     copied.sort();
@@ -66,15 +57,8 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn open_worker(&self, id: &str) -> Instance {
-        let Self {
-            group,
-            input,
-            protocol,
-            ..
-        } = self;
-        self.setting.open(&format!(
-            "id={id} group={group} topic={input} protocol={protocol}"
-        ))
+        let Self { group, input, protocol, .. } = self;
+        self.setting.open(&format!("id={id} group={group} topic={input} protocol={protocol}"))
     }
 
     fn work(&self, progress: &Progress) {
@@ -115,9 +99,7 @@ impl Job<'_> {
         if !self.setting.client.requires_stable_offsets {
             // Such a client's next owner would read the old offset, on Kafka too.
             for &partition in positions.keys() {
-                self.setting
-                    .observer
-                    .stable_offset(&self.group, &self.input, partition);
+                self.setting.observer.stable_offset(&self.group, &self.input, partition);
             }
         }
         Ok(())
@@ -141,10 +123,7 @@ impl<'scope> Worker<'scope> {
     fn start(scope: &'scope Scope<'scope, '_>, job: &'scope Job) -> Self {
         let progress = Arc::<Progress>::default();
         let shared = Arc::clone(&progress);
-        Self {
-            progress,
-            thread: scope.spawn(move || job.work(&shared)),
-        }
+        Self { progress, thread: scope.spawn(move || job.work(&shared)) }
     }
 
     /// How many partitions it is copying. Fails the test if the worker has.
@@ -173,13 +152,7 @@ struct Feeder<'a> {
 impl<'a> Feeder<'a> {
     fn new(job: &'a Job) -> Self {
         let producer = job.setting.producer("feeder");
-        Self {
-            job,
-            producer,
-            rounds: 0,
-            values: Vec::new(),
-            last_offsets: BTreeMap::new(),
-        }
+        Self { job, producer, rounds: 0, values: Vec::new(), last_offsets: BTreeMap::new() }
     }
 
     /// Keeps records in flight until these workers copy equal shares of the partitions.
@@ -191,11 +164,7 @@ impl<'a> Feeder<'a> {
                 self.feed(Ending::Abort);
                 self.feed(Ending::Commit);
             }
-            workers
-                .iter()
-                .filter(|worker| worker.copying() == share)
-                .count()
-                == workers.len()
+            workers.iter().filter(|worker| worker.copying() == share).count() == workers.len()
         });
     }
 
@@ -214,26 +183,15 @@ impl<'a> Feeder<'a> {
     }
 
     fn is_consumed(&self) -> bool {
-        let Job {
-            setting,
-            group,
-            input,
-            ..
-        } = self.job;
+        let Job { setting, group, input, .. } = self.job;
         self.last_offsets.iter().all(|(&partition, &last)| {
-            setting
-                .observer
-                .offset(group, input, partition, false)
-                .unwrap()
-                > Some(last)
+            setting.observer.offset(group, input, partition, false).unwrap() > Some(last)
         })
     }
 
     /// Every committed output value. A last record marks the end, so no duplicate is missed.
     fn read_output(&mut self) -> Vec<String> {
-        let Job {
-            setting, output, ..
-        } = self.job;
+        let Job { setting, output, .. } = self.job;
         self.producer.begin();
         let end = self.producer.send(output, 0, "end");
         self.producer.end(Ending::Commit);

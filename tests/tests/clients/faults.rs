@@ -10,10 +10,7 @@ use crate::instance::{Instance, Setting};
 
 #[track_caller]
 pub fn ctl(setting: &Setting, verb: &str) -> String {
-    run(fencepost()
-        .args(["ctl", "--control", setting.control()])
-        .args(verb.split(' ')))
-    .success()
+    run(fencepost().args(["ctl", "--control", setting.control()]).args(verb.split(' '))).success()
 }
 
 fn state(setting: &Setting) -> Value {
@@ -44,22 +41,13 @@ pub fn retries_hide_errors_delays_and_lost_messages(setting: &Setting) {
         ("lost-commit-reply", "--api EndTxn --after --disconnect"),
         ("lost-commit", "--api EndTxn --disconnect"),
         ("lost-write-reply", "--api Produce --after --disconnect"),
-        (
-            "write-timed-out",
-            "--api Produce --after --error REQUEST_TIMED_OUT",
-        ),
-        (
-            "no-replicas",
-            "--api Produce --error NOT_ENOUGH_REPLICAS --times 2",
-        ),
+        ("write-timed-out", "--api Produce --after --error REQUEST_TIMED_OUT"),
+        ("no-replicas", "--api Produce --error NOT_ENOUGH_REPLICAS --times 2"),
         ("no-coordinator", "--api EndTxn --error NOT_COORDINATOR"),
         ("slow", "--api EndTxn --delay 200ms"),
     ];
     for (name, rule) in rules {
-        ctl(
-            setting,
-            &format!("fault add {name} --transactional-id retr* {rule}"),
-        );
+        ctl(setting, &format!("fault add {name} --transactional-id retr* {rule}"));
         commit_one(&mut producer, &topic, name);
         ctl(setting, &format!("fault wait {name} --timeout 0s"));
     }
@@ -71,10 +59,7 @@ pub fn a_held_or_unanswered_commit_ends_when_it_is_let_go(setting: &Setting) {
     let mut producer = setting.open("id=waiter");
     ctl(setting, "move-coordinator --transactional-id waiter 2");
     for (action, remedy) in [("hold", "fault release hold"), ("silence", "stop 2")] {
-        ctl(
-            setting,
-            &format!("fault add {action} --api EndTxn --{action}"),
-        );
+        ctl(setting, &format!("fault add {action} --api EndTxn --{action}"));
         thread::scope(|scope| {
             scope.spawn(|| commit_one(&mut producer, &topic, action));
             ctl(setting, &format!("fault wait {action} --timeout 3m"));
@@ -87,11 +72,7 @@ pub fn a_held_or_unanswered_commit_ends_when_it_is_let_go(setting: &Setting) {
 
 pub fn a_fenced_or_timed_out_transaction_cannot_commit(setting: &Setting) {
     let topic = setting.create_topic("ended", 1);
-    for verb in [
-        "fence victim",
-        "expire-transaction victim",
-        "clock advance 2m",
-    ] {
+    for verb in ["fence victim", "expire-transaction victim", "clock advance 2m"] {
         let mut producer = setting.open("id=victim");
         producer.begin();
         producer.send(&topic, 0, "doomed");
@@ -128,11 +109,7 @@ pub fn a_transaction_outlives_leaders_coordinators_and_its_epochs(setting: &Sett
         producer.send(&topic, 0, "after");
         producer.end(Commit);
     }
-    assert_committed(
-        setting,
-        &topic,
-        &["before", "after"].repeat(upheavals.len()),
-    );
+    assert_committed(setting, &topic, &["before", "after"].repeat(upheavals.len()));
 }
 
 pub fn held_markers_and_a_stalled_follower_keep_records_hidden(setting: &Setting) {
@@ -148,19 +125,11 @@ pub fn held_markers_and_a_stalled_follower_keep_records_hidden(setting: &Setting
     ctl(setting, &format!("stall {follower}"));
     thread::scope(|scope| {
         scope.spawn(|| commit_one(&mut producer, &topic, "replicated"));
-        wait_until("the write to wait", || {
-            ctl(setting, "explain").contains("is stalled")
-        });
+        wait_until("the write to wait", || ctl(setting, "explain").contains("is stalled"));
         ctl(setting, "clock advance 30s");
     });
     reader.sees(&[(2, "replicated")]);
-    assert_eq!(
-        state(setting)["partitions"][0]["isr"]
-            .as_array()
-            .unwrap()
-            .len(),
-        2
-    );
+    assert_eq!(state(setting)["partitions"][0]["isr"].as_array().unwrap().len(), 2);
 }
 
 pub fn an_evicted_member_cannot_commit_offsets(setting: &Setting) {
@@ -196,12 +165,7 @@ pub fn an_unclean_election_loses_a_commit(setting: &Setting) {
     commit_one(&mut producer, &topic, "kept");
     ctl(setting, "stop 2");
     commit_one(&mut producer, &topic, "lost");
-    for verb in [
-        "stall 2",
-        "start 2",
-        &format!("move-leader {topic}:0 2 --unclean"),
-        "resume 2",
-    ] {
+    for verb in ["stall 2", "start 2", &format!("move-leader {topic}:0 2 --unclean"), "resume 2"] {
         ctl(setting, verb);
     }
     assert_committed(setting, &topic, &["kept"]);

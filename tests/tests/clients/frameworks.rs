@@ -43,12 +43,7 @@ pub fn spring_rolls_back_and_redelivers(setting: &Setting) {
     // One transaction a record; offsets 2 and 3 hold the first copy and its abort marker.
     pipe.reader.sees(&[(0, "ONE"), (4, "CRASH"), (6, "TWO")]);
     setting.observer.expect_offsets(&output, 8, 8);
-    assert_eq!(
-        setting
-            .observer
-            .stable_offset(&format!("relay-{input}"), &input, 0),
-        Some(3)
-    );
+    assert_eq!(setting.observer.stable_offset(&format!("relay-{input}"), &input, 0), Some(3));
     setting.observer.wait_for_topic(&input, 2);
 }
 
@@ -97,18 +92,9 @@ struct Pipe<'a> {
 
 impl<'a> Pipe<'a> {
     fn new(setting: &'a Setting) -> Self {
-        let (input, output) = (
-            setting.create_topic("in", 1),
-            setting.create_topic("out", 1),
-        );
+        let (input, output) = (setting.create_topic("in", 1), setting.create_topic("out", 1));
         let (writer, reader) = (setting.producer("writer"), setting.reader(&output));
-        Self {
-            setting,
-            input,
-            output,
-            writer,
-            reader,
-        }
+        Self { setting, input, output, writer, reader }
     }
 
     fn arguments(&self) -> [String; 3] {
@@ -126,9 +112,7 @@ impl<'a> Pipe<'a> {
     /// The next committed output is exactly this.
     #[track_caller]
     fn expect(&mut self, expected: &[&str]) {
-        let records = self
-            .reader
-            .poll_until(|records| records.len() >= expected.len());
+        let records = self.reader.poll_until(|records| records.len() >= expected.len());
         let values: Vec<_> = records.iter().map(|record| &record.value).collect();
         assert_eq!(values, expected);
         self.reader.sees_nothing();

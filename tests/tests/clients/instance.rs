@@ -24,12 +24,7 @@ pub struct Setting<'a> {
 
 impl<'a> Setting<'a> {
     pub fn new(client: &'a Client, cluster: &'a Cluster, port: Option<u16>) -> Self {
-        Self {
-            client,
-            observer: Observer::new(cluster),
-            cluster,
-            port,
-        }
+        Self { client, observer: Observer::new(cluster), cluster, port }
     }
 
     pub fn bootstrap(&self) -> &str {
@@ -65,16 +60,13 @@ impl<'a> Setting<'a> {
 
     pub fn uncommitted_reader(&self, topic: &str) -> Instance {
         let group = unique("reader");
-        self.open(&format!(
-            "group={group} topic={topic} isolation=read_uncommitted"
-        ))
+        self.open(&format!("group={group} topic={topic} isolation=read_uncommitted"))
     }
 
     /// Creates a topic with a replica on every node, and gives its full name.
     pub fn create_topic(&self, name: &str, partitions: i32) -> String {
         let (topic, replicas) = (unique(name), self.observer.nodes());
-        self.open("")
-            .ask(&format!("create {topic} {partitions} {replicas}"));
+        self.open("").ask(&format!("create {topic} {partitions} {replicas}"));
         self.observer.wait_for_topic(&topic, partitions);
         topic
     }
@@ -97,10 +89,7 @@ impl RemoteDriver {
 
 impl Driver for RemoteDriver {
     fn request(&mut self, line: &str) -> Result<String, String> {
-        self.0
-            .get_mut()
-            .write_all(format!("{line}\n").as_bytes())
-            .unwrap();
+        self.0.get_mut().write_all(format!("{line}\n").as_bytes()).unwrap();
         let mut answer = String::new();
         let read = self.0.read_line(&mut answer);
         match answer.split_once(' ') {
@@ -159,9 +148,7 @@ impl Instance {
     /// Gives the record's offset.
     #[track_caller]
     pub fn send(&mut self, topic: &str, partition: i32, value: &str) -> i64 {
-        self.ask(&format!("send {topic} {partition} {value}"))
-            .parse()
-            .unwrap()
+        self.ask(&format!("send {topic} {partition} {value}")).parse().unwrap()
     }
 
     #[track_caller]
@@ -176,10 +163,7 @@ impl Instance {
             })
         };
         let answer = self.ask("poll");
-        answer
-            .split_whitespace()
-            .map(|word| parse(word).expect(word))
-            .collect()
+        answer.split_whitespace().map(|word| parse(word).expect(word)).collect()
     }
 
     pub fn assigned(&mut self) -> i32 {
@@ -201,10 +185,7 @@ impl Instance {
     #[track_caller]
     pub fn sees(&mut self, expected: &[(i64, &str)]) {
         let records = self.poll_until(|records| records.len() >= expected.len());
-        let seen: Vec<_> = records
-            .iter()
-            .map(|record| (record.offset, &*record.value))
-            .collect();
+        let seen: Vec<_> = records.iter().map(|record| (record.offset, &*record.value)).collect();
         assert_eq!(seen, expected);
     }
 

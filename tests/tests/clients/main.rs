@@ -60,10 +60,7 @@ macro_rules! client {
     };
 }
 
-client!(
-    rust_rdkafka = RDKAFKA,
-    copy_loop::a_kip_848_group_copies_once
-);
+client!(rust_rdkafka = RDKAFKA, copy_loop::a_kip_848_group_copies_once);
 client!(java_4 = JAVA_4, copy_loop::a_kip_848_group_copies_once);
 client!(java_3 = JAVA_3, #[ignore = "slow"]);
 client!(confluent_kafka = CONFLUENT_KAFKA, #[ignore = "slow"], copy_loop::a_kip_848_group_copies_once);

@@ -32,12 +32,8 @@ impl Observer {
         let first = cluster.bootstrap().split(',').next().unwrap();
         let no_topics = MetadataRequest::default().with_topics(Some(Vec::new()));
         let brokers = ask(first, &no_topics, 4).brokers;
-        let nodes = brokers
-            .iter()
-            .map(|node| format!("{}:{}", node.host, node.port));
-        Self {
-            nodes: nodes.collect(),
-        }
+        let nodes = brokers.iter().map(|node| format!("{}:{}", node.host, node.port));
+        Self { nodes: nodes.collect() }
     }
 
     pub fn nodes(&self) -> usize {
@@ -84,9 +80,7 @@ impl Observer {
     /// The group's offset, once no transaction has one staged.
     #[track_caller]
     pub fn stable_offset(&self, group: &str, topic: &str, partition: i32) -> Option<i64> {
-        wait_for("a stable offset", || {
-            self.offset(group, topic, partition, true).ok()
-        })
+        wait_for("a stable offset", || self.offset(group, topic, partition, true).ok())
     }
 
     /// The group's offset, as OffsetFetch gives it now.
@@ -104,9 +98,8 @@ impl Observer {
             .with_group_id(text(group).into())
             .with_topics(Some(vec![topic]))
             .with_require_stable(require_stable);
-        let answer = self.find("the group's coordinator", &request, 7, |answer| {
-            answer.error_code == 0
-        });
+        let answer =
+            self.find("the group's coordinator", &request, 7, |answer| answer.error_code == 0);
         let partition = &answer.topics[0].partitions[0];
         match ResponseError::try_from_code(partition.error_code) {
             Some(error) => Err(error),
@@ -125,12 +118,10 @@ impl Observer {
     }
 
     fn fetch(&self, topic: &str, partition: i32) -> PartitionData {
-        let partition = FetchPartition::default()
-            .with_partition(partition)
-            .with_partition_max_bytes(1 << 20);
-        let topic = FetchTopic::default()
-            .with_topic(text(topic).into())
-            .with_partitions(vec![partition]);
+        let partition =
+            FetchPartition::default().with_partition(partition).with_partition_max_bytes(1 << 20);
+        let topic =
+            FetchTopic::default().with_topic(text(topic).into()).with_partitions(vec![partition]);
         let request = FetchRequest::default().with_topics(vec![topic]);
         // The last version that followers refuse, and the first that may carry zstd.
         let mut answer = self.find("the partition's leader", &request, 10, |answer| {
@@ -147,12 +138,7 @@ impl Observer {
         version: i16,
         is_right: impl Fn(&R::Response) -> bool,
     ) -> R::Response {
-        wait_for(whom, || {
-            self.nodes
-                .iter()
-                .map(|node| ask(node, request, version))
-                .find(&is_right)
-        })
+        wait_for(whom, || self.nodes.iter().map(|node| ask(node, request, version)).find(&is_right))
     }
 }
 
@@ -166,16 +152,12 @@ fn ask<R: Request>(node: &str, request: &R, version: i16) -> R::Response {
         .with_request_api_version(version)
         .with_client_id(Some(text("observer")));
     let mut body = Vec::new();
-    header
-        .encode(&mut body, R::header_version(version))
-        .unwrap();
+    header.encode(&mut body, R::header_version(version)).unwrap();
     request.encode(&mut body, version).unwrap();
 
     let mut stream = TcpStream::connect(node).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    stream
-        .write_all(&[&(body.len() as u32).to_be_bytes(), &*body].concat())
-        .unwrap();
+    stream.write_all(&[&(body.len() as u32).to_be_bytes(), &*body].concat()).unwrap();
     let mut length = [0; 4];
     stream.read_exact(&mut length).unwrap();
     let mut answer = vec![0; u32::from_be_bytes(length) as usize];

@@ -54,14 +54,10 @@ impl RdkafkaDriver {
 
     fn open(&mut self, options: &[&str]) -> Outcome {
         let pairs = options.iter().filter_map(|word| word.split_once('='));
-        self.options = pairs
-            .map(|(key, value)| (key.into(), value.into()))
-            .collect();
+        self.options = pairs.map(|(key, value)| (key.into(), value.into())).collect();
         if let Some(id) = self.options.get("id") {
             let mut config = self.config();
-            config
-                .set("transactional.id", id)
-                .set("compression.type", &self.options["codec"]);
+            config.set("transactional.id", id).set("compression.type", &self.options["codec"]);
             // For a test that keeps a transaction open while slow tools start.
             if let Some(timeout) = self.options.get("timeout") {
                 config.set("transaction.timeout.ms", timeout);
@@ -88,19 +84,14 @@ impl RdkafkaDriver {
         let topic = NewTopic::new(name, partitions, TopicReplication::Fixed(replicas));
         let created = admin.create_topics([&topic], &AdminOptions::new());
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-        runtime
-            .block_on(created)?
-            .remove(0)
-            .map_err(|(_, code)| code)?;
+        runtime.block_on(created)?.remove(0).map_err(|(_, code)| code)?;
         Ok(())
     }
 
     fn send(&self, topic: &str, partition: i32, value: &str) -> Outcome<String> {
         let (report, offset) = mpsc::channel();
         let record = BaseRecord::<(), _, _>::with_opaque_to(topic, Box::new(report));
-        let sent = self
-            .producer()
-            .send(record.partition(partition).payload(value));
+        let sent = self.producer().send(record.partition(partition).payload(value));
         sent.map_err(|(error, _)| error)?;
         let offset = offset.recv_timeout(PATIENCE)?;
         // A fatal error purges the record, whose report then says only that.
@@ -114,24 +105,15 @@ impl RdkafkaDriver {
         let mut offsets = TopicPartitionList::new();
         offsets.add_partition_offset(&self.options["topic"], partition, Offset::Offset(offset))?;
         let member = self.consumer().group_metadata().expect("it has a group");
-        self.producer()
-            .send_offsets_to_transaction(&offsets, &member, PATIENCE)
+        self.producer().send_offsets_to_transaction(&offsets, &member, PATIENCE)
     }
 
     fn poll(&self) -> Outcome<String> {
-        let Some(record) = self
-            .consumer()
-            .poll(Duration::from_millis(100))
-            .transpose()?
-        else {
+        let Some(record) = self.consumer().poll(Duration::from_millis(100)).transpose()? else {
             return Ok(String::new());
         };
         let value = str::from_utf8(record.payload().unwrap_or_default())?;
-        Ok(format!(
-            "{}:{}:{value}",
-            record.partition(),
-            record.offset()
-        ))
+        Ok(format!("{}:{}:{value}", record.partition(), record.offset()))
     }
 
     fn config(&self) -> ClientConfig {

@@ -18,21 +18,14 @@ pub fn offsets_are_atomic_and_the_zombie_is_fenced(setting: &Setting) {
 
 pub fn an_open_transaction_hides_a_younger_one(setting: &Setting) {
     thread::scope(|scope| {
-        for (a, b) in [
-            (Commit, Commit),
-            (Commit, Abort),
-            (Abort, Commit),
-            (Abort, Abort),
-        ] {
+        for (a, b) in [(Commit, Commit), (Commit, Abort), (Abort, Commit), (Abort, Abort)] {
             scope.spawn(move || last_stable_offset(setting, a, b));
         }
     });
 }
 
 fn fencing(setting: &Setting, ending: Ending) {
-    let Setting {
-        client, observer, ..
-    } = setting;
+    let Setting { client, observer, .. } = setting;
     let orders = &setting.create_topic("orders", 1);
     let (id, eos) = (&unique("tx-app"), &unique("eos"));
     let mut zombie = setting.open(&format!("id={id}"));
@@ -60,32 +53,21 @@ fn fencing(setting: &Setting, ending: Ending) {
     live.sees_nothing();
     assert_eq!(observer.offset(eos, orders, 0, false), Ok(None));
     if client.stages_at_once {
-        assert_eq!(
-            observer.offset(eos, orders, 0, true),
-            Err(UnstableOffsetCommit)
-        );
+        assert_eq!(observer.offset(eos, orders, 0, true), Err(UnstableOffsetCommit));
     }
 
     // They appear together, or neither does.
     live.end(ending);
     observer.expect_offsets(orders, 5, 5);
     let committed = ending == Commit;
-    assert_eq!(
-        observer.stable_offset(eos, orders, 0),
-        committed.then_some(2)
-    );
+    assert_eq!(observer.stable_offset(eos, orders, 0), committed.then_some(2));
 
     // The zombie is stopped at its first write, and leaves no trace.
     zombie.begin();
-    let refusal = zombie
-        .try_ask(&format!("send {orders} 0 zombie"))
-        .expect_err("it is fenced");
+    let refusal = zombie.try_ask(&format!("send {orders} 0 zombie")).expect_err("it is fenced");
     assert!(refusal.contains(client.fenced), "{refusal}");
     observer.expect_offsets(orders, 5, 5);
-    let markers = observer
-        .batches(orders)
-        .into_iter()
-        .filter(|batch| batch.is_marker);
+    let markers = observer.batches(orders).into_iter().filter(|batch| batch.is_marker);
     let epochs: Vec<_> = markers.map(|marker| marker.producer_epoch).collect();
     assert_eq!(epochs, if client.bumps_epoch { [2, 3] } else { [1, 1] });
 

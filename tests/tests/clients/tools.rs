@@ -10,29 +10,17 @@ pub fn topics_and_configs_are_managed(setting: &Setting) {
     need!(toolchain::reference_kafka());
     let topic = unique("managed");
     let topics = |flags: &str| tool(setting, "TopicCommand", &format!("--topic {topic} {flags}"));
-    let configs = |flags: &str| {
-        tool(
-            setting,
-            "ConfigCommand",
-            &format!("--topic {topic} {flags}"),
-        )
-    };
+    let configs = |flags: &str| tool(setting, "ConfigCommand", &format!("--topic {topic} {flags}"));
 
     topics("--create --partitions 2 --replication-factor 1 --config retention.ms=86400000");
     setting.observer.wait_for_topic(&topic, 2);
     topics("--alter --partitions 3");
     configs("--alter --add-config cleanup.policy=compact --delete-config retention.ms");
-    assert_has(
-        &configs("--describe"),
-        "cleanup.policy=compact sensitive=false",
-    );
+    assert_has(&configs("--describe"), "cleanup.policy=compact sensitive=false");
 
     let description = topics("--describe");
     assert_has(&description, "PartitionCount: 3 ReplicationFactor: 1");
-    assert_has(
-        &description,
-        &format!("Topic: {topic} Partition: 2 Leader:"),
-    );
+    assert_has(&description, &format!("Topic: {topic} Partition: 2 Leader:"));
     assert!(!description.contains("retention.ms"), "{description}");
 
     topics("--delete");
@@ -53,14 +41,9 @@ pub fn the_console_clients_and_group_offsets_work(setting: &Setting) {
     let describe = format!("--group {group} --describe");
     // The partition, the group's offset, the log's end and the lag.
     assert_has(&groups(&describe), &format!("{group} {topic} 0 2 3 1"));
-    groups(&format!(
-        "--group {group} --topic {topic} --reset-offsets --to-earliest --execute"
-    ));
+    groups(&format!("--group {group} --topic {topic} --reset-offsets --to-earliest --execute"));
     assert_eq!(setting.observer.stable_offset(&group, &topic, 0), Some(0));
-    assert_has(
-        &groups(&format!("--group {group} --delete")),
-        "was successful",
-    );
+    assert_has(&groups(&format!("--group {group} --delete")), "was successful");
     assert_eq!(setting.observer.stable_offset(&group, &topic, 0), None);
 }
 
@@ -89,10 +72,7 @@ pub fn an_operator_finds_and_aborts_a_transaction(setting: &Setting) {
     assert_has(&description, &format!("{topic}-0"));
     let partition = format!("--topic {topic} --partition 0");
     let producers = transactions(&format!("describe-producers {partition}"));
-    assert!(
-        producers.ends_with(" 2"),
-        "its transaction starts at 2: {producers}"
-    );
+    assert!(producers.ends_with(" 2"), "its transaction starts at 2: {producers}");
 
     setting.observer.expect_offsets(&topic, 3, 2);
     transactions(&format!("abort {partition} --start-offset 2"));
@@ -105,13 +85,8 @@ pub fn an_operator_finds_and_aborts_a_transaction(setting: &Setting) {
 pub fn a_planted_hanging_transaction_is_found_and_cleared(setting: &Setting) {
     need!(toolchain::reference_kafka());
     let topic = setting.create_topic("hanging", 1);
-    let transactions = |flags: &str| {
-        tool(
-            setting,
-            "TransactionsCommand",
-            &format!("{flags} --topic {topic}"),
-        )
-    };
+    let transactions =
+        |flags: &str| tool(setting, "TransactionsCommand", &format!("{flags} --topic {topic}"));
     crate::faults::ctl(setting, &format!("hang-transaction {topic}:0"));
     setting.observer.expect_offsets(&topic, 1, 0);
     assert_has(&transactions("find-hanging"), &format!("{topic} 0"));
@@ -124,8 +99,7 @@ pub fn kcat_lists_writes_and_reads(setting: &Setting) {
     let topic = setting.create_topic("kcat", 1);
     let kcat = |flags: &str, input: &[&str]| {
         let mut kcat = Command::new(&program);
-        kcat.args(["-b", setting.bootstrap()])
-            .args(flags.split(' '));
+        kcat.args(["-b", setting.bootstrap()]).args(flags.split(' '));
         with_input(kcat, input)
     };
 
@@ -133,25 +107,16 @@ pub fn kcat_lists_writes_and_reads(setting: &Setting) {
     assert_has(&metadata, &format!("{} brokers:", setting.observer.nodes()));
     assert_has(&metadata, &format!("topic \"{topic}\" with 1 partitions:"));
 
-    kcat(
-        &format!("-P -t {topic} -K: -H from=kcat -X transactional.id={topic}"),
-        &["a:1", "b:2"],
-    );
+    kcat(&format!("-P -t {topic} -K: -H from=kcat -X transactional.id={topic}"), &["a:1", "b:2"]);
     setting.observer.expect_offsets(&topic, 3, 3);
     let read = "-e -f %o,%k,%s,%h\\n";
     let expected = "0,a,1,from=kcat 1,b,2,from=kcat";
     assert_eq!(kcat(&format!("-C -t {topic} {read}"), &[]), expected);
     assert_eq!(
-        kcat(
-            &format!("-G {topic} -X auto.offset.reset=earliest {read} {topic}"),
-            &[]
-        ),
+        kcat(&format!("-G {topic} -X auto.offset.reset=earliest {read} {topic}"), &[]),
         expected
     );
-    assert_eq!(
-        kcat(&format!("-Q -t {topic}:0:1"), &[]),
-        format!("{topic} [0] offset 0")
-    );
+    assert_eq!(kcat(&format!("-Q -t {topic}:0:1"), &[]), format!("{topic} [0] offset 0"));
 }
 
 fn tool(setting: &Setting, class: &str, flags: &str) -> String {
@@ -171,12 +136,7 @@ fn with_input(mut command: Command, lines: &[&str]) -> String {
     for line in lines {
         process.send_line(line);
     }
-    process
-        .wait()
-        .success()
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    process.wait().success().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]

@@ -27,10 +27,7 @@ pub fn franz_go_etl_tests_pass(setting: &Setting) {
     suite
         .args(["test", "-v", "-vet=off", "-count=1", "-timeout=0"])
         // Whole tests only: selecting one variant deadlocks the suite.
-        .args([
-            "-run=^(TestTxnEtl|TestGroupETL)$",
-            "github.com/twmb/franz-go/pkg/kgo",
-        ])
+        .args(["-run=^(TestTxnEtl|TestGroupETL)$", "github.com/twmb/franz-go/pkg/kgo"])
         .current_dir(repo_path("tests/clients/go"))
         .env("KGO_SEEDS", setting.bootstrap())
         .env("KGO_TEST_RF", setting.observer.nodes().to_string())
@@ -40,11 +37,7 @@ pub fn franz_go_etl_tests_pass(setting: &Setting) {
     let output = Process::spawn(&mut suite).wait_within(LIMIT).success();
     // A variant skips itself if the cluster lacks an API that it needs.
     for test in ["TestTxnEtl", "TestGroupETL"] {
-        assert_eq!(
-            output.matches(&format!("--- PASS: {test}/")).count(),
-            6,
-            "{output}"
-        );
+        assert_eq!(output.matches(&format!("--- PASS: {test}/")).count(), 6, "{output}");
     }
 }
 
@@ -82,10 +75,7 @@ fn run_librdkafka_tests(setting: &Setting, numbers: &str) {
             failures.push(number);
         }
     }
-    assert!(
-        failures.is_empty(),
-        "librdkafka's tests {failures:?} did not pass"
-    );
+    assert!(failures.is_empty(), "librdkafka's tests {failures:?} did not pass");
 }
 
 /// The `rdkafka-sys` crate holds all of librdkafka, tests included.
@@ -94,39 +84,19 @@ fn build_librdkafka() -> Result<PathBuf, Missing> {
     let source = crate_folder("rdkafka-sys").join("librdkafka/.");
     Ok(toolchain::cached("librdkafka", &source, |copy| {
         set_up(Command::new("cp").arg("-R").arg(&source).arg(copy));
-        let unneeded = [
-            "curl",
-            "gssapi",
-            "ssl",
-            "zstd",
-            "optimization",
-            "debug-symbols",
-        ];
+        let unneeded = ["curl", "gssapi", "ssl", "zstd", "optimization", "debug-symbols"];
         let flags = unneeded.map(|feature| format!("--disable-{feature}"));
-        set_up(
-            Command::new(copy.join("configure"))
-                .args(flags)
-                .current_dir(copy),
-        );
+        set_up(Command::new(copy.join("configure")).args(flags).current_dir(copy));
         set_up(Command::new(&make).args(["-j2", "libs"]).current_dir(copy));
-        set_up(
-            Command::new(&make)
-                .args(["-j2", "-C", "tests", "build"])
-                .current_dir(copy),
-        );
+        set_up(Command::new(&make).args(["-j2", "-C", "tests", "build"]).current_dir(copy));
     }))
 }
 
 fn crate_folder(name: &str) -> PathBuf {
     let mut cargo = Command::new("cargo");
-    cargo
-        .args(["metadata", "--locked", "--format-version=1"])
-        .current_dir(repo_path(""));
+    cargo.args(["metadata", "--locked", "--format-version=1"]).current_dir(repo_path(""));
     let metadata: Value = serde_json::from_str(&set_up(&mut cargo)).unwrap();
     let packages = metadata["packages"].as_array().unwrap();
-    let package = packages
-        .iter()
-        .find(|package| package["name"] == name)
-        .unwrap();
+    let package = packages.iter().find(|package| package["name"] == name).unwrap();
     Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("")
 }

@@ -44,19 +44,14 @@ fn clients_follow_advertise_to_mapped_ports() {
     }
 
     // Through an unmapped port, so only what is advertised can lead to a mapped one.
-    runs_both_stories(
-        &mut fencepost(),
-        &["--bootstrap-server", cluster.bootstrap()],
-    );
+    runs_both_stories(&mut fencepost(), &["--bootstrap-server", cluster.bootstrap()]);
     assert!(mapped.iter().any(|(_, used)| used.try_recv().is_ok()));
 }
 
 #[test]
 fn every_flag_of_serve_has_a_variable() {
     let help = run(fencepost().args(["serve", "--help"])).success();
-    let flags = help
-        .lines()
-        .filter_map(|line| line.strip_prefix("      --"));
+    let flags = help.lines().filter_map(|line| line.strip_prefix("      --"));
     let names: Vec<_> = flags.filter_map(|flag| flag.split(' ').next()).collect();
     assert!(names.contains(&"port"), "{help}");
     for name in names {

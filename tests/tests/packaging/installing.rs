@@ -51,9 +51,7 @@ fn cargo_installs_from_git() {
 #[ignore = "slow"]
 fn cargo_installs_the_packaged_crates() {
     let root = tempdir().unwrap();
-    build("cargo", |cargo| {
-        cargo.args(["package", "--workspace", "--allow-dirty", "--no-verify"])
-    });
+    build("cargo", |cargo| cargo.args(["package", "--workspace", "--allow-dirty", "--no-verify"]));
     let [core, broker] = ["fencepost-sim-core", "fencepost"].map(|name| {
         let archive = target().join(format!("package/{name}-{VERSION}.crate"));
         let mut tar = Command::new("tar");
@@ -103,9 +101,7 @@ fn assert_pip_installs(python: &Path, requirement: impl AsRef<OsStr>) {
     let folder = tempdir().unwrap();
     let venv = folder.path().join("venv");
     set_up(Command::new(python).args(["-m", "venv"]).arg(&venv));
-    build(venv.join("bin/pip"), |pip| {
-        pip.arg("install").arg(requirement)
-    });
+    build(venv.join("bin/pip"), |pip| pip.arg("install").arg(requirement));
     runs_both_stories(&mut Command::new(venv.join("bin/fencepost")), &[]);
 
     let test = r#"

@@ -19,19 +19,14 @@ fn node() -> Result<Command, Missing> {
 
 fn assert_passes(mut node: Command, tests: &str) {
     // Each of the tests in the file has waits of its own.
-    Process::spawn(node.arg(tests))
-        .wait_within(10 * PATIENCE)
-        .success();
+    Process::spawn(node.arg(tests)).wait_within(10 * PATIENCE).success();
 }
 
 #[test]
 fn the_committed_page_is_built_from_its_source() {
     let built = run(need!(toolchain::node("broker/ui")).arg("build.js")).success();
     let committed = fs::read_to_string(repo_path("broker/ui/page.html")).unwrap();
-    assert!(
-        built == committed,
-        "page.html is stale: run `npm run build` in broker/ui"
-    );
+    assert!(built == committed, "page.html is stale: run `npm run build` in broker/ui");
 }
 
 #[test]

@@ -19,10 +19,7 @@ fn put(batch: &mut [u8], at: usize, value: u32) {
 
 /// With its length and checksum put right, so that the broker has to look further.
 fn sealed(mut batch: Vec<u8>) -> Vec<u8> {
-    let (length, checksum) = (
-        batch.len() - 12,
-        crc_fast::crc32_iscsi(&batch[ATTRIBUTES..]),
-    );
+    let (length, checksum) = (batch.len() - 12, crc_fast::crc32_iscsi(&batch[ATTRIBUTES..]));
     put(&mut batch, LENGTH, length as u32);
     put(&mut batch, CRC, checksum);
     batch
@@ -51,17 +48,9 @@ fn malformed_batch_gets_kafkas_code() {
         ("long length", edited(|batch| put(batch, LENGTH, 5000)), 87),
         ("old magic", edited(|batch| batch[MAGIC] = 1), 87),
         ("unknown magic", edited(|batch| batch[MAGIC] = 3), 2),
-        (
-            "count",
-            sealed(edited(|batch| put(batch, RECORD_COUNT, 2))),
-            87,
-        ),
+        ("count", sealed(edited(|batch| put(batch, RECORD_COUNT, 2))), 87),
         ("huge count", sealed(edited(many_records)), 87),
-        (
-            "record size",
-            sealed(edited(|batch| batch[RECORDS] = 0x7e)),
-            87,
-        ),
+        ("record size", sealed(edited(|batch| batch[RECORDS] = 0x7e)), 87),
     ];
     for (what, batch, code) in batches {
         assert_eq!(broker.connect().produce(batch), code, "{what}");
@@ -69,9 +58,7 @@ fn malformed_batch_gets_kafkas_code() {
     }
     for compression in Compression::ALL {
         assert_ne!(
-            broker
-                .connect()
-                .produce(with_body(compression, b"neither compressed nor a record")),
+            broker.connect().produce(with_body(compression, b"neither compressed nor a record")),
             0
         );
         broker.assert_healthy();
@@ -81,18 +68,10 @@ fn malformed_batch_gets_kafkas_code() {
 #[test]
 fn batch_that_expands_to_gigabytes_is_too_large() {
     let broker = &mut Broker::start(&["message.max.bytes=16000000"]);
-    let repeated = |compression| {
-        with_body(
-            compression,
-            &zeros(1 << 20, compression)[RECORDS..].repeat(4096),
-        )
-    };
+    let repeated =
+        |compression| with_body(compression, &zeros(1 << 20, compression)[RECORDS..].repeat(4096));
     let claims_4_gib = with_body(Compression::Snappy, b"\xff\xff\xff\xff\x0f");
-    for bomb in [
-        repeated(Compression::Zstd),
-        repeated(Compression::Gzip),
-        claims_4_gib,
-    ] {
+    for bomb in [repeated(Compression::Zstd), repeated(Compression::Gzip), claims_4_gib] {
         assert_eq!(broker.connect().produce(bomb), 10);
         broker.assert_healthy();
     }

@@ -11,9 +11,7 @@ use crate::wire::{Connection, encode, text, zeros};
 
 fn fetch_everything() -> Vec<u8> {
     let partition = FetchPartition::default().with_partition_max_bytes(i32::MAX);
-    let topic = FetchTopic::default()
-        .with_topic(text("abused"))
-        .with_partitions(vec![partition]);
+    let topic = FetchTopic::default().with_topic(text("abused")).with_partitions(vec![partition]);
     encode(
         12,
         &FetchRequest::default()
@@ -27,9 +25,7 @@ fn crowd(broker: &Broker, size: usize, first_bytes: &[u8]) -> Vec<Connection> {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, most.min(16_384), most).unwrap();
     let mut connections: Vec<_> = (0..size).map(|_| broker.connect()).collect();
-    connections
-        .iter_mut()
-        .for_each(|connection| connection.send(first_bytes));
+    connections.iter_mut().for_each(|connection| connection.send(first_bytes));
     connections
 }
 
@@ -39,25 +35,15 @@ fn one_record_wakes_2000_waiting_connections() {
     let mut waiting = crowd(broker, 2000, &fetch_everything());
     broker.assert_healthy();
     assert_eq!(broker.connect().produce(zeros(1000, Compression::None)), 0);
-    assert!(
-        waiting
-            .iter_mut()
-            .all(|connection| connection.receive().unwrap().len() > 1000)
-    );
+    assert!(waiting.iter_mut().all(|connection| connection.receive().unwrap().len() > 1000));
 }
 
 /// Answering all of this at once would take 200 GB.
 #[test]
 fn clients_that_never_read_their_replies_delay_nobody() {
     let broker = &mut Broker::start(&[]);
-    (0..20).for_each(|_| {
-        assert_eq!(
-            broker
-                .connect()
-                .produce(zeros(1_000_000, Compression::None)),
-            0
-        )
-    });
+    (0..20)
+        .for_each(|_| assert_eq!(broker.connect().produce(zeros(1_000_000, Compression::None)), 0));
     let mut deaf = crowd(broker, 100, &fetch_everything().repeat(100));
     broker.assert_healthy();
     assert!(deaf[99].receive().unwrap().len() > 20_000_000);
@@ -69,11 +55,7 @@ fn clients_that_stop_in_the_middle_of_a_frame_hold_bounded_memory() {
     let produce_of_100_mb = b"\x06\0\0\0\0\0";
     let _promisers = crowd(broker, 1000, produce_of_100_mb);
     broker.assert_healthy();
-    let _stallers = crowd(
-        broker,
-        30,
-        &[produce_of_100_mb, &vec![0; 40 << 20][..]].concat(),
-    );
+    let _stallers = crowd(broker, 30, &[produce_of_100_mb, &vec![0; 40 << 20][..]].concat());
     broker.assert_logged("unfinished frames");
     broker.assert_healthy();
 }
@@ -86,9 +68,6 @@ fn running_out_of_file_descriptors_is_survived() {
     broker.assert_healthy();
     drop(too_many);
     wait_until("room for a connection", || {
-        broker
-            .connect()
-            .call(0, &ApiVersionsRequest::default())
-            .is_some()
+        broker.connect().call(0, &ApiVersionsRequest::default()).is_some()
     });
 }

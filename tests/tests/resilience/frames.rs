@@ -15,18 +15,9 @@ fn impossible_frame_closes_its_connection_and_is_named_in_the_log() {
         (b"\x80\0\0\0", "size is negative"),
         (b"\x7f\xff\xff\xff", "socket.request.max.bytes"),
         (b"\x01\0\0\0\0\x03", "fencepost.max.request.bytes"),
-        (
-            b"\0\0\0\x0a\x7f\0\0\0\0\0\0\0\xff\xff",
-            "API key 32512 is not supported",
-        ),
-        (
-            b"\0\0\0\x0a\0\x1d\0\x01\0\0\0\0\xff\xff",
-            "DescribeAcls is not supported",
-        ),
-        (
-            b"\0\0\0\x0a\0\0\0\x02\0\0\0\0\xff\xff",
-            "Produce v2 is not supported",
-        ),
+        (b"\0\0\0\x0a\x7f\0\0\0\0\0\0\0\xff\xff", "API key 32512 is not supported"),
+        (b"\0\0\0\x0a\0\x1d\0\x01\0\0\0\0\xff\xff", "DescribeAcls is not supported"),
+        (b"\0\0\0\x0a\0\0\0\x02\0\0\0\0\xff\xff", "Produce v2 is not supported"),
     ];
     for (frame, words) in frames {
         let mut connection = broker.connect();
@@ -47,9 +38,8 @@ fn every_length_in_every_request_may_be_inflated() {
         for version in
             (row.min..=row.max).filter(|version| full() || [row.min, row.max].contains(version))
         {
-            let mut requests: Vec<_> = (0..9)
-                .map(|_| invent(&mut random, row.api, version))
-                .collect();
+            let mut requests: Vec<_> =
+                (0..9).map(|_| invent(&mut random, row.api, version)).collect();
             requests.sort_by_key(|request| request.frame.len());
             let request = &requests[6];
             if let Some(reply) = broker.connect().send_last(&framed(&request.frame)) {

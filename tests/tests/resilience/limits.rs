@@ -50,25 +50,15 @@ fn large_valid_requests_work() {
 
     let headers = vec![("same".into(), None); 100_000];
     assert_eq!(
-        connection.produce(batch_of(
-            Record {
-                headers,
-                ..Record::default()
-            },
-            Compression::Lz4
-        )),
+        connection.produce(batch_of(Record { headers, ..Record::default() }, Compression::Lz4)),
         0
     );
-    assert_eq!(
-        [249, 250].map(|length| create_topic(broker, &"n".repeat(length), 1)),
-        [0, 17]
-    );
+    assert_eq!([249, 250].map(|length| create_topic(broker, &"n".repeat(length), 1)), [0, 17]);
 
     let mut init = InitProducerIdRequest::default()
         .with_transactional_id(Some(text("i".repeat(32_767))))
         .with_transaction_timeout_ms(1);
-    init.unknown_tagged_fields
-        .insert(50_000, vec![0xff; 300].into());
+    init.unknown_tagged_fields.insert(50_000, vec![0xff; 300].into());
     assert_eq!(connection.call(5, &init).unwrap().error_code, 0);
     broker.assert_healthy();
 }
@@ -108,10 +98,7 @@ fn connections_past_the_limit_are_closed() {
         .iter_mut()
         .filter_map(|connection| connection.call(0, &ApiVersionsRequest::default()))
         .count();
-    assert!(
-        (10..20).contains(&served),
-        "{served} were served beside the healthy client"
-    );
+    assert!((10..20).contains(&served), "{served} were served beside the healthy client");
     broker.assert_logged("max.connections");
     broker.assert_healthy();
 }

@@ -25,9 +25,7 @@ enum Told {
 
 fn config(kafka: &Server) -> ClientConfig {
     let mut config = ClientConfig::new();
-    config
-        .set("bootstrap.servers", kafka.bootstrap_servers())
-        .set("linger.ms", "0");
+    config.set("bootstrap.servers", kafka.bootstrap_servers()).set("linger.ms", "0");
     config
         .set("retry.backoff.ms", "10")
         .set("reconnect.backoff.ms", "10")
@@ -47,19 +45,12 @@ impl<'a> Worker<'a> {
     fn new(kafka: &'a Server, number: usize) -> Self {
         let name = format!("worker-{number}");
         let consumer = config(kafka).set("group.id", &name).create().unwrap();
-        Self {
-            kafka,
-            name,
-            consumer,
-            random: fastrand::Rng::with_seed(number as u64),
-        }
+        Self { kafka, name, consumer, random: fastrand::Rng::with_seed(number as u64) }
     }
 
     fn take_the_id(&self) -> BaseProducer {
-        let producer: BaseProducer = config(self.kafka)
-            .set("transactional.id", &self.name)
-            .create()
-            .unwrap();
+        let producer: BaseProducer =
+            config(self.kafka).set("transactional.id", &self.name).create().unwrap();
         producer.init_transactions(PATIENCE).unwrap();
         producer
     }
@@ -88,10 +79,8 @@ impl<'a> Worker<'a> {
         producer.begin_transaction()?;
         let value = number.to_string();
         for partition in 0..PARTITIONS {
-            let record = BaseRecord::to("output")
-                .partition(partition)
-                .key(&self.name)
-                .payload(&value);
+            let record =
+                BaseRecord::to("output").partition(partition).key(&self.name).payload(&value);
             producer.send(record).map_err(|(error, _)| error)?;
         }
         let mut offsets = TopicPartitionList::new();
@@ -122,27 +111,19 @@ fn read_committed(kafka: &Server, partition: i32) -> BTreeMap<String, Vec<i64>> 
         .create()
         .unwrap();
     let mut assignment = TopicPartitionList::new();
-    assignment
-        .add_partition_offset("output", partition, Offset::Beginning)
-        .unwrap();
+    assignment.add_partition_offset("output", partition, Offset::Beginning).unwrap();
     consumer.assign(&assignment).unwrap();
     let mut seen: BTreeMap<String, Vec<i64>> = BTreeMap::new();
     while let Ok(record) = consumer.poll(PATIENCE).expect("the end of the partition") {
         let text = |bytes: Option<&[u8]>| str::from_utf8(bytes.unwrap()).unwrap().to_owned();
-        seen.entry(text(record.key()))
-            .or_default()
-            .push(text(record.payload()).parse().unwrap());
+        seen.entry(text(record.key())).or_default().push(text(record.payload()).parse().unwrap());
     }
     seen
 }
 
 #[test]
 fn every_acknowledged_commit_is_seen_once_in_order_and_agrees_with_its_offset() {
-    let kafka = &Server::builder()
-        .topic("output", PARTITIONS)
-        .seed(1)
-        .start()
-        .unwrap();
+    let kafka = &Server::builder().topic("output", PARTITIONS).seed(1).start().unwrap();
     // Replies only: these clients speak version 1, where a late request may tear a transaction.
     kafka
         .add_fault(
@@ -158,28 +139,16 @@ fn every_acknowledged_commit_is_seen_once_in_order_and_agrees_with_its_offset() 
         let workers: Vec<_> = (0..WORKERS)
             .map(|number| scope.spawn(move || Worker::new(kafka, number).work(transactions)))
             .collect();
-        workers
-            .into_iter()
-            .map(|worker| worker.join().unwrap())
-            .collect()
+        workers.into_iter().map(|worker| worker.join().unwrap()).collect()
     });
     wait_until("every transaction to end", || {
-        kafka
-            .state()
-            .unwrap()
-            .partitions
-            .iter()
-            .all(|p| p.last_stable_offset == p.log_end)
+        kafka.state().unwrap().partitions.iter().all(|p| p.last_stable_offset == p.log_end)
     });
 
     let state = kafka.state().unwrap();
     let seen = read_committed(kafka, 0);
     (1..PARTITIONS).for_each(|partition| {
-        assert_eq!(
-            read_committed(kafka, partition),
-            seen,
-            "a transaction is torn"
-        )
+        assert_eq!(read_committed(kafka, partition), seen, "a transaction is torn")
     });
     for (number, told) in told.iter().enumerate() {
         let name = format!("worker-{number}");
@@ -187,21 +156,13 @@ fn every_acknowledged_commit_is_seen_once_in_order_and_agrees_with_its_offset() 
             Told::Unknown => seen[&name].contains(number),
             told => told == Told::Committed,
         };
-        assert_eq!(
-            seen[&name],
-            (0..transactions).filter(stood).collect::<Vec<_>>(),
-            "{name}"
-        );
+        assert_eq!(seen[&name], (0..transactions).filter(stood).collect::<Vec<_>>(), "{name}");
         let offset = state
             .offsets
             .iter()
             .find(|offset| *offset.group == name)
             .and_then(|offset| offset.committed);
-        assert_eq!(
-            offset.map(|offset| offset.0),
-            seen[&name].last().copied(),
-            "{name}"
-        );
+        assert_eq!(offset.map(|offset| offset.0), seen[&name].last().copied(), "{name}");
     }
     assert!(state.faults[0].fired > 0);
 }

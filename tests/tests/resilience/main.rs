@@ -44,16 +44,10 @@ impl Broker {
         let ready: Value = serde_json::from_str(&process.line()).unwrap();
         let address = ready["bootstrap"].as_str().unwrap().to_owned();
         let mut config = ClientConfig::new();
-        config
-            .set("bootstrap.servers", &address)
-            .set("transactional.id", "healthy");
+        config.set("bootstrap.servers", &address).set("transactional.id", "healthy");
         let producer: BaseProducer = config.create().unwrap();
         producer.init_transactions(PATIENCE).unwrap();
-        let mut broker = Self {
-            process,
-            address,
-            producer,
-        };
+        let mut broker = Self { process, address, producer };
         broker.assert_healthy();
         broker
     }
@@ -66,15 +60,9 @@ impl Broker {
     fn assert_healthy(&mut self) {
         self.process.assert_running();
         self.producer.begin_transaction().unwrap();
-        self.producer
-            .send(BaseRecord::<(), _>::to("healthy").payload("ok"))
-            .unwrap();
+        self.producer.send(BaseRecord::<(), _>::to("healthy").payload("ok")).unwrap();
         self.producer.commit_transaction(PATIENCE).unwrap();
-        assert!(
-            !self.process.stderr().contains("panicked"),
-            "{}",
-            self.process.stderr()
-        );
+        assert!(!self.process.stderr().contains("panicked"), "{}", self.process.stderr());
     }
 
     #[track_caller]

@@ -21,36 +21,21 @@ pub fn framed(request: &[u8]) -> Vec<u8> {
 }
 
 pub fn encode<R: Request>(version: i16, request: &R) -> Vec<u8> {
-    let header = RequestHeader::default()
-        .with_request_api_key(R::KEY)
-        .with_request_api_version(version);
+    let header =
+        RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
     let mut bytes = Vec::new();
-    header
-        .encode(&mut bytes, R::header_version(version))
-        .unwrap();
+    header.encode(&mut bytes, R::header_version(version)).unwrap();
     request.encode(&mut bytes, version).unwrap();
     framed(&bytes)
 }
 
 pub fn batch_of(record: Record, compression: Compression) -> Vec<u8> {
-    BatchBuilder {
-        compression,
-        ..BatchBuilder::default()
-    }
-    .build(&[record])
-    .bytes()
-    .to_vec()
+    BatchBuilder { compression, ..BatchBuilder::default() }.build(&[record]).bytes().to_vec()
 }
 
 /// One record of this many zeros.
 pub fn zeros(size: usize, compression: Compression) -> Vec<u8> {
-    batch_of(
-        Record {
-            value: Some(vec![0; size].into()),
-            ..Record::default()
-        },
-        compression,
-    )
+    batch_of(Record { value: Some(vec![0; size].into()), ..Record::default() }, compression)
 }
 
 impl Connection {
@@ -98,12 +83,9 @@ impl Connection {
     /// To `abused:0`. Returns the error code.
     pub fn produce(&mut self, batch: Vec<u8>) -> i16 {
         let data = PartitionProduceData::default().with_records(Some(batch.into()));
-        let topic = TopicProduceData::default()
-            .with_name(text("abused"))
-            .with_partition_data(vec![data]);
-        let request = ProduceRequest::default()
-            .with_acks(-1)
-            .with_topic_data(vec![topic]);
+        let topic =
+            TopicProduceData::default().with_name(text("abused")).with_partition_data(vec![data]);
+        let request = ProduceRequest::default().with_acks(-1).with_topic_data(vec![topic]);
         self.call(11, &request).unwrap().responses[0].partition_responses[0].error_code
     }
 }

@@ -18,16 +18,9 @@ fn act(
     duties: &[&str],
     is_over: &AtomicBool,
 ) -> KafkaResult<()> {
-    let level = if actor == "ru" {
-        "read_uncommitted"
-    } else {
-        "read_committed"
-    };
-    let consumer: BaseConsumer = config
-        .clone()
-        .set("group.id", "mine")
-        .set("isolation.level", level)
-        .create()?;
+    let level = if actor == "ru" { "read_uncommitted" } else { "read_committed" };
+    let consumer: BaseConsumer =
+        config.clone().set("group.id", "mine").set("isolation.level", level).create()?;
     if duties == ["read"] {
         consumer.subscribe(&["my-topic"])?;
         while !is_over.load(Ordering::Relaxed) {
@@ -35,9 +28,7 @@ fn act(
         }
         return Ok(());
     }
-    let producer: BaseProducer = config
-        .set("transactional.id", format!("my-{actor}"))
-        .create()?;
+    let producer: BaseProducer = config.set("transactional.id", format!("my-{actor}")).create()?;
     let mut is_open = false;
     for &duty in duties {
         if duty != "init" && !is_open {
@@ -72,30 +63,16 @@ fn act(
 
 /// With no command, so that the address has to be read from what is printed.
 fn play(scenario: &str, actor: &str, duties: &[&str]) {
-    let process = Process::spawn(&mut fencepost_run(&format!(
-        "{scenario} --actor {actor} --timeout 2m"
-    )));
+    let process =
+        Process::spawn(&mut fencepost_run(&format!("{scenario} --actor {actor} --timeout 2m")));
     let address = wait_for("the address", || {
-        Some(
-            process
-                .stderr()
-                .split_once("bootstrap.servers=")?
-                .1
-                .split_once('\n')?
-                .0
-                .to_owned(),
-        )
+        Some(process.stderr().split_once("bootstrap.servers=")?.1.split_once('\n')?.0.to_owned())
     });
     let is_over = AtomicBool::new(false);
     thread::scope(|scope| {
         // The program's own fate is not the verdict.
         scope.spawn(|| {
-            act(
-                ClientConfig::new().set("bootstrap.servers", &address),
-                actor,
-                duties,
-                &is_over,
-            )
+            act(ClientConfig::new().set("bootstrap.servers", &address), actor, duties, &is_over)
         });
         let finished = process.wait();
         is_over.store(true, Ordering::Relaxed);
@@ -109,18 +86,10 @@ fn every_actor_that_is_listed_as_playable_can_be_played() {
     thread::scope(|scope| {
         for entry in &catalogue {
             for role in entry["playable"].as_array().unwrap() {
-                let duties: Vec<_> = role["does"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .flat_map(|it| it.as_str())
-                    .collect();
+                let duties: Vec<_> =
+                    role["does"].as_array().unwrap().iter().flat_map(|it| it.as_str()).collect();
                 scope.spawn(move || {
-                    play(
-                        entry["name"].as_str().unwrap(),
-                        role["actor"].as_str().unwrap(),
-                        &duties,
-                    )
+                    play(entry["name"].as_str().unwrap(), role["actor"].as_str().unwrap(), &duties)
                 });
             }
         }
@@ -132,11 +101,8 @@ fn a_program_that_exits_at_once_fails_the_story() {
     let finished =
         run(fencepost_run("eos-fencing --actor tx-zombie -- sh -c")
             .arg("echo at {bootstrap}; exit 3"));
-    let parts = [
-        "at 127.0.0.1:",
-        "expected: initTransactions()",
-        "(exit status: 3); it never connected",
-    ];
+    let parts =
+        ["at 127.0.0.1:", "expected: initTransactions()", "(exit status: 3); it never connected"];
     assert_ends(&finished, 1, &parts);
 }
 
@@ -144,13 +110,11 @@ fn a_program_that_exits_at_once_fails_the_story() {
 fn leaves_no_process(timeout: &str, end: impl FnOnce(Process)) {
     let file = tempfile::NamedTempFile::new().unwrap();
     let script = format!("sleep 600 & echo $! > {}; wait", file.path().display());
-    let mut command = fencepost_run(&format!(
-        "eos-fencing --actor eos --timeout {timeout} -- sh -c"
-    ));
+    let mut command =
+        fencepost_run(&format!("eos-fencing --actor eos --timeout {timeout} -- sh -c"));
     let process = Process::spawn(command.arg(script));
-    let child: u32 = wait_for("the child's id", || {
-        fs::read_to_string(&file).ok()?.trim().parse().ok()
-    });
+    let child: u32 =
+        wait_for("the child's id", || fs::read_to_string(&file).ok()?.trim().parse().ok());
     end(process);
     wait_until("the child to end", || {
         let state =
@@ -162,11 +126,7 @@ fn leaves_no_process(timeout: &str, end: impl FnOnce(Process)) {
 #[test]
 fn a_program_that_never_connects_is_stopped_with_its_children() {
     leaves_no_process("2s", |process| {
-        assert_ends(
-            &process.wait(),
-            1,
-            &["expected: a fetch", "it never connected"],
-        )
+        assert_ends(&process.wait(), 1, &["expected: a fetch", "it never connected"])
     });
 }
 

@@ -16,32 +16,20 @@ fn catalogue_holds_on_kafka(nodes: u16, version: u16) {
             kafka.bootstrap()
         )))
     };
-    let portable: Vec<_> = catalogue()
-        .into_iter()
-        .filter(|it| it["any_broker"] == true)
-        .collect();
+    let portable: Vec<_> = catalogue().into_iter().filter(|it| it["any_broker"] == true).collect();
     assert!(portable.len() > 4);
     // The stories go first, and warm the broker up for those with short timeouts.
     for group in [&portable[..4], &portable[4..]] {
         for process in group.iter().map(start).collect::<Vec<_>>() {
             let finished = process.wait();
             assert_ends(&finished, 0, &[&format!("transaction.version {version})")]);
-            assert!(
-                !finished.stdout.contains("may be left"),
-                "{}",
-                finished.stdout
-            );
+            assert!(!finished.stdout.contains("may be left"), "{}", finished.stdout);
         }
     }
     let client: BaseConsumer = kafka.client_config().create().unwrap();
     wait_until("every topic of the runs to be deleted", || {
-        let metadata = client
-            .fetch_metadata(None, fencepost_tests::PATIENCE)
-            .unwrap();
-        metadata
-            .topics()
-            .iter()
-            .all(|topic| !topic.name().starts_with("fencepost-"))
+        let metadata = client.fetch_metadata(None, fencepost_tests::PATIENCE).unwrap();
+        metadata.topics().iter().all(|topic| !topic.name().starts_with("fencepost-"))
     });
 }
 
@@ -61,19 +49,11 @@ fn both_stories_fail_on_librdkafkas_mock_at_the_first_record_that_it_wrongly_sho
     for (story, parts) in [
         (
             "eos-fencing",
-            [
-                "FAILED in step 3",
-                "the records that eos sees",
-                r#"actual:   "order-1""#,
-            ],
+            ["FAILED in step 3", "the records that eos sees", r#"actual:   "order-1""#],
         ),
         (
             "concurrent-txn-lso",
-            [
-                "FAILED in step 2",
-                "the records that rc sees",
-                r#"actual:   "a""#,
-            ],
+            ["FAILED in step 2", "the records that rc sees", r#"actual:   "a""#],
         ),
     ] {
         let call = format!("{story} --bootstrap-server {}", mock.bootstrap_servers());

@@ -17,53 +17,27 @@ fn producer() -> Command {
         return Command::new(binary);
     }
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "run",
-        "-q",
-        "-p",
-        "fencepost-tests",
-        "--example",
-        "producer",
-    ]);
+    cargo.args(["run", "-q", "-p", "fencepost-tests", "--example", "producer"]);
     cargo
 }
 
 #[test]
 fn the_rust_producer_commits_behind_an_open_transaction() {
-    let parts = [
-        "writes to shipments:0, from offset 1",
-        "ended by itself (exit status: 0)",
-    ];
-    assert_ends(
-        &play("concurrent-txn-lso --actor tx-b", &producer()),
-        0,
-        &parts,
-    );
+    let parts = ["writes to shipments:0, from offset 1", "ended by itself (exit status: 0)"];
+    assert_ends(&play("concurrent-txn-lso --actor tx-b", &producer()), 0, &parts);
 }
 
 #[test]
 fn the_rust_producer_is_really_fenced_and_its_own_failure_is_not_the_verdict() {
     let parts = ["is fenced", "fenced by a newer instance", "exit status: 1"];
-    assert_ends(
-        &play("eos-fencing --actor tx-zombie", &producer()),
-        0,
-        &parts,
-    );
+    assert_ends(&play("eos-fencing --actor tx-zombie", &producer()), 0, &parts);
 }
 
 #[test]
 fn a_program_that_does_something_else_is_told_what_was_awaited() {
     let parts = ["expected: abortTransaction() as tx-a", "it commits instead"];
-    assert_ends(
-        &play("concurrent-txn-lso-abort --actor tx-a", &producer()),
-        1,
-        &parts,
-    );
-    let parts = [
-        "FAILED in step 5",
-        "ended early (exit status: 0)",
-        "EndTxn (commit) as shipping",
-    ];
+    assert_ends(&play("concurrent-txn-lso-abort --actor tx-a", &producer()), 1, &parts);
+    let parts = ["FAILED in step 5", "ended early (exit status: 0)", "EndTxn (commit) as shipping"];
     assert_ends(&play("eos-fencing --actor tx", &producer()), 1, &parts);
 }
 
@@ -71,11 +45,7 @@ fn a_program_that_does_something_else_is_told_what_was_awaited() {
 fn the_python_consumer_passes_as_rc_only_at_the_right_isolation_level() {
     let mut consumer = Command::new(need!(toolchain::python()));
     consumer.arg(repo_path("examples/actors/consumer.py"));
-    let parts = [
-        "read b'a' at offset 0",
-        "read b'b' at offset 1",
-        "was stopped",
-    ];
+    let parts = ["read b'a' at offset 0", "read b'b' at offset 1", "was stopped"];
     assert_ends(&play("concurrent-txn-lso --actor rc", &consumer), 0, &parts);
     consumer.arg("read_uncommitted");
     let parts = ["FAILED in step 2", "your program, at read_uncommitted"];
@@ -87,11 +57,7 @@ fn the_java_service_is_fenced_as_the_zombie() {
     let service = need!(toolchain::java("examples/actors/java", &[])).command("Service");
     let finished = play("eos-fencing --actor tx-zombie --input payments", &service);
     assert_ends(&finished, 0, &["initializes as receipts-1", "is fenced"]);
-    assert!(
-        !finished.stdout.contains(" receipts\n"),
-        "{}",
-        finished.stdout
-    );
+    assert!(!finished.stdout.contains(" receipts\n"), "{}", finished.stdout);
 }
 
 #[test]

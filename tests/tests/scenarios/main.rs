@@ -25,8 +25,5 @@ fn fencepost_run(arguments: &str) -> Command {
 fn assert_ends(finished: &Finished, status: i32, parts: &[&str]) {
     let output = format!("{}\n{}", finished.stdout, finished.stderr);
     assert_eq!(finished.status.code(), Some(status), "{output}");
-    assert!(
-        parts.iter().all(|part| output.contains(part)),
-        "no {parts:?} in:\n{output}"
-    );
+    assert!(parts.iter().all(|part| output.contains(part)), "no {parts:?} in:\n{output}");
 }

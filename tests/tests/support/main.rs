@@ -16,12 +16,7 @@ fn shell(script: &str) -> Command {
 fn dropping_a_process_ends_its_descendants() {
     let mut parent = Process::spawn(&mut shell("sleep 1000 & echo $!; wait"));
     let state = format!("ps -o stat= -p {}", parent.line());
-    let is_alive = || {
-        run(&mut shell(&state))
-            .stdout
-            .trim()
-            .starts_with(['R', 'S', 'D'])
-    };
+    let is_alive = || run(&mut shell(&state)).stdout.trim().starts_with(['R', 'S', 'D']);
     assert!(is_alive());
     drop(parent);
     wait_until("the descendant to end", || !is_alive());

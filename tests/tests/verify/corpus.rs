@@ -18,25 +18,16 @@ fn holds(program: Program, switches: &str) {
 /// A quick run tries only `case`, which is known to expose the mistake. A full one is not told.
 fn is_caught(program: Program, switches: &str, case: &str, cause: &str) {
     let app = need!(program.command(switches));
-    let flags = if full() {
-        ["--jobs", jobs(program)]
-    } else {
-        ["--case", case]
-    };
+    let flags = if full() { ["--jobs", jobs(program)] } else { ["--case", case] };
     let report = report(&flags, &app, 1);
     let cases = report["cases"].as_array().unwrap().iter();
-    let causes: BTreeSet<_> = cases
-        .filter_map(|case| case["violation"]["cause"]["id"].as_str())
-        .collect();
+    let causes: BTreeSet<_> =
+        cases.filter_map(|case| case["violation"]["cause"]["id"].as_str()).collect();
     assert_eq!(causes, [cause].into(), "{report}");
 }
 
 fn jobs(program: Program) -> &'static str {
-    if matches!(program, Java | Streams) {
-        "2"
-    } else {
-        "4"
-    }
+    if matches!(program, Java | Streams) { "2" } else { "4" }
 }
 
 macro_rules! tests {

@@ -29,17 +29,15 @@ impl Program {
             command
         };
         let mut command = match self {
-            Self::Python => with_script(
-                Command::new(toolchain::python()?),
-                "tests/apps/python/app.py",
-            ),
+            Self::Python => {
+                with_script(Command::new(toolchain::python()?), "tests/apps/python/app.py")
+            }
             Self::Java => toolchain::java("tests/apps/java", &[])?.command("Billing"),
             Self::Streams => toolchain::java("tests/apps/java", &[])?.command("Totals"),
             Self::Go => Command::new(toolchain::go("tests/apps/go", ".")?),
-            Self::Node => with_script(
-                toolchain::node("tests/apps/node")?,
-                "tests/apps/node/app.js",
-            ),
+            Self::Node => {
+                with_script(toolchain::node("tests/apps/node")?, "tests/apps/node/app.js")
+            }
         };
         command.args(switches.split_whitespace());
         Ok(command)
@@ -48,9 +46,7 @@ impl Program {
 
 fn verify_command(flags: &[&str], app: &Command) -> Command {
     let mut verify = fencepost();
-    verify
-        .args(["verify", "--input", "orders", "--output", "invoices"])
-        .args(flags);
+    verify.args(["verify", "--input", "orders", "--output", "invoices"]).args(flags);
     verify.arg("--").arg(app.get_program()).args(app.get_args());
     verify
 }
@@ -63,12 +59,6 @@ fn verify(flags: &[&str], app: &Command) -> Finished {
 #[track_caller]
 fn report(flags: &[&str], app: &Command, status: i32) -> Value {
     let finished = verify(&[flags, &["--json"]].concat(), app);
-    assert_eq!(
-        finished.status.code(),
-        Some(status),
-        "{}{}",
-        finished.stderr,
-        finished.stdout
-    );
+    assert_eq!(finished.status.code(), Some(status), "{}{}", finished.stderr, finished.stdout);
     serde_json::from_str(&finished.stdout).unwrap()
 }

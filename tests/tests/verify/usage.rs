@@ -45,52 +45,16 @@ fn the_example_is_caught_by_a_command_that_can_be_rerun_and_holds_once_fixed() {
     let mut app = Command::new(need!(toolchain::python()));
     app.arg(repo_path("examples/verify/billing.py"));
 
-    let caught = verify(
-        &[
-            "--case",
-            "refused-offsets",
-            "--junit",
-            &junit,
-            "--html",
-            &html,
-        ],
-        &app,
-    );
+    let caught = verify(&["--case", "refused-offsets", "--junit", &junit, "--html", &html], &app);
     assert_eq!(caught.status.code(), Some(1), "{caught:?}");
-    assert_has(
-        &caught.stdout,
-        &[
-            "lost: key ",
-            "on TxnOffsetCommit",
-            "no rewind",
-            "seek every",
-        ],
-    );
-    assert_has(
-        &fs::read_to_string(junit).unwrap(),
-        &["refused-offsets", "<failure", "no rewind"],
-    );
-    assert_has(
-        &fs::read_to_string(html).unwrap(),
-        &["The fault fires", "no rewind"],
-    );
+    assert_has(&caught.stdout, &["lost: key ", "on TxnOffsetCommit", "no rewind", "seek every"]);
+    assert_has(&fs::read_to_string(junit).unwrap(), &["refused-offsets", "<failure", "no rewind"]);
+    assert_has(&fs::read_to_string(html).unwrap(), &["The fault fires", "no rewind"]);
 
-    let rerun = caught
-        .stdout
-        .lines()
-        .find_map(|line| line.trim().strip_prefix("Rerun"))
-        .unwrap();
-    let fixed = Process::spawn(&mut shell(&format!("{rerun} --fixed")))
-        .wait_within(LIMIT)
-        .success();
-    assert_has(
-        &fixed,
-        &[
-            "held (faults fired: 1;",
-            "effects outside Kafka",
-            "Only 1 of the",
-        ],
-    );
+    let rerun = caught.stdout.lines().find_map(|line| line.trim().strip_prefix("Rerun")).unwrap();
+    let fixed =
+        Process::spawn(&mut shell(&format!("{rerun} --fixed"))).wait_within(LIMIT).success();
+    assert_has(&fixed, &["held (faults fired: 1;", "effects outside Kafka", "Only 1 of the"]);
 }
 
 #[test]
@@ -98,12 +62,7 @@ fn the_users_own_records_are_the_input() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let line = |n| format!("{{\"key\":\"c{n}\",\"value\":{{\"sku\":\"\\u001b{n}\"}}}}\r\n");
     fs::write(&file, (0..16).map(line).collect::<String>()).unwrap();
-    let flags = [
-        "--records",
-        file.path().to_str().unwrap(),
-        "--case",
-        "crash-after-write",
-    ];
+    let flags = ["--records", file.path().to_str().unwrap(), "--case", "crash-after-write"];
     let report = report(&flags, &need!(Go.command("at-least-once")), 1);
     let record = &report["cases"][0]["violation"]["records"][0];
     assert_eq!(record["problem"], "duplicated");
@@ -114,13 +73,8 @@ fn the_users_own_records_are_the_input() {
 fn an_app_with_a_fixed_address_is_judged_even_beside_its_zombie() {
     // The brokers take three ports in a row. These lie below those that the system hands out.
     let is_free = |port: &u16| (0..3).all(|n| TcpListener::bind(("127.0.0.1", port + n)).is_ok());
-    let port = std::iter::repeat_with(|| fastrand::u16(25_000..25_990))
-        .find(is_free)
-        .unwrap();
-    let app = after(
-        &format!("KAFKA_BOOTSTRAP_SERVERS=127.0.0.1:{port}"),
-        &need!(Go.command("")),
-    );
+    let port = std::iter::repeat_with(|| fastrand::u16(25_000..25_990)).find(is_free).unwrap();
+    let app = after(&format!("KAFKA_BOOTSTRAP_SERVERS=127.0.0.1:{port}"), &need!(Go.command("")));
     let report = report(&["--port", &port.to_string(), "--case", "zombie"], &app, 0);
     assert_eq!(report["faults_fired"], 1);
 }
@@ -133,42 +87,24 @@ fn each_run_has_its_own_folder_which_survives_a_restart_and_is_then_removed() {
          echo {{tmp}} $(ls {{tmp}}) >> {}; touch {{tmp}}/state",
         file.path().display()
     );
-    report(
-        &["--case", "crash-after-commit"],
-        &after(&prelude, &need!(Go.command(""))),
-        0,
-    );
+    report(&["--case", "crash-after-commit"], &after(&prelude, &need!(Go.command(""))), 0);
     let starts = fs::read_to_string(file).unwrap();
     let starts: Vec<_> = starts.lines().collect();
-    let [first, second, case, restarted] = starts[..] else {
-        panic!("{starts:?}")
-    };
+    let [first, second, case, restarted] = starts[..] else { panic!("{starts:?}") };
     assert_eq!(restarted, format!("{case} state"));
     assert!(first != second && second != case);
-    assert!(
-        [first, second, case]
-            .iter()
-            .all(|folder| !fs::exists(folder).unwrap())
-    );
+    assert!([first, second, case].iter().all(|folder| !fs::exists(folder).unwrap()));
 }
 
 #[test]
 fn a_command_that_cannot_start_is_named() {
-    assert_unjudged(
-        &[],
-        &Command::new("no-such-app"),
-        &["cannot start \"no-such-app\""],
-    );
+    assert_unjudged(&[], &Command::new("no-such-app"), &["cannot start \"no-such-app\""]);
 }
 
 #[test]
 fn an_app_that_ends_early_is_not_judged_and_its_log_stays_text() {
     let app = shell(r"printf 'no \033[2Jconfig\n' >&2; exit 3");
-    assert_unjudged(
-        &[],
-        &app,
-        &["before it connected", "status: 3", r"no \u{1b}[2Jconfig"],
-    );
+    assert_unjudged(&[], &app, &["before it connected", "status: 3", r"no \u{1b}[2Jconfig"]);
 }
 
 #[test]
@@ -176,10 +112,7 @@ fn an_app_that_never_connects_is_not_judged_and_junit_is_not_green() {
     let junit = tempfile::NamedTempFile::new().unwrap();
     let flags = ["--timeout", "1s", "--junit", junit.path().to_str().unwrap()];
     assert_unjudged(&flags, &shell("sleep 600"), &["never connected"]);
-    assert_has(
-        &fs::read_to_string(junit).unwrap(),
-        &["<error", "never connected"],
-    );
+    assert_has(&fs::read_to_string(junit).unwrap(), &["<error", "never connected"]);
 }
 
 #[test]
@@ -193,11 +126,7 @@ fn output_that_is_all_noise_is_not_judged() {
 
 #[test]
 fn a_run_in_which_no_fault_fired_is_not_a_pass() {
-    assert_unjudged(
-        &["--case", "fence"],
-        &need!(Go.command("at-least-once")),
-        &["no fault fired"],
-    );
+    assert_unjudged(&["--case", "fence"], &need!(Go.command("at-least-once")), &["no fault fired"]);
 }
 
 #[test]
@@ -205,10 +134,7 @@ fn a_wrong_call_is_refused_before_the_app_starts() {
     let records = tempfile::NamedTempFile::new().unwrap();
     fs::write(&records, "{\"key\":\"a\"}\n{\"id\":1}\n").unwrap();
     for (flags, cause) in [
-        (
-            ["--records", records.path().to_str().unwrap()],
-            "line 2: unknown field `id`",
-        ),
+        (["--records", records.path().to_str().unwrap()], "line 2: unknown field `id`"),
         (["--output", "orders"], "orders is named twice"),
         (["--input", "wide:1000000"], "partitions"),
         (["--case", "zombi"], "zombie"),
@@ -224,15 +150,11 @@ fn the_apps_children_end_with_us_however_we_end() {
     for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGKILL] {
         let folder = tempfile::tempdir().unwrap();
         let pid_file = folder.path().join("pid");
-        let app = shell(&format!(
-            "trap '' INT TERM; sleep 600 & echo $! > {}; wait",
-            pid_file.display()
-        ));
+        let app =
+            shell(&format!("trap '' INT TERM; sleep 600 & echo $! > {}; wait", pid_file.display()));
         let verify = Process::spawn(verify_command(&[], &app).env("TMPDIR", folder.path()));
         let child = wait_for("the app's child", || {
-            fs::read_to_string(&pid_file)
-                .ok()
-                .filter(|pid| pid.ends_with('\n'))
+            fs::read_to_string(&pid_file).ok().filter(|pid| pid.ends_with('\n'))
         });
         verify.signal(signal);
         wait_until("the child to end", || {
@@ -241,11 +163,7 @@ fn the_apps_children_end_with_us_however_we_end() {
         });
         assert!(!verify.wait().status.success());
         if signal != Signal::SIGKILL {
-            assert_eq!(
-                fs::read_dir(&folder).unwrap().count(),
-                1,
-                "the scratch folder is left"
-            );
+            assert_eq!(fs::read_dir(&folder).unwrap().count(), 1, "the scratch folder is left");
         }
     }
 }

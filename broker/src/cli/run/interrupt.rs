@@ -12,9 +12,7 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// A flag that the first SIGINT or SIGTERM sets. A second one ends the process.
 pub fn watch() -> io::Result<&'static AtomicBool> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_io()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
         let _context = runtime.enter();
         let mut signals = signal(kind)?;

@@ -66,12 +66,7 @@ pub struct Args {
     )]
     input: Vec<TopicArg>,
     /// The input, one record a line: {"key":"a","value":{"id":1}}. Default: about 30 like that.
-    #[arg(
-        long,
-        value_name = "FILE.jsonl",
-        requires = "input",
-        help_heading = "With your program"
-    )]
+    #[arg(long, value_name = "FILE.jsonl", requires = "input", help_heading = "With your program")]
     records: Option<PathBuf>,
     /// Another topic that must exist before the program starts.
     #[arg(
@@ -83,12 +78,7 @@ pub struct Args {
     topic: Vec<TopicArg>,
     /// How long to wait for each thing that the program should do. Default: 1m, or for ever
     /// without a command.
-    #[arg(
-        long,
-        value_name = "DURATION",
-        requires = "actor",
-        help_heading = "With your program"
-    )]
+    #[arg(long, value_name = "DURATION", requires = "actor", help_heading = "With your program")]
     timeout: Option<Span>,
     /// The program. It finds the brokers in $KAFKA_BOOTSTRAP_SERVERS, or as {bootstrap} in its
     /// arguments. Without one, the address is printed for you to connect to.
@@ -130,16 +120,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "--actor, --until and --serve take one scenario, not {}",
         scenarios.len()
     );
-    let until = args
-        .until
-        .as_ref()
-        .map(|step| select::step(&scenarios[0], step))
-        .transpose()?;
-    let interrupted = args
-        .bootstrap_server
-        .as_ref()
-        .map(|_| interrupt::watch())
-        .transpose()?;
+    let until = args.until.as_ref().map(|step| select::step(&scenarios[0], step)).transpose()?;
+    let interrupted = args.bootstrap_server.as_ref().map(|_| interrupt::watch()).transpose()?;
     let mut printer = Printer::new(args.json, is_single || args.verbose || args.step);
     let (mut reports, mut cluster) = (Vec::new(), None);
     for (scenario, names) in scenarios.iter().zip(names) {
@@ -155,15 +137,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
         };
         let report;
-        (report, cluster) = args.run_one(
-            scenario,
-            Plan {
-                names,
-                until,
-                interrupted,
-                on_step: Some(&mut on_step),
-            },
-        )?;
+        (report, cluster) = args
+            .run_one(scenario, Plan { names, until, interrupted, on_step: Some(&mut on_step) })?;
         printer.ending(&report);
         reports.push((report, started.elapsed()));
         if interrupted.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
@@ -171,12 +146,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     }
     printer.summary(&reports)?;
-    args.junit
-        .iter()
-        .try_for_each(|path| output::write_junit(path, &reports))?;
-    args.html
-        .iter()
-        .try_for_each(|path| output::write_html(path, &reports))?;
+    args.junit.iter().try_for_each(|path| output::write_junit(path, &reports))?;
+    args.html.iter().try_for_each(|path| output::write_html(path, &reports))?;
     if let Some(cluster) = cluster.filter(|_| args.serve) {
         return serve(cluster, args.port, args.json);
     }
@@ -205,10 +176,7 @@ impl Args {
             let uses =
                 pairs.map(|(names, scenario)| names.assign(scenario, &self.actor, name, value));
             if uses.filter(|&is_used| is_used).count() == 0 {
-                bail!(
-                    "unknown --var {name:?}; {}",
-                    scenarios[0].suggest_variable(name)
-                );
+                bail!("unknown --var {name:?}; {}", scenarios[0].suggest_variable(name));
             }
         }
         Ok(names)
@@ -216,10 +184,7 @@ impl Args {
 
     fn casting(&self) -> anyhow::Result<Casting<'_>> {
         let sized = |topics: &[TopicArg]| -> Vec<_> {
-            topics
-                .iter()
-                .map(|it| (it.name.clone(), it.partitions.unwrap_or(1)))
-                .collect()
+            topics.iter().map(|it| (it.name.clone(), it.partitions.unwrap_or(1))).collect()
         };
         let inputs = sized(&self.input);
         let records = match &self.records {
@@ -231,11 +196,7 @@ impl Args {
         Ok(Casting {
             actors: &self.actor,
             command: &self.command,
-            output: if self.json {
-                Output::Stderr
-            } else {
-                Output::Inherit
-            },
+            output: if self.json { Output::Stderr } else { Output::Inherit },
             inputs,
             topics: sized(&self.topic),
             records,
@@ -261,10 +222,7 @@ fn wait_for_key() {
 fn serve(cluster: InProcess, port: u16, json: bool) -> anyhow::Result<ExitCode> {
     let (cluster, elapsed) = cluster.into_cluster();
     let server = Server::builder().port(port).start_with(cluster, elapsed)?;
-    server
-        .handle()
-        .command(Command::ClockPause {})
-        .context("cannot pause the clock")?;
+    server.handle().command(Command::ClockPause {}).context("cannot pause the clock")?;
     eprintln!("\nThe cluster's clock is paused; `fencepost ctl clock resume` lets it run.");
     let control = ControlPort::start(&server)?;
     let banner = if json {

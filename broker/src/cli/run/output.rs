@@ -23,11 +23,7 @@ pub struct Printer {
 
 impl Printer {
     pub fn new(json: bool, shows_steps: bool) -> Self {
-        Self {
-            json,
-            shows_steps,
-            result: Ok(()),
-        }
+        Self { json, shows_steps, result: Ok(()) }
     }
 
     pub fn opening(&mut self, scenario: &Scenario) {
@@ -65,13 +61,11 @@ impl Printer {
             let all = json!({ "passed": passed, "failed": failed, "skipped": skipped, "errors": errors, "scenarios": scenarios });
             writeln!(io::stdout(), "{all}")?;
         }
-        self.result.or_else(|it| {
-            if it.kind() == io::ErrorKind::BrokenPipe {
-                Ok(())
-            } else {
-                Err(it)
-            }
-        })
+        self.result.or_else(
+            |it| {
+                if it.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(it) }
+            },
+        )
     }
 
     fn print(&mut self, text: impl Display) {
@@ -135,8 +129,6 @@ pub fn write_junit(path: &Path, reports: &[Timed]) -> anyhow::Result<()> {
 }
 
 pub fn write_html(path: &Path, reports: &[Timed]) -> anyhow::Result<()> {
-    let recordings = reports
-        .iter()
-        .map(|(report, _)| crate::page::Recording::from(report));
+    let recordings = reports.iter().map(|(report, _)| crate::page::Recording::from(report));
     crate::page::write_html(path, &recordings.collect::<Vec<_>>())
 }

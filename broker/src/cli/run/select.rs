@@ -13,11 +13,7 @@ pub fn scenarios(
     all: bool,
     settings: &[(String, String)],
 ) -> anyhow::Result<Vec<Scenario>> {
-    let mut scenarios = if all {
-        scenario::catalogue()
-    } else {
-        Vec::new()
-    };
+    let mut scenarios = if all { scenario::catalogue() } else { Vec::new() };
     for word in words {
         scenarios.extend(named_by(word)?);
     }
@@ -27,16 +23,9 @@ pub fn scenarios(
         }
     }
     let with_settings = |scenario: Scenario| {
-        settings
-            .iter()
-            .try_fold(scenario, |scenario, (name, value)| {
-                scenario.set(name, value)
-            })
+        settings.iter().try_fold(scenario, |scenario, (name, value)| scenario.set(name, value))
     };
-    Ok(scenarios
-        .into_iter()
-        .map(with_settings)
-        .collect::<Result<_, _>>()?)
+    Ok(scenarios.into_iter().map(with_settings).collect::<Result<_, _>>()?)
 }
 
 /// A bare word is a built-in's name if there is such a one, wherever the command is run.
@@ -48,14 +37,8 @@ fn named_by(word: &str) -> anyhow::Result<Vec<Scenario>> {
         Err(unknown) if is_bare && !path.exists() => Err(unknown.into()),
         Err(_) if path.is_dir() => {
             let files = yaml_files(path).with_context(|| format!("cannot read {word}"))?;
-            ensure!(
-                !files.is_empty(),
-                "there is no .yaml or .yml file in {word}"
-            );
-            Ok(files
-                .iter()
-                .map(Scenario::from_file)
-                .collect::<Result<_, _>>()?)
+            ensure!(!files.is_empty(), "there is no .yaml or .yml file in {word}");
+            Ok(files.iter().map(Scenario::from_file).collect::<Result<_, _>>()?)
         }
         Err(_) => Ok(vec![Scenario::from_file(path)?]),
     }
@@ -66,10 +49,7 @@ fn yaml_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in folder.read_dir()? {
         let entry = entry?;
-        let (path, name) = (
-            entry.path(),
-            entry.file_name().to_string_lossy().to_lowercase(),
-        );
+        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().to_lowercase());
         if name.starts_with('.') {
             continue;
         } else if entry.file_type()?.is_dir() {
@@ -91,10 +71,7 @@ pub fn step(scenario: &Scenario, typed: &str) -> anyhow::Result<usize> {
         Some((number, _)) => Ok(number),
         None => {
             let list = steps().map(|(number, title)| format!("\n  {number}  {}", printable(title)));
-            bail!(
-                "there is no step {typed:?}. The steps are:{}",
-                String::from_iter(list)
-            )
+            bail!("there is no step {typed:?}. The steps are:{}", String::from_iter(list))
         }
     }
 }

@@ -46,8 +46,7 @@ impl Client<'_> {
 
     pub fn delete_group(&mut self, group: &str) -> Result<(), Trouble> {
         let request = DeleteGroupsRequest::default().with_groups_names(vec![string(group).into()]);
-        self.call(STAGEHAND, &Route::Group(group.to_owned()), &request)
-            .map(drop)
+        self.call(STAGEHAND, &Route::Group(group.to_owned()), &request).map(drop)
     }
 
     pub fn delete_records(&mut self, of: &TopicPartition, before: i64) -> Result<(), Trouble> {
@@ -60,8 +59,7 @@ impl Client<'_> {
         let request = DeleteRecordsRequest::default()
             .with_topics(vec![topic])
             .with_timeout_ms(REQUEST_TIMEOUT_MS);
-        self.call(STAGEHAND, &Route::Leader(of.clone()), &request)
-            .map(drop)
+        self.call(STAGEHAND, &Route::Leader(of.clone()), &request).map(drop)
     }
 
     /// The coordinator's state for a transactional id, and who holds it.
@@ -70,9 +68,6 @@ impl Client<'_> {
             DescribeTransactionsRequest::default().with_transactional_ids(vec![string(id).into()]);
         let reply = self.call(STAGEHAND, &Route::Transaction(id.to_owned()), &request)?;
         let it = only(reply.transaction_states)?;
-        Ok((
-            it.transaction_state.to_string(),
-            Producer::new(*it.producer_id, it.producer_epoch),
-        ))
+        Ok((it.transaction_state.to_string(), Producer::new(*it.producer_id, it.producer_epoch)))
     }
 }

@@ -94,9 +94,7 @@ impl<'f> Consumer<'f> {
         for batch in Batch::split(data.records.unwrap_or_default()) {
             let is_aborted = aborted.iter().position(|it| {
                 batch.is_transactional()
-                    && batch
-                        .producer()
-                        .is_some_and(|producer| producer.id.0 == *it.producer_id)
+                    && batch.producer().is_some_and(|producer| producer.id.0 == *it.producer_id)
                     && it.first_offset <= batch.last_offset().0
             });
             match (batch.is_control(), is_aborted) {
@@ -142,12 +140,7 @@ impl<'f> Consumer<'f> {
         by: Sender,
         partition: &TopicPartition,
     ) -> Result<i64, Trouble> {
-        client.list_offset(
-            by,
-            partition,
-            self.settings.auto_offset_reset,
-            self.isolation,
-        )
+        client.list_offset(by, partition, self.settings.auto_offset_reset, self.isolation)
     }
 
     pub fn commit(
@@ -174,9 +167,7 @@ impl<'f> Consumer<'f> {
     }
 
     pub fn group(&self) -> &str {
-        self.group
-            .as_deref()
-            .expect("the file was checked for a group.id")
+        self.group.as_deref().expect("the file was checked for a group.id")
     }
 
     pub(super) fn coordinator(&self) -> Route {
@@ -203,22 +194,11 @@ impl Client<'_> {
             .with_isolation_level((isolation == Isolation::ReadCommitted).into())
             .with_max_bytes(FETCH_BYTES)
             .with_topics(vec![topic]);
-        only(
-            only(
-                self.call(by, &Route::Leader(from.clone()), &request)?
-                    .responses,
-            )?
-            .partitions,
-        )
+        only(only(self.call(by, &Route::Leader(from.clone()), &request)?.responses)?.partitions)
     }
 
     pub fn log_start(&mut self, of: &TopicPartition) -> Result<i64, Trouble> {
-        self.list_offset(
-            STAGEHAND,
-            of,
-            OffsetReset::Earliest,
-            Isolation::ReadUncommitted,
-        )
+        self.list_offset(STAGEHAND, of, OffsetReset::Earliest, Isolation::ReadUncommitted)
     }
 
     fn list_offset(
@@ -248,8 +228,7 @@ impl Client<'_> {
 
     /// Whether OffsetFetch has the flag with which a staged offset makes it fail.
     pub fn sees_staged_offsets(&self) -> bool {
-        self.version::<OffsetFetchRequest>(self.protocol)
-            .is_ok_and(|version| version >= 7)
+        self.version::<OffsetFetchRequest>(self.protocol).is_ok_and(|version| version >= 7)
     }
 
     pub fn committed(

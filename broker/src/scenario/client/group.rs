@@ -33,12 +33,7 @@ pub struct Membership {
 
 impl Default for Membership {
     fn default() -> Self {
-        Self {
-            id: StrBytes::default(),
-            instance_id: None,
-            generation: -1,
-            assignment: None,
-        }
+        Self { id: StrBytes::default(), instance_id: None, generation: -1, assignment: None }
     }
 }
 
@@ -66,11 +61,7 @@ pub fn rebalance(
             .with_generation_id(it.member.generation)
             .with_member_id(it.member.id.clone())
             .with_group_instance_id(it.member.instance_id.clone())
-            .with_assignments(if is_leader {
-                shares.clone()
-            } else {
-                Vec::new()
-            })
+            .with_assignments(if is_leader { shares.clone() } else { Vec::new() })
     })?;
     for (consumer, reply) in members.iter_mut().zip(synced) {
         consumer.member.assignment = Some(read_assignment(reply.assignment)?);
@@ -95,14 +86,8 @@ fn all_at_once<R: Api>(
         client.post(&link, version, &request(member))?;
         links.push(link);
     }
-    let replies: Vec<_> = links
-        .iter()
-        .map(|it| client.receive(it, REBALANCE_TIMEOUT))
-        .collect();
-    replies
-        .into_iter()
-        .map(|reply| decode::<R>(reply?, version))
-        .collect()
+    let replies: Vec<_> = links.iter().map(|it| client.receive(it, REBALANCE_TIMEOUT)).collect();
+    replies.into_iter().map(|reply| decode::<R>(reply?, version)).collect()
 }
 
 /// Round robin, in the order of the actors' names.
@@ -111,15 +96,8 @@ fn deal(
     partitions: &[TopicPartition],
 ) -> Vec<SyncGroupRequestAssignment> {
     let share = |consumer: &&mut Consumer| {
-        let rank = members
-            .iter()
-            .filter(|other| other.name < consumer.name)
-            .count();
-        let numbers = partitions
-            .iter()
-            .skip(rank)
-            .step_by(members.len())
-            .map(|it| it.partition);
+        let rank = members.iter().filter(|other| other.name < consumer.name).count();
+        let numbers = partitions.iter().skip(rank).step_by(members.len()).map(|it| it.partition);
         let topic = AssignedTopic::default()
             .with_topic(string(&partitions[0].topic).into())
             .with_partitions(numbers.collect());
@@ -136,9 +114,7 @@ fn deal(
 fn versioned(message: &impl Encodable) -> Bytes {
     let mut bytes = BytesMut::new();
     bytes.put_i16(0);
-    message
-        .encode(&mut bytes, 0)
-        .expect("only fields of version 0 are set");
+    message.encode(&mut bytes, 0).expect("only fields of version 0 are set");
     bytes.freeze()
 }
 
@@ -146,9 +122,7 @@ fn read_assignment(bytes: Bytes) -> Result<Vec<TopicPartition>, Trouble> {
     let mut body = bytes.get(2..).unwrap_or_default();
     let assignment = ConsumerProtocolAssignment::decode(&mut body, 0).map_err(Trouble::garbled)?;
     let partitions = assignment.assigned_partitions.iter().flat_map(|it| {
-        it.partitions
-            .iter()
-            .map(|&number| TopicPartition::new(it.topic.as_str(), number))
+        it.partitions.iter().map(|&number| TopicPartition::new(it.topic.as_str(), number))
     });
     Ok(partitions.collect())
 }
@@ -176,24 +150,16 @@ impl Consumer<'_> {
             .with_group_id(string(self.group()).into())
             .with_member_id(std::mem::take(&mut self.member).id);
         self.positions.clear();
-        client
-            .call(self.sender(), &self.coordinator(), &request)
-            .map(drop)
+        client.call(self.sender(), &self.coordinator(), &request).map(drop)
     }
 
     /// A new member has to ask for its id first, unless it is static.
     fn introduce(&mut self, client: &mut Client, topic: &str) -> Result<(), Trouble> {
         let instance_id = self.settings.group_instance_id.as_deref().map(string);
-        self.member = Membership {
-            instance_id,
-            ..Membership::default()
-        };
+        self.member = Membership { instance_id, ..Membership::default() };
         if self.member.instance_id.is_none() {
-            let reply = client.call(
-                self.sender(),
-                &self.coordinator(),
-                &self.join_request(topic),
-            )?;
+            let reply =
+                client.call(self.sender(), &self.coordinator(), &self.join_request(topic))?;
             self.member.id = reply.member_id;
         }
         Ok(())
@@ -218,9 +184,6 @@ impl Consumer<'_> {
     }
 
     fn sender(&self) -> Sender<'_> {
-        Sender {
-            name: self.name,
-            ..STAGEHAND
-        }
+        Sender { name: self.name, ..STAGEHAND }
     }
 }

@@ -51,11 +51,7 @@ pub struct Sender<'a> {
 }
 
 /// Sets up, looks and cleans up.
-pub const STAGEHAND: Sender = Sender {
-    name: "fencepost",
-    protocol: Protocol::V1,
-    expects: None,
-};
+pub const STAGEHAND: Sender = Sender { name: "fencepost", protocol: Protocol::V1, expects: None };
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Trouble {
@@ -84,17 +80,12 @@ impl Trouble {
     }
 
     fn is_passing(&self) -> bool {
-        let error = self
-            .error()
-            .and_then(|error| ResponseError::try_from_code(error.0));
+        let error = self.error().and_then(|error| ResponseError::try_from_code(error.0));
         error.is_some_and(|it| it.is_retriable() || it == ResponseError::ConcurrentTransactions)
     }
 
     fn network(link: &Link, cause: &std::io::Error) -> Self {
-        Self::Network {
-            address: link.address.clone(),
-            cause: cause.to_string(),
-        }
+        Self::Network { address: link.address.clone(), cause: cause.to_string() }
     }
 
     fn garbled(cause: impl std::fmt::Display) -> Self {
@@ -148,9 +139,8 @@ impl<'t> Client<'t> {
         let version = self.version::<R>(sender.protocol)?;
         let started = self.target.now();
         loop {
-            let result = self
-                .link(sender, route)
-                .and_then(|it| self.exchange(&it, version, request));
+            let result =
+                self.link(sender, route).and_then(|it| self.exchange(&it, version, request));
             let waited = self.target.now().since(started);
             match result {
                 Err(trouble) if trouble.is_passing() => {
@@ -158,8 +148,7 @@ impl<'t> Client<'t> {
                     if trouble.error() == sender.expects || waited > RETRY_TIMEOUT {
                         return Err(trouble);
                     }
-                    self.target
-                        .sleep((waited / 2).max(Duration::from_millis(10)));
+                    self.target.sleep((waited / 2).max(Duration::from_millis(10)));
                 }
                 result => return result,
             }
@@ -169,14 +158,10 @@ impl<'t> Client<'t> {
     /// The newest version that both sides speak.
     fn version<R: Api>(&self, protocol: Protocol) -> Result<i16, Trouble> {
         let (ours, api) = (R::versions(protocol), ApiName(R::KEY));
-        let &(min, max) = self
-            .versions
-            .get(&R::KEY)
-            .ok_or(Trouble::Unsupported(api.to_string()))?;
+        let &(min, max) =
+            self.versions.get(&R::KEY).ok_or(Trouble::Unsupported(api.to_string()))?;
         let wanted = format!("{api} of version {} to {}", ours.start(), ours.end());
-        ours.rev()
-            .find(|version| (min..=max).contains(version))
-            .ok_or(Trouble::Unsupported(wanted))
+        ours.rev().find(|version| (min..=max).contains(version)).ok_or(Trouble::Unsupported(wanted))
     }
 
     fn exchange<R: Api>(
@@ -196,21 +181,13 @@ impl<'t> Client<'t> {
             .with_request_api_version(version)
             .with_client_id(Some(string(&link.client)));
         let mut frame = BytesMut::new();
-        header
-            .encode(&mut frame, R::header_version(version))
-            .map_err(Trouble::garbled)?;
-        request
-            .encode(&mut frame, version)
-            .map_err(Trouble::garbled)?;
-        self.target
-            .send(link, frame.freeze())
-            .map_err(|cause| Trouble::network(link, &cause))
+        header.encode(&mut frame, R::header_version(version)).map_err(Trouble::garbled)?;
+        request.encode(&mut frame, version).map_err(Trouble::garbled)?;
+        self.target.send(link, frame.freeze()).map_err(|cause| Trouble::network(link, &cause))
     }
 
     fn receive(&mut self, link: &Link, timeout: Duration) -> Result<Bytes, Trouble> {
-        self.target
-            .receive(link, timeout)
-            .map_err(|cause| Trouble::network(link, &cause))
+        self.target.receive(link, timeout).map_err(|cause| Trouble::network(link, &cause))
     }
 }
 
@@ -218,24 +195,15 @@ fn decode<R: Api>(mut reply: Bytes, version: i16) -> Result<R::Response, Trouble
     ResponseHeader::decode(&mut reply, R::Response::header_version(version))
         .map_err(Trouble::garbled)?;
     let response = R::Response::decode(&mut reply, version).map_err(Trouble::garbled)?;
-    match R::error_codes(&response)
-        .into_iter()
-        .find(|&code| code != 0)
-    {
-        Some(code) => Err(Trouble::Refused {
-            api: ApiName(R::KEY),
-            error: ErrorName(code),
-        }),
+    match R::error_codes(&response).into_iter().find(|&code| code != 0) {
+        Some(code) => Err(Trouble::Refused { api: ApiName(R::KEY), error: ErrorName(code) }),
         None => Ok(response),
     }
 }
 
 /// The one entry that a reply should have for the one thing that was asked about.
 fn only<T>(entries: impl IntoIterator<Item = T>) -> Result<T, Trouble> {
-    entries
-        .into_iter()
-        .next()
-        .ok_or_else(|| Trouble::garbled("a reply leaves out what was asked"))
+    entries.into_iter().next().ok_or_else(|| Trouble::garbled("a reply leaves out what was asked"))
 }
 
 fn string(text: &str) -> StrBytes {

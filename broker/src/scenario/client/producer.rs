@@ -36,11 +36,7 @@ pub struct Prepared {
 
 #[derive(Clone)]
 enum Body {
-    Produce {
-        request: ProduceRequest,
-        partition: TopicPartition,
-        next_sequence: i32,
-    },
+    Produce { request: ProduceRequest, partition: TopicPartition, next_sequence: i32 },
     Offsets(TxnOffsetCommitRequest),
     End(EndTxnRequest),
 }
@@ -116,11 +112,7 @@ impl<'f> Producer<'f> {
         let next_sequence = sequence + records.len() as i32;
         Ok(Prepared {
             route,
-            body: Body::Produce {
-                request,
-                partition: to.clone(),
-                next_sequence,
-            },
+            body: Body::Produce { request, partition: to.clone(), next_sequence },
         })
     }
 
@@ -152,10 +144,7 @@ impl<'f> Producer<'f> {
             .with_member_id(member.id.clone())
             .with_group_instance_id(member.instance_id.clone())
             .with_topics(topics.collect());
-        Ok(Prepared {
-            route,
-            body: Body::Offsets(request),
-        })
+        Ok(Prepared { route, body: Body::Offsets(request) })
     }
 
     pub fn end(&self, outcome: Outcome) -> Prepared {
@@ -165,20 +154,13 @@ impl<'f> Producer<'f> {
             .with_producer_id(producer_id.into())
             .with_producer_epoch(epoch)
             .with_committed(outcome == Outcome::Commit);
-        Prepared {
-            route: self.coordinator(),
-            body: Body::End(request),
-        }
+        Prepared { route: self.coordinator(), body: Body::End(request) }
     }
 
     /// Carries on after a request that succeeded, or whose fate it does not know.
     pub fn move_past(&mut self, request: &Prepared, receipt: Receipt) {
         match &request.body {
-            Body::Produce {
-                partition,
-                next_sequence,
-                ..
-            } => {
+            Body::Produce { partition, next_sequence, .. } => {
                 self.sequences.insert(partition.clone(), *next_sequence);
             }
             Body::Offsets(_) => {}
@@ -235,9 +217,7 @@ impl<'f> Producer<'f> {
     }
 
     fn coordinator(&self) -> Route {
-        self.transactional_id
-            .clone()
-            .map_or(Route::Controller, Route::Transaction)
+        self.transactional_id.clone().map_or(Route::Controller, Route::Transaction)
     }
 }
 

@@ -25,10 +25,7 @@ impl Client<'_> {
             let address = self.look_up(route)?;
             self.routes.insert(route.clone(), address);
         }
-        Ok(Link {
-            client: sender.name.to_owned(),
-            address: self.routes[route].clone(),
-        })
+        Ok(Link { client: sender.name.to_owned(), address: self.routes[route].clone() })
     }
 
     fn look_up(&mut self, route: &Route) -> Result<String, Trouble> {
@@ -64,11 +61,9 @@ impl Client<'_> {
     }
 
     fn coordinator(&mut self, key_type: i8, key: &str) -> Result<String, Trouble> {
-        let request = FindCoordinatorRequest::default()
-            .with_key_type(key_type)
-            .with_key(string(key));
-        self.ask(&request)
-            .map(|found| address(&found.host, found.port))
+        let request =
+            FindCoordinatorRequest::default().with_key_type(key_type).with_key(string(key));
+        self.ask(&request).map(|found| address(&found.host, found.port))
     }
 
     fn ask<R: Api>(&mut self, request: &R) -> Result<R::Response, Trouble> {
@@ -83,14 +78,8 @@ impl Client<'_> {
     ) -> Result<T, Trouble> {
         let mut answer = None;
         for address in self.target.bootstrap() {
-            let link = Link {
-                client: STAGEHAND.name.to_owned(),
-                address,
-            };
-            if !matches!(
-                answer.insert(ask(self, &link)),
-                Err(Trouble::Network { .. })
-            ) {
+            let link = Link { client: STAGEHAND.name.to_owned(), address };
+            if !matches!(answer.insert(ask(self, &link)), Err(Trouble::Network { .. })) {
                 break;
             }
         }
@@ -99,22 +88,13 @@ impl Client<'_> {
 }
 
 fn address_of(metadata: &MetadataResponse, node: i32) -> Result<String, Trouble> {
-    let broker = metadata
-        .brokers
-        .iter()
-        .find(|broker| *broker.node_id == node);
-    broker
-        .map(|it| address(&it.host, it.port))
-        .ok_or(Trouble::Refused {
-            api: ApiKey::Metadata.into(),
-            error: ResponseError::LeaderNotAvailable.into(),
-        })
+    let broker = metadata.brokers.iter().find(|broker| *broker.node_id == node);
+    broker.map(|it| address(&it.host, it.port)).ok_or(Trouble::Refused {
+        api: ApiKey::Metadata.into(),
+        error: ResponseError::LeaderNotAvailable.into(),
+    })
 }
 
 fn address(host: &str, port: i32) -> String {
-    sim_core::Address {
-        host: host.into(),
-        port: port as u16,
-    }
-    .to_string()
+    sim_core::Address { host: host.into(), port: port as u16 }.to_string()
 }

@@ -333,10 +333,9 @@ impl Action {
             Self::Send(SendRecords { hold, lose, .. })
             | Self::SendOffsets(SendOffsets { hold, lose, .. })
             | Self::Commit(End { hold, lose, .. })
-            | Self::Abort(End { hold, lose, .. }) => Some(Fate {
-                hold: hold.as_ref(),
-                lose: *lose,
-            }),
+            | Self::Abort(End { hold, lose, .. }) => {
+                Some(Fate { hold: hold.as_ref(), lose: *lose })
+            }
             _ => None,
         }
     }

@@ -30,9 +30,7 @@ pub fn check(file: &File) -> Checked {
         held: Vec::new(),
         waited: Duration::ZERO,
     };
-    file.actors
-        .iter()
-        .try_for_each(|(name, actor)| check_settings(name, actor))?;
+    file.actors.iter().try_for_each(|(name, actor)| check_settings(name, actor))?;
     check_steps(file)?;
     file.actions().try_for_each(|action| checker.action(action))
 }
@@ -46,10 +44,7 @@ fn scratch_cluster(file: &File) -> Checked<InProcess> {
     }
     let mut config = file.bare_config();
     for (name, value) in &file.settings {
-        config
-            .settings
-            .set(name, &value.0)
-            .map_err(|why| Mistake::new(&name.span, why))?;
+        config.settings.set(name, &value.0).map_err(|why| Mistake::new(&name.span, why))?;
     }
     let brokers = config.brokers.into();
     let mut cluster = InProcess::new(config).map_err(|why| Mistake::new(&(0..0), why))?;
@@ -81,24 +76,17 @@ fn check_settings(name: &At<String>, actor: &Actor) -> Checked {
 
 fn check_steps(file: &File) -> Checked {
     if file.steps.is_empty() {
-        return Err(Mistake::new(
-            &file.steps.span,
-            "a scenario needs at least one step",
-        ));
+        return Err(Mistake::new(&file.steps.span, "a scenario needs at least one step"));
     }
     let mut previous = None;
     for (step, time) in file.steps.iter().zip(file.playback_times()) {
         if step.actions.is_empty() {
-            return Err(
-                Mistake::new(&step.actions.span, "this step does and expects nothing")
-                    .help("add an action, or an `expect`"),
-            );
+            return Err(Mistake::new(&step.actions.span, "this step does and expects nothing")
+                .help("add an action, or an `expect`"));
         }
         if let Some(at) = step.at.as_ref().filter(|_| previous > Some(time)) {
-            return Err(
-                Mistake::new(&at.span, "this step would be shown before the one above")
-                    .help("`at` counts from the start of the story"),
-            );
+            return Err(Mistake::new(&at.span, "this step would be shown before the one above")
+                .help("`at` counts from the start of the story"));
         }
         previous = Some(time);
     }
@@ -136,10 +124,8 @@ impl<'f> Checker<'f> {
                 self.offsets(send.consumer(), send.offsets.keys())?;
             }
             Action::Retry(retry) if !self.has_sent.contains(retry.by.as_str()) => {
-                return Err(
-                    Mistake::new(span, format!("`{}` has no request to retry", retry.by))
-                        .help("`retry` repeats a send, send-offsets, commit or abort"),
-                );
+                return Err(Mistake::new(span, format!("`{}` has no request to retry", retry.by))
+                    .help("`retry` repeats a send, send-offsets, commit or abort"));
             }
             Action::Deliver(it) => {
                 known("held request", &it.request, &it.request.span, &self.held)?
@@ -148,10 +134,7 @@ impl<'f> Checker<'f> {
             Action::CommitOffsets(commit) => self.offsets(&commit.by, commit.offsets.keys())?,
             Action::Join(join) => {
                 self.topic(&join.topic, &join.topic.span)?;
-                join.without
-                    .iter()
-                    .chain([&join.by])
-                    .try_for_each(|it| self.in_group(it))?;
+                join.without.iter().chain([&join.by]).try_for_each(|it| self.in_group(it))?;
             }
             Action::Leave(it) => self.in_group(&it.by)?,
             Action::DeleteRecords(it) => self.partition(&it.partition, &it.partition.span)?,
@@ -174,11 +157,8 @@ impl<'f> Checker<'f> {
         if fate.hold.is_some() && fate.lose.is_some() {
             Err(Mistake::new(&action.span, "a request is either held or lost").help("remove one"))
         } else if expects_answer && !fate.arrives() {
-            Err(Mistake::new(
-                &action.span,
-                "this request does not arrive, so it has no answer",
-            )
-            .help("move `error` or `offset` to the `deliver` or `retry`"))
+            Err(Mistake::new(&action.span, "this request does not arrive, so it has no answer")
+                .help("move `error` or `offset` to the `deliver` or `retry`"))
         } else {
             Ok(())
         }
@@ -189,11 +169,8 @@ impl<'f> Checker<'f> {
         if self.waited <= MAX_WAIT.0 {
             return Ok(());
         }
-        Err(Mistake::new(
-            span,
-            format!("the waits add up to more than the limit of {MAX_WAIT}"),
-        )
-        .help("jump further with `control: { clock-advance: { duration: ... } }`"))
+        Err(Mistake::new(span, format!("the waits add up to more than the limit of {MAX_WAIT}"))
+            .help("jump further with `control: { clock-advance: { duration: ... } }`"))
     }
 
     fn send(&self, send: &SendRecords, span: &Range<usize>) -> Checked {
@@ -204,10 +181,8 @@ impl<'f> Checker<'f> {
         if send.value.is_some() == send.values.is_empty() {
             return Ok(());
         }
-        Err(
-            Mistake::new(span, "a send needs either `value` or `values`")
-                .help("write `value: a`, or `values: [a, b]` for one batch of several"),
-        )
+        Err(Mistake::new(span, "a send needs either `value` or `values`")
+            .help("write `value: a`, or `values: [a, b]` for one batch of several"))
     }
 
     fn poll(&mut self, poll: &'f Poll, span: &Range<usize>) -> Checked {
@@ -218,11 +193,10 @@ impl<'f> Checker<'f> {
         }
         match self.file.partitions(poll.topic(), poll.partition).len() {
             0 => Err(Mistake::new(span, "no partition fits this poll").help("see `topics`")),
-            2.. if poll.position.is_given() => Err(Mistake::new(
-                span,
-                "`position` needs a poll of one partition",
-            )
-            .help("add `topic` and `partition`")),
+            2.. if poll.position.is_given() => {
+                Err(Mistake::new(span, "`position` needs a poll of one partition")
+                    .help("add `topic` and `partition`"))
+            }
             _ => Ok(()),
         }
     }
@@ -234,27 +208,16 @@ impl<'f> Checker<'f> {
     ) -> Checked {
         self.in_group(consumer)?;
         if given.len() == 0 && !self.positioned.contains(consumer.as_str()) {
-            return Err(
-                Mistake::new(&consumer.span, format!("`{consumer}` has no position yet"))
-                    .help("let it `poll` first, or give `offsets: { TOPIC:PARTITION: OFFSET }`"),
-            );
+            return Err(Mistake::new(&consumer.span, format!("`{consumer}` has no position yet"))
+                .help("let it `poll` first, or give `offsets: { TOPIC:PARTITION: OFFSET }`"));
         }
         given.try_for_each(|partition| self.partition(partition, &partition.span))
     }
 
     fn expect(&self, expect: &Expect, span: &Range<usize>) -> Checked {
-        expect
-            .partition
-            .iter()
-            .try_for_each(|it| self.partition(it, &it.span))?;
-        expect
-            .producer
-            .iter()
-            .try_for_each(|it| self.transactional(it))?;
-        expect
-            .consumer
-            .iter()
-            .try_for_each(|it| self.in_group(it))?;
+        expect.partition.iter().try_for_each(|it| self.partition(it, &it.span))?;
+        expect.producer.iter().try_for_each(|it| self.transactional(it))?;
+        expect.consumer.iter().try_for_each(|it| self.in_group(it))?;
         let of_partition = expect.is_about_log() || expect.is_about_offsets();
         let of_producer = expect.is_about_transaction();
         let subjects = [
@@ -264,12 +227,7 @@ impl<'f> Checker<'f> {
                 expect.is_about_offsets(),
                 "committed or staged",
             ),
-            (
-                "producer",
-                expect.producer.is_some(),
-                of_producer,
-                "state, epoch or fenced",
-            ),
+            ("producer", expect.producer.is_some(), of_producer, "state, epoch or fenced"),
             (
                 "partition",
                 expect.partition.is_some(),
@@ -279,10 +237,8 @@ impl<'f> Checker<'f> {
         ];
         for (subject, named, has_facts, facts) in subjects {
             if named && !has_facts {
-                return Err(
-                    Mistake::new(span, format!("this expects nothing of the {subject}"))
-                        .help(format!("add {facts}")),
-                );
+                return Err(Mistake::new(span, format!("this expects nothing of the {subject}"))
+                    .help(format!("add {facts}")));
             } else if has_facts && !named {
                 return Err(Mistake::new(
                     span,
@@ -308,9 +264,7 @@ impl<'f> Checker<'f> {
         | Command::Stall { .. }
         | Command::Resume { .. } = command
         {
-            self.scratch
-                .control(command.clone())
-                .map_err(|why| Mistake::new(span, why))?;
+            self.scratch.control(command.clone()).map_err(|why| Mistake::new(span, why))?;
         }
         match command {
             Command::CreateTopic { .. } => return Ok(()),
@@ -335,11 +289,7 @@ impl<'f> Checker<'f> {
     }
 
     fn transactional(&self, name: &At<String>) -> Checked {
-        has_setting(
-            name,
-            "transactional.id",
-            self.actor(name)?.transactional_id.is_some(),
-        )
+        has_setting(name, "transactional.id", self.actor(name)?.transactional_id.is_some())
     }
 
     fn in_group(&self, name: &At<String>) -> Checked {
@@ -351,10 +301,8 @@ impl<'f> Checker<'f> {
         if self.initialized.contains(name.as_str()) {
             return Ok(());
         }
-        Err(
-            Mistake::new(&name.span, format!("`{name}` has no producer id yet"))
-                .help(format!("put `- init: {{ by: {name} }}` before this")),
-        )
+        Err(Mistake::new(&name.span, format!("`{name}` has no producer id yet"))
+            .help(format!("put `- init: {{ by: {name} }}` before this")))
     }
 
     fn topic(&self, name: &str, span: &Range<usize>) -> Checked {
@@ -367,29 +315,19 @@ impl<'f> Checker<'f> {
         if (0..count).contains(&partition.partition) {
             return Ok(());
         }
-        Err(
-            Mistake::new(span, format!("there is no partition {partition}")).help(format!(
-                "they count from 0, and the topic has `partitions: {count}`"
-            )),
-        )
+        Err(Mistake::new(span, format!("there is no partition {partition}"))
+            .help(format!("they count from 0, and the topic has `partitions: {count}`")))
     }
 }
 
 fn known(what: &str, name: &str, span: &Range<usize>, choices: &[&str]) -> Checked {
-    if choices.contains(&name) {
-        Ok(())
-    } else {
-        Err(Mistake::unknown(span, what, name, choices))
-    }
+    if choices.contains(&name) { Ok(()) } else { Err(Mistake::unknown(span, what, name, choices)) }
 }
 
 fn has_setting(actor: &At<String>, setting: &str, has: bool) -> Checked {
     if has {
         return Ok(());
     }
-    Err(
-        Mistake::new(&actor.span, format!("`{actor}` has no {setting}")).help(format!(
-            "give it one under `actors`, as `{actor}: {{ {setting}: ... }}`"
-        )),
-    )
+    Err(Mistake::new(&actor.span, format!("`{actor}` has no {setting}"))
+        .help(format!("give it one under `actors`, as `{actor}: {{ {setting}: ... }}`")))
 }

@@ -164,8 +164,7 @@ fn read_uncommitted() -> Isolation {
 
 impl Actor {
     pub fn is_idempotent(&self) -> bool {
-        self.enable_idempotence
-            .unwrap_or(self.acks == values::Acks::ALL)
+        self.enable_idempotence.unwrap_or(self.acks == values::Acks::ALL)
     }
 
     pub fn transaction_timeout_ms(&self) -> i32 {
@@ -184,18 +183,13 @@ impl File {
     }
 
     pub fn polls(&self, actor: &str) -> bool {
-        self.actions_of(actor)
-            .any(|action| matches!(action, Action::Poll(_)))
+        self.actions_of(actor).any(|action| matches!(action, Action::Poll(_)))
     }
 
     /// Whether it does things to the cluster that no client can.
     pub fn needs_control(&self) -> bool {
-        self.settings
-            .keys()
-            .any(|name| name.as_str() != TRANSACTION_VERSION)
-            || self
-                .actions()
-                .any(|action| matches!(action.value, Action::Control(_)))
+        self.settings.keys().any(|name| name.as_str() != TRANSACTION_VERSION)
+            || self.actions().any(|action| matches!(action.value, Action::Control(_)))
     }
 
     /// The partitions of `topic`, or of every topic, narrowed to one number if that is given.
@@ -226,10 +220,7 @@ impl File {
     /// The cluster that the story asks for, with `overrides` on top of its settings.
     pub fn config(&self, overrides: &[(String, String)]) -> Result<Config, String> {
         let mut config = self.bare_config();
-        let own = self
-            .settings
-            .iter()
-            .map(|(name, value)| (&name.value, &value.0));
+        let own = self.settings.iter().map(|(name, value)| (&name.value, &value.0));
         for (name, value) in own.chain(overrides.iter().map(|(name, value)| (name, value))) {
             config.settings.set(name, value)?;
         }
@@ -248,11 +239,7 @@ impl Topic {
             topic: name.to_owned(),
             partitions: Some(self.partitions),
             replicas: Some(self.replicas(brokers)),
-            config: self
-                .config
-                .iter()
-                .map(|(key, value)| (key.clone(), value.0.clone()))
-                .collect(),
+            config: self.config.iter().map(|(key, value)| (key.clone(), value.0.clone())).collect(),
         }
     }
 }

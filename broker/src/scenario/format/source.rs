@@ -34,18 +34,13 @@ impl Source {
     pub const MAX_BYTES: usize = 1 << 20;
 
     pub fn new(path: impl Into<String>, text: &str) -> Self {
-        Self {
-            path: path.into(),
-            text: text.trim_start_matches('\u{feff}').to_owned(),
-        }
+        Self { path: path.into(), text: text.trim_start_matches('\u{feff}').to_owned() }
     }
 
     pub fn parse(&self) -> Result<File, String> {
         if self.text.len() > Self::MAX_BYTES {
             let (path, limit) = (&self.path, Self::MAX_BYTES >> 20);
-            return Err(format!(
-                "{path} is larger than the limit of {limit} MiB for a scenario"
-            ));
+            return Err(format!("{path} is larger than the limit of {limit} MiB for a scenario"));
         }
         let options = serde_saphyr::options! {
             strict_booleans: true,
@@ -69,11 +64,7 @@ impl Source {
     pub fn position(&self, span: &Range<usize>) -> String {
         let before = &self.text[..self.text.floor_char_boundary(span.start)];
         let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-        format!(
-            "{}:{}:{column}",
-            self.path,
-            before.matches('\n').count() + 1
-        )
+        format!("{}:{}:{column}", self.path, before.matches('\n').count() + 1)
     }
 
     fn render(&self, mistake: &Mistake) -> String {
@@ -84,28 +75,18 @@ impl Source {
             .annotation(AnnotationKind::Primary.span(start..end));
         // The caller says "error", as it does for every other one.
         let title = Level::ERROR.no_name().primary_title(&mistake.message);
-        let help = mistake
-            .help
-            .iter()
-            .map(|help| Level::HELP.message(printable(help)));
+        let help = mistake.help.iter().map(|help| Level::HELP.message(printable(help)));
         Renderer::plain().render(&[title.element(snippet).elements(help)])
     }
 }
 
 impl Mistake {
     pub fn new(span: &Range<usize>, message: impl Into<String>) -> Self {
-        Self {
-            span: span.clone(),
-            message: message.into(),
-            help: None,
-        }
+        Self { span: span.clone(), message: message.into(), help: None }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self {
-            help: Some(help.into()),
-            ..self
-        }
+        Self { help: Some(help.into()), ..self }
     }
 
     pub fn unknown(span: &Range<usize>, what: &str, typed: &str, choices: &[&str]) -> Self {
@@ -121,12 +102,12 @@ impl From<&Error> for Mistake {
             Self::new(span, format!("expected {name}")).help(example)
         };
         match error.original_error() {
-            Error::SerdeUnknownField {
-                field, expected, ..
-            } => Self::unknown(span, "key", field, expected),
-            Error::SerdeUnknownVariant {
-                variant, expected, ..
-            } => Self::unknown(span, "name", variant, expected),
+            Error::SerdeUnknownField { field, expected, .. } => {
+                Self::unknown(span, "key", field, expected)
+            }
+            Error::SerdeUnknownVariant { variant, expected, .. } => {
+                Self::unknown(span, "name", variant, expected)
+            }
             Error::SerdeMissingField { field, .. } => {
                 Self::new(span, format!("`{field}` is missing"))
                     .help(format!("add `{field}:` here"))
@@ -151,20 +132,17 @@ impl From<&Error> for Mistake {
 fn describe(expected: &str) -> (&str, &'static str) {
     let integer = expected.trim_start_matches("a nonzero ");
     match expected {
-        _ if expected.contains("mapping") || expected.contains("struct") => (
-            "keys and values",
-            "write them as `{ key: value }`, or one to a line",
-        ),
-        _ if expected.contains("sequence") => (
-            "a list",
-            "write it as `[a, b]`, or one item to a line after `- `",
-        ),
+        _ if expected.contains("mapping") || expected.contains("struct") => {
+            ("keys and values", "write them as `{ key: value }`, or one to a line")
+        }
+        _ if expected.contains("sequence") => {
+            ("a list", "write it as `[a, b]`, or one item to a line after `- `")
+        }
         _ if expected.contains("string") => ("text", "put it in quotes"),
         _ if expected.contains("bool") => ("true or false", "write it without quotes"),
-        _ if ["i16", "i32", "i64", "u16", "u64", "usize"].contains(&integer) => (
-            "a whole number in this key's range",
-            "write digits alone, without quotes or a unit",
-        ),
+        _ if ["i16", "i32", "i64", "u16", "u64", "usize"].contains(&integer) => {
+            ("a whole number in this key's range", "write digits alone, without quotes or a unit")
+        }
         _ => (expected, "see docs/scenarios.md for this key"),
     }
 }
@@ -188,9 +166,6 @@ fn bytes(location: Location) -> Range<usize> {
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let Spanned { value, defined, .. } = Spanned::deserialize(input)?;
-        Ok(Self {
-            value,
-            span: bytes(defined),
-        })
+        Ok(Self { value, span: bytes(defined) })
     }
 }

@@ -78,19 +78,13 @@ schema!(At<T>, |generator| generator.subschema_for::<T>());
 #[serde(transparent)]
 pub struct Text(pub String);
 
-schema!(
-    Text,
-    |_| json_schema!({ "type": ["string", "number", "boolean"] })
-);
+schema!(Text, |_| json_schema!({ "type": ["string", "number", "boolean"] }));
 
 impl Text {
     pub fn unwrap_all<'a>(
         values: impl IntoIterator<Item = &'a Option<Self>>,
     ) -> Vec<Option<String>> {
-        values
-            .into_iter()
-            .map(|value| value.as_ref().map(|text| text.0.clone()))
-            .collect()
+        values.into_iter().map(|value| value.as_ref().map(|text| text.0.clone())).collect()
     }
 }
 
@@ -113,9 +107,7 @@ impl TryFrom<Text> for FormatVersion {
     fn try_from(Text(version): Text) -> Result<Self, String> {
         match version.as_str() {
             "1" => Ok(Self),
-            _ => Err(format!(
-                "this fencepost reads format version 1, not {version}"
-            )),
+            _ => Err(format!("this fencepost reads format version 1, not {version}")),
         }
     }
 }
@@ -125,10 +117,7 @@ impl TryFrom<Text> for FormatVersion {
 #[serde(try_from = "String")]
 pub struct Link(pub String);
 
-schema!(
-    Link,
-    |_| json_schema!({ "type": "string", "pattern": "^https?://" })
-);
+schema!(Link, |_| json_schema!({ "type": "string", "pattern": "^https?://" }));
 
 impl TryFrom<String> for Link {
     type Error = String;
@@ -137,9 +126,7 @@ impl TryFrom<String> for Link {
         if link.starts_with("https://") || link.starts_with("http://") {
             return Ok(Self(link));
         }
-        Err(format!(
-            "expected a link that starts with https://, not {link:?}"
-        ))
+        Err(format!("expected a link that starts with https://, not {link:?}"))
     }
 }
 
@@ -148,10 +135,7 @@ impl TryFrom<String> for Link {
 #[serde(try_from = "Text")]
 pub struct Acks(pub i16);
 
-schema!(
-    Acks,
-    |_| json_schema!({ "enum": ["all", -1, 1, "-1", "1"] })
-);
+schema!(Acks, |_| json_schema!({ "enum": ["all", -1, 1, "-1", "1"] }));
 
 impl Acks {
     pub const ALL: Self = Self(-1);
@@ -196,10 +180,7 @@ impl Protocol {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OrNone(pub Option<i64>);
 
-schema!(
-    OrNone,
-    |_| json_schema!({ "anyOf": [{ "type": "integer" }, { "enum": ["none", null] }] })
-);
+schema!(OrNone, |_| json_schema!({ "anyOf": [{ "type": "integer" }, { "enum": ["none", null] }] }));
 
 impl fmt::Display for OrNone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -215,9 +196,7 @@ impl<'de> Deserialize<'de> for OrNone {
         match serde_json::Value::deserialize(input)? {
             value if value.is_null() || value == "none" => Ok(Self(None)),
             value if value.is_i64() => Ok(Self(value.as_i64())),
-            value => Err(de::Error::custom(format!(
-                "expected a number or `none`, not {value}"
-            ))),
+            value => Err(de::Error::custom(format!("expected a number or `none`, not {value}"))),
         }
     }
 }
@@ -283,10 +262,7 @@ fn for_both<'de, T: Deserialize<'de> + Clone, D: Deserializer<'de>>(
     input: D,
 ) -> Result<Expected<T>, D::Error> {
     let value = Some(T::deserialize(input)?);
-    Ok(Expected(ByProtocol {
-        v1: value.clone(),
-        v2: value,
-    }))
+    Ok(Expected(ByProtocol { v1: value.clone(), v2: value }))
 }
 
 macro_rules! visit_scalars {

@@ -52,9 +52,8 @@ impl Play<'_> {
     pub(super) fn poll<'f>(&mut self, run: &mut Run<'f>, poll: &'f Poll) -> Going {
         self.program.catch_up();
         let role = self.role(&poll.by);
-        let reads = role
-            .as_ref()
-            .and_then(|role| self.program.watch.reads_like(isolation(run, role)));
+        let reads =
+            role.as_ref().and_then(|role| self.program.watch.reads_like(isolation(run, role)));
         let (consumer, _) = run.consumer(&poll.by);
         consumer.isolation = reads.map_or(consumer.isolation, |reads| reads.isolation);
         let level = consumer.isolation;
@@ -70,11 +69,7 @@ impl Play<'_> {
             Some(_) => format!("{} (your program, at {})", poll.by, words::isolation(level)),
             None => poll.by.to_string(),
         };
-        let Some(expected) = poll
-            .sees
-            .under(run.protocol(&poll.by))
-            .map(Text::unwrap_all)
-        else {
+        let Some(expected) = poll.sees.under(run.protocol(&poll.by)).map(Text::unwrap_all) else {
             return run.did(format!("{who} polls, and sees {values}"));
         };
         self.program.catch_up();
@@ -85,18 +80,14 @@ impl Play<'_> {
         if role.is_some() && self.plays_a_producer() {
             return run.confirm(format!("{who} can see {values}"));
         } else if role.is_some() {
-            polled
-                .last()
-                .map_or(Ok(()), |last| self.await_fetch(&poll.by, level, last))?;
+            polled.last().map_or(Ok(()), |last| self.await_fetch(&poll.by, level, last))?;
         }
         run.confirm(format!("{who} polls, and sees {values}"))
     }
 
     fn await_fetch(&mut self, actor: &str, level: Isolation, record: &Seen) -> Going {
-        let awaited = format!(
-            "a fetch of offset {} of {} as {actor}",
-            record.offset, record.partition
-        );
+        let awaited =
+            format!("a fetch of offset {} of {} as {actor}", record.offset, record.partition);
         self.program.wait(
             &awaited,
             |_, _, _| true,

@@ -26,9 +26,7 @@ impl Gate {
     pub const TRANSACTIONAL: [Self; 4] = [Self::Init, Self::Write, Self::Offsets, Self::End];
 
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..METADATA_GATES)
-            .map(Self::Metadata)
-            .chain(Self::TRANSACTIONAL)
+        (0..METADATA_GATES).map(Self::Metadata).chain(Self::TRANSACTIONAL)
     }
 
     pub fn is_metadata(self) -> bool {
@@ -64,10 +62,7 @@ impl Gate {
         if self.is_metadata() {
             vec![Command::FaultRemove { name }, self.add()]
         } else {
-            vec![Command::FaultRelease {
-                name,
-                discard: false,
-            }]
+            vec![Command::FaultRelease { name, discard: false }]
         }
     }
 }

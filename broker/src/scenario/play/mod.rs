@@ -57,20 +57,13 @@ struct Play<'s> {
 impl Scenario {
     pub(crate) fn play(&self, casting: Casting, plan: Plan) -> anyhow::Result<Report> {
         let roles = casting.actors.iter().map(|actor| self.role(actor));
-        let mut roles: Vec<_> = roles
-            .collect::<Result<_, _>>()
-            .map_err(|why| anyhow!(why))?;
+        let mut roles: Vec<_> = roles.collect::<Result<_, _>>().map_err(|why| anyhow!(why))?;
         for role in &mut roles {
             let named = plan.names.chosen(Kind::Topic, &role.partition.topic);
             let input = casting.inputs.first().filter(|_| role.id.is_none());
-            role.topic = named
-                .or(input.map(|(name, _)| name.as_str()))
-                .map(str::to_owned);
+            role.topic = named.or(input.map(|(name, _)| name.as_str())).map(str::to_owned);
         }
-        let config = self
-            .file
-            .config(&self.overrides)
-            .map_err(|why| anyhow!(why))?;
+        let config = self.file.config(&self.overrides).map_err(|why| anyhow!(why))?;
         let adapted = self.adapted_to(&roles, config.settings.transaction_max_timeout);
         let server = host(config, &casting)?;
         let control = ControlPort::start(&server)?;
@@ -79,11 +72,7 @@ impl Scenario {
         if casting.command.is_empty() {
             eprintln!("Start your program with bootstrap.servers={bootstrap}");
             for role in &play.roles {
-                eprintln!(
-                    "As {} it should: {}",
-                    printable(role.actor),
-                    role.does.join(", ")
-                );
+                eprintln!("As {} it should: {}", printable(role.actor), role.does.join(", "));
             }
         } else {
             play.program.app = Some(
@@ -98,10 +87,8 @@ impl Scenario {
 
     /// The story with its scripted actors made fit to act beside a program.
     fn adapted_to(&self, roles: &[Role], longest_timeout: Duration) -> Self {
-        let moves_time = self
-            .file
-            .actions()
-            .any(|it| matches!(it.value, Action::Wait(_) | Action::Control(_)));
+        let moves_time =
+            self.file.actions().any(|it| matches!(it.value, Action::Wait(_) | Action::Control(_)));
         let longest_ms = longest_timeout.as_millis().try_into().unwrap_or(i32::MAX);
         let mut adapted = self.clone();
         for actor in adapted.file.actors.values_mut() {
@@ -111,9 +98,7 @@ impl Scenario {
             }
             // A successor on protocol v1 stays one epoch ahead, and Kafka takes a v2 commit from
             // one epoch behind for a retry.
-            if roles
-                .iter()
-                .any(|it| it.is_successor && it.id == actor.transactional_id.as_deref())
+            if roles.iter().any(|it| it.is_successor && it.id == actor.transactional_id.as_deref())
             {
                 actor.protocol.get_or_insert(Protocol::V1);
             }
@@ -124,25 +109,18 @@ impl Scenario {
 
 fn host(mut config: Config, casting: &Casting) -> anyhow::Result<Server> {
     let topics = casting.inputs.iter().chain(&casting.topics);
-    config.topics = topics
-        .map(|(name, count)| (name.as_str().into(), *count))
-        .collect();
+    config.topics = topics.map(|(name, count)| (name.as_str().into(), *count)).collect();
     config.started_at = Wire::wall_clock();
     config.trace_requests = true;
     let builder = Server::builder().port(casting.port).extra_listeners(1);
-    Ok(builder.start_with(
-        Cluster::new(config).map_err(|why| anyhow!(why))?,
-        Duration::ZERO,
-    )?)
+    Ok(builder.start_with(Cluster::new(config).map_err(|why| anyhow!(why))?, Duration::ZERO)?)
 }
 
 impl<'s> Play<'s> {
     fn new(roles: Vec<Role<'s>>, server: &Server, casting: &Casting) -> anyhow::Result<Self> {
         let writes = roles.iter().any(|role| role.id.is_some());
         let duties = roles.iter().flat_map(|role| &role.does);
-        let transactions = duties
-            .filter(|duty| ["send", "be refused"].contains(duty))
-            .count();
+        let transactions = duties.filter(|duty| ["send", "be refused"].contains(duty)).count();
         let (mut portions, mut payloads) = (VecDeque::new(), VecDeque::new());
         if writes {
             let size = casting.records.len().div_ceil(transactions).max(1);
@@ -172,20 +150,13 @@ impl<'s> Play<'s> {
         let mut records = run.records(send);
         for record in &mut records {
             if let Some(own) = self.payloads.front().cloned() {
-                *record = Record {
-                    offset: record.offset,
-                    ..own
-                };
+                *record = Record { offset: record.offset, ..own };
                 self.payloads.rotate_left(1);
             }
         }
         run.create_topic(&send.topic)?;
         let first = run.send(send, &records, &Default::default())?;
-        self.ledger.scripted(
-            run.names.real_partition(&send.target()),
-            first,
-            send.all_values(),
-        );
+        self.ledger.scripted(run.names.real_partition(&send.target()), first, send.all_values());
         Ok(())
     }
 }
@@ -199,37 +170,24 @@ impl Director for Play<'_> {
             None => self.introduce_consumers(run)?,
         }
         let mut others = run.file.topics.keys().filter(|topic| {
-            !self
-                .roles
-                .iter()
-                .any(|role| role.is_successor && *role.partition.topic == ***topic)
+            !self.roles.iter().any(|role| role.is_successor && *role.partition.topic == ***topic)
         });
         others.try_for_each(|topic| run.create_topic(topic))
     }
 
     fn perform<'f>(&mut self, run: &mut Run<'f>, action: &'f Action) -> Going {
         if let Action::SendOffsets(send) = action {
-            self.ledger
-                .offsets_sender
-                .insert(send.consumer().to_string(), send.by.to_string());
+            self.ledger.offsets_sender.insert(send.consumer().to_string(), send.by.to_string());
         }
-        let producer = action
-            .by()
-            .and_then(|by| self.role(by))
-            .filter(|role| role.id.is_some());
+        let producer = action.by().and_then(|by| self.role(by)).filter(|role| role.id.is_some());
         match (action, producer) {
             // Real waiting would run into the program's own timeouts.
-            (Action::Wait(duration), _) => run.control(&Command::ClockAdvance {
-                duration: *duration,
-            }),
+            (Action::Wait(duration), _) => {
+                run.control(&Command::ClockAdvance { duration: *duration })
+            }
             (Action::TimeOut(it), _) => {
-                let id = run.file.actors[&it.by]
-                    .transactional_id
-                    .clone()
-                    .unwrap_or_default();
-                run.control(&Command::ExpireTransaction {
-                    transactional_id: id,
-                })
+                let id = run.file.actors[&it.by].transactional_id.clone().unwrap_or_default();
+                run.control(&Command::ExpireTransaction { transactional_id: id })
             }
             (_, Some(role)) => self.produce(run, &role, action),
             (Action::Send(send), _) => self.scripted_send(run, send),

@@ -18,16 +18,11 @@ struct Ids {
 
 impl Ids {
     fn owns(&self, id: &Name) -> bool {
-        self.own
-            .as_ref()
-            .map_or(!self.of_others.contains(id), |own| own == id)
+        self.own.as_ref().map_or(!self.of_others.contains(id), |own| own == id)
     }
 
     fn sent(&self, subject: &Subject) -> bool {
-        subject
-            .transactional_id
-            .as_ref()
-            .is_some_and(|id| self.owns(id))
+        subject.transactional_id.as_ref().is_some_and(|id| self.owns(id))
     }
 
     /// Whether a request may pass while this actor acts: its own through `gates`, and any first
@@ -49,10 +44,7 @@ impl Play<'_> {
             _ if is_refused => self.await_fence(run, role),
             Action::Init(_) => {
                 self.introduce_producer(run, role)?;
-                let id = self
-                    .ids(run, role)
-                    .own
-                    .map_or(String::new(), |id| format!(" as {id}"));
+                let id = self.ids(run, role).own.map_or(String::new(), |id| format!(" as {id}"));
                 run.did(format!("{} (your program) initializes{id}", role.actor))
             }
             Action::Send(send) => self.await_write(run, role, send),
@@ -67,16 +59,10 @@ impl Play<'_> {
     }
 
     fn ids(&self, run: &Run, role: &Role) -> Ids {
-        let chosen = |role: &Role| {
-            run.names
-                .chosen(Kind::TransactionalId, role.id?)
-                .map(Name::from)
-        };
+        let chosen =
+            |role: &Role| run.names.chosen(Kind::TransactionalId, role.id?).map(Name::from);
         let others = self.roles.iter().filter(|other| other.id != role.id);
-        Ids {
-            own: chosen(role),
-            of_others: others.filter_map(chosen).collect(),
-        }
+        Ids { own: chosen(role), of_others: others.filter_map(chosen).collect() }
     }
 
     /// Learns the id from an init that is not let through yet.
@@ -86,13 +72,7 @@ impl Play<'_> {
         let id = self.program.wait(
             &awaited,
             |_, _, _| false,
-            |watch| {
-                watch
-                    .held_at(Gate::Init)
-                    .find(|it| ids.sent(it))?
-                    .transactional_id
-                    .clone()
-            },
+            |watch| watch.held_at(Gate::Init).find(|it| ids.sent(it))?.transactional_id.clone(),
         )?;
         adopt_id(&mut run.names, role, &id);
         Ok(())
@@ -113,18 +93,13 @@ impl Play<'_> {
         };
         // The program's other role may have to act before this one can.
         let is_blocked = |watch: &Watch| {
-            let mut writers = watch
-                .held_at(Gate::Write)
-                .filter_map(|it| it.transactional_id.as_ref());
+            let mut writers =
+                watch.held_at(Gate::Write).filter_map(|it| it.transactional_id.as_ref());
             writers.any(|id| ids.of_others.contains(id))
         };
-        let first = self
-            .program
-            .wait(&awaited, ids.passing(&Gate::TRANSACTIONAL), |watch| {
-                first_write(watch)
-                    .map(Some)
-                    .or(is_blocked(watch).then_some(None))
-            })?;
+        let first = self.program.wait(&awaited, ids.passing(&Gate::TRANSACTIONAL), |watch| {
+            first_write(watch).map(Some).or(is_blocked(watch).then_some(None))
+        })?;
         if let Some((id, partition)) = first {
             adopt_id(&mut run.names, role, &id);
             self.adopt_partition(run, role, &partition)?;
@@ -134,10 +109,7 @@ impl Play<'_> {
 
     /// The story follows the program from partition to partition, until it writes there itself.
     fn adopt_partition(&mut self, run: &mut Run, role: &Role, partition: &TopicPartition) -> Going {
-        if !self
-            .ledger
-            .has_scripted(&run.names.real_partition(&role.partition))
-        {
+        if !self.ledger.has_scripted(&run.names.real_partition(&role.partition)) {
             run.names.choose_partition(&role.partition, partition);
         }
         run.create_topic(&role.partition.topic)
@@ -146,52 +118,36 @@ impl Play<'_> {
     fn await_write(&mut self, run: &mut Run, role: &Role, send: &SendRecords) -> Going {
         let ids = self.ids(run, role);
         if ids.own.as_ref().is_some_and(|id| {
-            self.ledger
-                .last_played(id)
-                .is_some_and(|it| it < self.program.watch.of(id).ended)
+            self.ledger.last_played(id).is_some_and(|it| it < self.program.watch.of(id).ended)
         }) {
             self.program.feed()?;
         }
         let target = run.names.real_partition(&role.partition);
         let is_pinned = self.ledger.has_scripted(&target)
-            || ids
-                .of_others
-                .iter()
-                .any(|id| self.ledger.last_played(id).is_some());
+            || ids.of_others.iter().any(|id| self.ledger.last_played(id).is_some());
         let fits = |it: &TopicPartition| {
-            if is_pinned {
-                *it == target
-            } else {
-                role.may_use(&it.topic)
-            }
+            if is_pinned { *it == target } else { role.may_use(&it.topic) }
         };
-        let place = if is_pinned || role.topic.is_some() {
-            format!(" to {target}")
-        } else {
-            String::new()
-        };
+        let place =
+            if is_pinned || role.topic.is_some() { format!(" to {target}") } else { String::new() };
         let awaited = cue(role, &ids, &format!("a write{place} in a transaction"));
         // A transaction that ends with no such write is none of the story's, and is let through.
         let (id, transaction, producer, partition, offset) =
-            self.program
-                .wait(&awaited, ids.passing(&Gate::TRANSACTIONAL), |watch| {
-                    let own = watch.initialized.iter().filter(|id| ids.owns(id));
-                    let it = own
-                        .flat_map(|id| watch.open_writes(id))
-                        .find(|it| fits(&it.partition))?;
-                    Some((
-                        it.id.clone(),
-                        it.transaction,
-                        it.producer,
-                        it.partition.clone(),
-                        *it.offsets.start(),
-                    ))
-                })?;
+            self.program.wait(&awaited, ids.passing(&Gate::TRANSACTIONAL), |watch| {
+                let own = watch.initialized.iter().filter(|id| ids.owns(id));
+                let it = own.flat_map(|id| watch.open_writes(id)).find(|it| fits(&it.partition))?;
+                Some((
+                    it.id.clone(),
+                    it.transaction,
+                    it.producer,
+                    it.partition.clone(),
+                    *it.offsets.start(),
+                ))
+            })?;
         adopt_id(&mut run.names, role, &id);
         self.adopt_partition(run, role, &partition)?;
         self.ledger.played(id, transaction, send.all_values());
-        run.authors
-            .extend(producer.map(|it| ((it.id, it.epoch), role.actor.to_owned())));
+        run.authors.extend(producer.map(|it| ((it.id, it.epoch), role.actor.to_owned())));
         run.confirm(format!(
             "{} (your program) writes to {partition}, from offset {offset}",
             role.actor
@@ -202,17 +158,13 @@ impl Play<'_> {
         let ids = self.ids(run, role);
         let id = ids.own.clone().unwrap_or_default();
         let awaited = cue(role, &ids, "sendOffsetsToTransaction()");
-        let staged = self.program.wait(
-            &awaited,
-            ids.passing(&[Gate::Write, Gate::Offsets]),
-            |watch| match watch.of(&id).offsets {
-                Some((offsets, None)) => Some(Ok(offsets)),
-                _ => watch
-                    .held_at(Gate::End)
-                    .find(|it| ids.sent(it))
-                    .map(|_| Err(())),
-            },
-        )?;
+        let staged =
+            self.program.wait(&awaited, ids.passing(&[Gate::Write, Gate::Offsets]), |watch| {
+                match watch.of(&id).offsets {
+                    Some((offsets, None)) => Some(Ok(offsets)),
+                    _ => watch.held_at(Gate::End).find(|it| ids.sent(it)).map(|_| Err(())),
+                }
+            })?;
         let instead = "it ends its transaction without any offsets in it";
         let staged =
             staged.map_err(|()| Stop::mismatch("waiting for the program", awaited, instead))?;
@@ -224,14 +176,9 @@ impl Play<'_> {
         let id = ids.own.clone().unwrap_or_default();
         let awaited = cue(role, &ids, &format!("{wanted}Transaction()"));
         let before = self.program.watch.of(&id).ended;
-        let end = self
-            .program
-            .wait(&awaited, ids.passing(&Gate::TRANSACTIONAL), |watch| {
-                watch
-                    .of(&id)
-                    .last_end
-                    .filter(|_| watch.of(&id).ended > before)
-            })?;
+        let end = self.program.wait(&awaited, ids.passing(&Gate::TRANSACTIONAL), |watch| {
+            watch.of(&id).last_end.filter(|_| watch.of(&id).ended > before)
+        })?;
         let instead = match end {
             (outcome, EndCause::EndTxn) if outcome == wanted => {
                 return run.confirm(format!("{} (your program) {outcome}s", role.actor));
@@ -258,19 +205,13 @@ impl Play<'_> {
         )?;
         self.fenced.push(role.actor.to_owned());
         let (api, error) = (refusal.api, refusal.error);
-        run.confirm(format!(
-            "{} (your program) is fenced: {api} got {error}",
-            role.actor
-        ))
+        run.confirm(format!("{} (your program) is fenced: {api} got {error}", role.actor))
     }
 }
 
 /// What is awaited, in words.
 fn cue(role: &Role, ids: &Ids, what: &str) -> String {
-    let id = ids
-        .own
-        .as_ref()
-        .map_or(String::new(), |id| format!(", with transactional.id {id}"));
+    let id = ids.own.as_ref().map_or(String::new(), |id| format!(", with transactional.id {id}"));
     format!("{what} as {}{id}", role.actor)
 }
 

@@ -63,23 +63,15 @@ impl Program {
     }
 
     pub fn feed(&mut self) -> Going {
-        self.portions
-            .pop_front()
-            .map_or(Ok(()), |records| self.write(records))
+        self.portions.pop_front().map_or(Ok(()), |records| self.write(records))
     }
 
     fn write(&self, records: Records) -> Going {
-        self.command(Command::Feed {
-            records,
-            outcome: None,
-        })
+        self.command(Command::Feed { records, outcome: None })
     }
 
     fn command(&self, command: Command) -> Going {
-        self.handle
-            .command(command)
-            .map(drop)
-            .map_err(|error| Stop::Broken(error.to_string()))
+        self.handle.command(command).map(drop).map_err(|error| Stop::Broken(error.to_string()))
     }
 
     /// Takes in what has happened, and lets nothing through.
@@ -126,16 +118,8 @@ impl Program {
                 }
                 _ => continue,
             };
-            let is_unfed = self
-                .watch
-                .reads
-                .iter()
-                .any(|reads| reads.reached.is_empty());
-            let hint = if is_unfed {
-                ". If it waits for input, give it --input"
-            } else {
-                ""
-            };
+            let is_unfed = self.watch.reads.iter().any(|reads| reads.reached.is_empty());
+            let hint = if is_unfed { ". If it waits for input, give it --input" } else { "" };
             let seen = format!("{gave_up}; {}{hint}", self.watch.summary());
             return Err(Stop::mismatch("waiting for the program", awaited, seen));
         }
@@ -149,26 +133,15 @@ impl Program {
             let passes = |subject| gate.is_metadata() || may_pass(&self.watch, gate, subject);
             if self.watch.held_at(gate).any(passes) {
                 self.watch.held.retain(|(at, _)| *at != gate);
-                gate.release()
-                    .into_iter()
-                    .try_for_each(|it| self.command(it))?;
+                gate.release().into_iter().try_for_each(|it| self.command(it))?;
             }
         }
-        Ok(self
-            .events
-            .recv_timeout(TICK)
-            .map(|event| self.note(&event))
-            .is_err())
+        Ok(self.events.recv_timeout(TICK).map(|event| self.note(&event)).is_err())
     }
 
     /// Many clients never ask for a missing topic to be created, and then fail or wait long.
     fn create_named_topics(&mut self) {
-        for topic in self
-            .watch
-            .held
-            .iter()
-            .flat_map(|(_, subject)| watch::topics(subject))
-        {
+        for topic in self.watch.held.iter().flat_map(|(_, subject)| watch::topics(subject)) {
             if !is_internal(topic) && self.known_topics.insert(topic.clone()) {
                 let (partitions, replicas, config) = Default::default();
                 // A topic that exists is left alone, and a bad name is the broker's to refuse.

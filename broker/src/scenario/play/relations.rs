@@ -40,10 +40,7 @@ impl Ledger {
         values: Vec<Option<String>>,
     ) {
         if let Some(first) = first {
-            self.scripted
-                .entry(partition)
-                .or_default()
-                .extend((first..).zip(values));
+            self.scripted.entry(partition).or_default().extend((first..).zip(values));
         }
     }
 
@@ -52,11 +49,7 @@ impl Ledger {
     }
 
     pub fn played(&mut self, id: Name, transaction: usize, values: Vec<Option<String>>) {
-        self.played.extend(
-            values
-                .into_iter()
-                .map(|value| (value, id.clone(), transaction)),
-        );
+        self.played.extend(values.into_iter().map(|value| (value, id.clone(), transaction)));
     }
 
     /// The number of the last transaction of `id` that had a part in the story.
@@ -72,14 +65,9 @@ impl Ledger {
         polled: &[Seen],
         watch: &Watch,
     ) -> Result<(), String> {
-        let expected: Vec<_> = expected
-            .iter()
-            .map(|value| self.label_of_value(value))
-            .collect();
-        let actual: Vec<_> = polled
-            .iter()
-            .filter_map(|it| self.label_of_record(it, watch))
-            .collect();
+        let expected: Vec<_> = expected.iter().map(|value| self.label_of_value(value)).collect();
+        let actual: Vec<_> =
+            polled.iter().filter_map(|it| self.label_of_record(it, watch)).collect();
         let [should_have_met, has_met] = self.met.entry(consumer.to_owned()).or_default();
         let expected = first_meetings(expected, should_have_met);
         if expected == first_meetings(actual, has_met) {
@@ -98,17 +86,12 @@ impl Ledger {
 
     /// `None` for a record that is no part of the story.
     fn label_of_record(&self, record: &Seen, watch: &Watch) -> Option<Label> {
-        if let Some(value) = self
-            .scripted
-            .get(&record.partition)
-            .and_then(|it| it.get(&record.offset))
+        if let Some(value) =
+            self.scripted.get(&record.partition).and_then(|it| it.get(&record.offset))
         {
             return Some(Label::Value(value.clone()));
         }
-        let mut writes = watch
-            .writes
-            .iter()
-            .filter(|it| it.partition == record.partition);
+        let mut writes = watch.writes.iter().filter(|it| it.partition == record.partition);
         let write = writes.find(|it| it.offsets.contains(&Offset(record.offset)))?;
         Some(Label::Played(write.id.clone(), write.transaction))
     }
@@ -161,16 +144,13 @@ impl Play<'_> {
         let (state, holder) = run.transaction(actor)?.unzip();
         let mut facts = Facts::about(actor);
         // A program may already have sent offsets, or written to topics of its own.
-        let expected = expect
-            .state
-            .under(protocol)
-            .filter(|&&it| it != TransactionState::Empty);
+        let expected = expect.state.under(protocol).filter(|&&it| it != TransactionState::Empty);
         facts.add("state", expected, state.as_deref().unwrap_or("none"));
         self.program.catch_up();
         let own = match self.role(actor) {
-            Some(_) => run
-                .transactional_id(actor)
-                .and_then(|id| self.program.watch.of(&id).own_identity),
+            Some(_) => {
+                run.transactional_id(actor).and_then(|id| self.program.watch.of(&id).own_identity)
+            }
             None => run.identity(actor),
         };
         let id = run.file.actors[actor].transactional_id.as_deref();
@@ -187,16 +167,10 @@ impl Play<'_> {
     fn offset_relations(&mut self, run: &mut Run, actor: &str, expect: &Expect) -> Facts {
         self.program.catch_up();
         let protocol = run.client.protocol;
-        let (committed, staged) = (
-            expect.committed.under(protocol),
-            expect.staged.under(protocol),
-        );
+        let (committed, staged) = (expect.committed.under(protocol), expect.staged.under(protocol));
         let mut facts = Facts::about(actor);
-        let Some(id) = self
-            .ledger
-            .offsets_sender
-            .get(actor)
-            .and_then(|it| run.transactional_id(it))
+        let Some(id) =
+            self.ledger.offsets_sender.get(actor).and_then(|it| run.transactional_id(it))
         else {
             facts.cannot_check("committed offset", committed, "no transaction has sent any");
             facts.cannot_check("staged offset", staged, "no transaction has sent any");
@@ -222,30 +196,18 @@ fn log_relations(run: &mut Run, partition: &TopicPartition, expect: &Expect) -> 
     let log = run.log(partition, run.client.target.snapshot().as_ref())?;
     let mut facts = Facts::about(run.names.shown_partition(partition));
     let relation = |is_behind| {
-        if is_behind {
-            "behind the high watermark"
-        } else {
-            "at the high watermark"
-        }
+        if is_behind { "behind the high watermark" } else { "at the high watermark" }
     };
-    let (stable, high) = (
-        expect.last_stable_offset.under(protocol),
-        expect.high_watermark.under(protocol),
-    );
+    let (stable, high) =
+        (expect.last_stable_offset.under(protocol), expect.high_watermark.under(protocol));
     match stable.zip(high) {
         Some((stable, high)) => {
             let actual = relation(log.last_stable_offset < log.high_watermark);
-            facts.add(
-                "last stable offset is",
-                Some(relation(stable < high)),
-                actual,
-            );
+            facts.add("last stable offset is", Some(relation(stable < high)), actual);
         }
-        None => facts.cannot_check(
-            "offset",
-            stable.or(high),
-            "the program decides how much is written",
-        ),
+        None => {
+            facts.cannot_check("offset", stable.or(high), "the program decides how much is written")
+        }
     }
     Ok(facts)
 }

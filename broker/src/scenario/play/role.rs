@@ -33,11 +33,7 @@ pub struct Role<'f> {
 
 impl Scenario {
     pub(crate) fn roles(&self) -> Vec<Role<'_>> {
-        self.file
-            .actors
-            .keys()
-            .filter_map(|actor| Role::new(&self.file, actor).ok())
-            .collect()
+        self.file.actors.keys().filter_map(|actor| Role::new(&self.file, actor).ok()).collect()
     }
 
     pub(super) fn role(&self, actor: &str) -> Result<Role<'_>, String> {
@@ -63,11 +59,9 @@ impl<'f> Role<'f> {
     fn new(file: &'f File, actor: &'f str) -> Result<Self, &'static str> {
         let settings = &file.actors[actor];
         let id = settings.transactional_id.as_deref();
-        let mut does = (file
-            .actions_of(actor)
-            .map(|action| duty(action, id.is_some())))
-        .filter_map(Result::transpose)
-        .collect::<Result<Vec<_>, _>>()?;
+        let mut does = (file.actions_of(actor).map(|action| duty(action, id.is_some())))
+            .filter_map(Result::transpose)
+            .collect::<Result<Vec<_>, _>>()?;
         does.dedup();
         if does.iter().filter(|&&duty| duty == "init").count() > 1 {
             return Err("it initializes more than once");
@@ -89,9 +83,7 @@ impl<'f> Role<'f> {
 
     /// Whether the story can be told in this topic of the program's.
     pub(super) fn may_use(&self, topic: &str) -> bool {
-        self.topic
-            .as_ref()
-            .map_or(!is_internal(topic), |named| named == topic)
+        self.topic.as_ref().map_or(!is_internal(topic), |named| named == topic)
     }
 }
 
@@ -102,11 +94,7 @@ pub fn is_fence(error: ErrorName) -> bool {
 
 /// What an action asks of a program. Some ask for nothing that shows on the wire.
 fn duty(action: &Action, is_producer: bool) -> Result<Option<&'static str>, &'static str> {
-    let errors: Vec<_> = action
-        .error()
-        .iter()
-        .flat_map(|error| error.all())
-        .collect();
+    let errors: Vec<_> = action.error().iter().flat_map(|error| error.all()).collect();
     if action.fate().is_some_and(|fate| !fate.is_answered()) {
         return Err("its requests are held or lost on purpose");
     } else if !errors.iter().all(|&&error| is_fence(error)) {
@@ -133,13 +121,9 @@ fn duty(action: &Action, is_producer: bool) -> Result<Option<&'static str>, &'st
 }
 
 fn counts_records(file: &File) -> bool {
-    file.actors
-        .values()
-        .any(|actor| actor.max_poll_records.is_some())
+    file.actors.values().any(|actor| actor.max_poll_records.is_some())
         || file.topics.values().any(|topic| !topic.config.is_empty())
-        || file
-            .actions()
-            .any(|it| matches!(it.value, Action::Join(_) | Action::DeleteRecords(_)))
+        || file.actions().any(|it| matches!(it.value, Action::Join(_) | Action::DeleteRecords(_)))
 }
 
 fn only_partition(file: &File, actor: &str) -> Result<TopicPartition, &'static str> {
@@ -148,9 +132,8 @@ fn only_partition(file: &File, actor: &str) -> Result<TopicPartition, &'static s
         Action::Poll(poll) => Some(poll.topic()),
         _ => None,
     });
-    let mut partitions: BTreeSet<_> = topics
-        .flat_map(|topic| file.partitions(topic, None))
-        .collect();
+    let mut partitions: BTreeSet<_> =
+        topics.flat_map(|topic| file.partitions(topic, None)).collect();
     match (partitions.pop_first(), partitions.is_empty()) {
         (Some(partition), true) => Ok(partition),
         _ => Err("it does not write or read exactly one partition"),

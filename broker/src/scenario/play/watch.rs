@@ -65,19 +65,13 @@ pub struct Reads {
 
 impl Watch {
     pub fn note(&mut self, event: &Event) {
-        if event
-            .origin
-            .as_ref()
-            .is_some_and(|origin| origin.listener == PROGRAM)
-        {
+        if event.origin.as_ref().is_some_and(|origin| origin.listener == PROGRAM) {
             self.note_own(&event.kind);
         }
         match &event.kind {
-            EventKind::Appended {
-                batch,
-                transactional_id: Some(id),
-                state,
-            } if !batch.is_control() => {
+            EventKind::Appended { batch, transactional_id: Some(id), state }
+                if !batch.is_control() =>
+            {
                 self.writes.push(Write {
                     id: id.clone(),
                     transaction: self.of(id).ended,
@@ -90,44 +84,26 @@ impl Watch {
                 change: TransactionChange::Decided { outcome, cause },
                 state,
             } => {
-                let course = self
-                    .transactions
-                    .entry(state.transactional_id.clone())
-                    .or_default();
+                let course = self.transactions.entry(state.transactional_id.clone()).or_default();
                 course.ended += 1;
                 course.last_end = Some((*outcome, *cause));
             }
             EventKind::Offsets {
-                change:
-                    OffsetsChange::Staged {
-                        transactional_id, ..
-                    },
+                change: OffsetsChange::Staged { transactional_id, .. },
                 state,
             } => {
                 let groups = BTreeSet::from_iter(state.iter().map(|it| &it.group));
                 let partitions = words::list(state.iter().map(|it| &it.partition));
                 let offsets = format!("offsets of {partitions} for group {}", words::list(groups));
-                self.transactions
-                    .entry(transactional_id.clone())
-                    .or_default()
-                    .offsets = Some((offsets, None));
+                self.transactions.entry(transactional_id.clone()).or_default().offsets =
+                    Some((offsets, None));
             }
             EventKind::Offsets {
-                change:
-                    OffsetsChange::Completed {
-                        transactional_id,
-                        outcome,
-                    },
+                change: OffsetsChange::Completed { transactional_id, outcome },
                 ..
             } => {
-                let course = self
-                    .transactions
-                    .entry(transactional_id.clone())
-                    .or_default();
-                course
-                    .offsets
-                    .iter_mut()
-                    .for_each(|(_, end)| *end = Some(*outcome));
+                let course = self.transactions.entry(transactional_id.clone()).or_default();
+                course.offsets.iter_mut().for_each(|(_, end)| *end = Some(*outcome));
             }
             _ => {}
         }
@@ -138,8 +114,7 @@ impl Watch {
             EventKind::Request { api, subject, .. } => self.note_request(*api, subject),
             EventKind::FaultFired { fault, .. } => {
                 let gate = Gate::all().find(|gate| gate.name() == **fault);
-                self.held
-                    .extend(gate.map(|gate| (gate, self.last_subject.clone())));
+                self.held.extend(gate.map(|gate| (gate, self.last_subject.clone())));
             }
             EventKind::Refused(refusal) => {
                 self.remember(format!("{} refused with {}", refusal.api, refusal.error));
@@ -149,22 +124,12 @@ impl Watch {
                 if let TransactionChange::Initialized { .. } = change {
                     self.initialized.insert(state.transactional_id.clone());
                 }
-                self.transactions
-                    .entry(state.transactional_id.clone())
-                    .or_default()
-                    .own_identity = Some(state.producer);
+                self.transactions.entry(state.transactional_id.clone()).or_default().own_identity =
+                    Some(state.producer);
             }
-            EventKind::Fetched {
-                partition,
-                isolation,
-                to,
-                ..
-            } => {
-                let reached = self
-                    .reads_at(*isolation)
-                    .reached
-                    .entry(partition.clone())
-                    .or_default();
+            EventKind::Fetched { partition, isolation, to, .. } => {
+                let reached =
+                    self.reads_at(*isolation).reached.entry(partition.clone()).or_default();
                 *reached = (*to).max(*reached);
             }
             _ => {}
@@ -178,10 +143,7 @@ impl Watch {
         if api == ApiKey::Fetch {
             let reads = self.reads_at(subject.isolation.unwrap_or(Isolation::ReadUncommitted));
             for (partition, offset) in &subject.partitions {
-                reads
-                    .started_at
-                    .entry(partition.clone())
-                    .or_insert(offset.unwrap_or_default());
+                reads.started_at.entry(partition.clone()).or_insert(offset.unwrap_or_default());
             }
         }
     }
@@ -189,16 +151,12 @@ impl Watch {
     fn remember(&mut self, request: String) {
         self.requests.shift_remove(&request);
         self.requests.insert(request);
-        self.requests
-            .drain(..self.requests.len().saturating_sub(RECENT_REQUESTS));
+        self.requests.drain(..self.requests.len().saturating_sub(RECENT_REQUESTS));
     }
 
     fn reads_at(&mut self, isolation: Isolation) -> &mut Reads {
-        let index = self
-            .reads
-            .iter()
-            .position(|it| it.isolation == isolation)
-            .unwrap_or_else(|| {
+        let index =
+            self.reads.iter().position(|it| it.isolation == isolation).unwrap_or_else(|| {
                 self.reads.push(Reads {
                     isolation,
                     started_at: BTreeMap::new(),
@@ -211,10 +169,7 @@ impl Watch {
 
     /// Its fetches at the level that an actor has, or else at the one that it uses instead.
     pub fn reads_like(&self, isolation: Isolation) -> Option<&Reads> {
-        self.reads
-            .iter()
-            .find(|it| it.isolation == isolation)
-            .or(self.reads.first())
+        self.reads.iter().find(|it| it.isolation == isolation).or(self.reads.first())
     }
 
     pub fn of(&self, id: &str) -> Transactions {
@@ -224,16 +179,11 @@ impl Watch {
     /// The writes of the transaction that `id` has open.
     pub fn open_writes(&self, id: &str) -> impl Iterator<Item = &Write> {
         let current = self.of(id).ended;
-        self.writes
-            .iter()
-            .filter(move |it| *it.id == *id && it.transaction == current)
+        self.writes.iter().filter(move |it| *it.id == *id && it.transaction == current)
     }
 
     pub fn held_at(&self, gate: Gate) -> impl Iterator<Item = &Subject> {
-        self.held
-            .iter()
-            .filter(move |(at, _)| *at == gate)
-            .map(|(_, subject)| subject)
+        self.held.iter().filter(move |(at, _)| *at == gate).map(|(_, subject)| subject)
     }
 
     pub fn summary(&self) -> String {
@@ -248,21 +198,14 @@ impl Watch {
 }
 
 pub fn topics(subject: &Subject) -> BTreeSet<&Name> {
-    subject
-        .topics
-        .iter()
-        .chain(subject.partitions.iter().map(|(it, _)| &it.topic))
-        .collect()
+    subject.topics.iter().chain(subject.partitions.iter().map(|(it, _)| &it.topic)).collect()
 }
 
 fn describe(api: ApiName, subject: &Subject) -> String {
     let topics = topics(subject);
     let details = [
         subject.outcome.map(|outcome| format!(" ({outcome})")),
-        subject
-            .transactional_id
-            .as_ref()
-            .map(|id| format!(" as {id}")),
+        subject.transactional_id.as_ref().map(|id| format!(" as {id}")),
         (api == ApiKey::Produce && subject.transactional_id.is_none())
             .then(|| " outside any transaction".to_owned()),
         (!topics.is_empty()).then(|| format!(" for {}", words::list(topics))),

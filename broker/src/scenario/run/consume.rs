@@ -14,15 +14,9 @@ use crate::scenario::words;
 impl<'f> Run<'f> {
     pub fn consumer(&mut self, name: &'f str) -> (&mut Consumer<'f>, &mut Client<'f>) {
         let settings = &self.file.actors[name];
-        let group = settings
-            .group_id
-            .as_ref()
-            .map(|it| self.names.real(Kind::Group, it));
+        let group = settings.group_id.as_ref().map(|it| self.names.real(Kind::Group, it));
         let fresh = Consumer::new(name, settings, group);
-        (
-            self.consumers.entry(name).or_insert(fresh),
-            &mut self.client,
-        )
+        (self.consumers.entry(name).or_insert(fresh), &mut self.client)
     }
 
     pub(super) fn poll(&mut self, poll: &'f Poll) -> Going {
@@ -34,9 +28,8 @@ impl<'f> Run<'f> {
             let result = run.read(poll, &mut polled);
             let actual: Vec<_> = polled.iter().map(|seen| seen.value.clone()).collect();
             // A record that is missing may be on its way, but one too many is final.
-            let is_short = expected
-                .as_ref()
-                .is_some_and(|it| *it != actual && it.starts_with(&actual));
+            let is_short =
+                expected.as_ref().is_some_and(|it| *it != actual && it.starts_with(&actual));
             Ok((result.is_err() || !is_short, result.map(|()| actual)))
         })?;
         let Some(actual) = self.judge(&what, by, result)? else {
@@ -52,9 +45,7 @@ impl<'f> Run<'f> {
                 words::values(&actual),
             )),
         }?;
-        poll.position
-            .under(by.protocol)
-            .map_or(Ok(()), |&it| self.check_position(poll, it))
+        poll.position.under(by.protocol).map_or(Ok(()), |&it| self.check_position(poll, it))
     }
 
     fn check_position(&mut self, poll: &'f Poll, expected: i64) -> Going {
@@ -72,9 +63,7 @@ impl<'f> Run<'f> {
         let by = self.sender(&poll.by, &poll.error);
         let partitions = self.partitions_of(poll);
         let (consumer, client) = self.consumer(by.name);
-        partitions
-            .iter()
-            .try_for_each(|partition| consumer.poll(client, by, partition, polled))
+        partitions.iter().try_for_each(|partition| consumer.poll(client, by, partition, polled))
     }
 
     fn partitions_of(&mut self, poll: &'f Poll) -> Vec<TopicPartition> {
@@ -86,11 +75,7 @@ impl<'f> Run<'f> {
     }
 
     fn real_partitions(&self, topic: Option<&str>, number: Option<i32>) -> Vec<TopicPartition> {
-        self.file
-            .partitions(topic, number)
-            .iter()
-            .map(|it| self.names.real_partition(it))
-            .collect()
+        self.file.partitions(topic, number).iter().map(|it| self.names.real_partition(it)).collect()
     }
 
     fn unprefixed(&self, partition: &TopicPartition) -> String {
@@ -108,10 +93,8 @@ impl<'f> Run<'f> {
         consumer: &'f str,
         given: &IndexMap<At<TopicPartition>, i64>,
     ) -> (BTreeMap<TopicPartition, i64>, String) {
-        let mut offsets: BTreeMap<_, _> = given
-            .iter()
-            .map(|(of, &offset)| (self.names.real_partition(of), offset))
-            .collect();
+        let mut offsets: BTreeMap<_, _> =
+            given.iter().map(|(of, &offset)| (self.names.real_partition(of), offset)).collect();
         if offsets.is_empty() {
             offsets.clone_from(&self.consumer(consumer).0.positions);
         }
@@ -128,8 +111,7 @@ impl<'f> Run<'f> {
         let what = format!("{} commits {in_words}", by.name);
         let (consumer, client) = self.consumer(by.name);
         let result = consumer.commit(client, by, &offsets);
-        self.judge(&what, by, result)?
-            .map_or(Ok(()), |()| self.did(what))
+        self.judge(&what, by, result)?.map_or(Ok(()), |()| self.did(what))
     }
 
     pub(super) fn join(&mut self, join: &'f Join) -> Going {
@@ -138,10 +120,7 @@ impl<'f> Run<'f> {
         let names = self.judge(&what, STAGEHAND, result)?.unwrap_or_default();
         let shares = names.iter().map(|&name| {
             let assignment = self.consumers[name].member.assignment.iter().flatten();
-            format!(
-                "{name} owns {}",
-                words::list(assignment.map(|it| self.unprefixed(it)))
-            )
+            format!("{name} owns {}", words::list(assignment.map(|it| self.unprefixed(it))))
         });
         self.did(format!("{what}: {}", shares.collect::<Vec<_>>().join("; ")))
     }

@@ -25,10 +25,7 @@ struct Fact {
 
 impl Facts {
     pub fn about(subject: impl Display) -> Self {
-        Self {
-            subject: subject.to_string(),
-            facts: Vec::new(),
-        }
+        Self { subject: subject.to_string(), facts: Vec::new() }
     }
 
     /// Adds nothing unless something is expected.
@@ -56,25 +53,13 @@ impl Facts {
         expected: Option<impl Display>,
         actual: Result<String, String>,
     ) {
-        self.facts.extend(expected.map(|it| Fact {
-            name,
-            expected: it.to_string(),
-            actual,
-        }));
+        self.facts.extend(expected.map(|it| Fact { name, expected: it.to_string(), actual }));
     }
 
     fn mismatch(&self) -> Option<Stop> {
         self.facts.iter().find_map(|fact| {
-            let actual = fact
-                .actual
-                .as_ref()
-                .ok()
-                .filter(|&actual| *actual != fact.expected)?;
-            Some(Stop::mismatch(
-                format!("{}: {}", self.subject, fact.name),
-                &fact.expected,
-                actual,
-            ))
+            let actual = fact.actual.as_ref().ok().filter(|&actual| *actual != fact.expected)?;
+            Some(Stop::mismatch(format!("{}: {}", self.subject, fact.name), &fact.expected, actual))
         })
     }
 }
@@ -105,12 +90,7 @@ impl Run<'_> {
             let held = words::list(held.iter().map(|it| format!("{} {}", it.name, it.expected)));
             self.confirm(format!("{subject}: {held}"))?;
         }
-        for Fact {
-            name,
-            expected,
-            actual,
-        } in unknown
-        {
+        for Fact { name, expected, actual } in unknown {
             let why = actual.clone().unwrap_or_else(|why| why);
             self.leave_unchecked(format!("{subject}: {name} {expected} ({why})"));
         }
@@ -121,29 +101,14 @@ impl Run<'_> {
         let protocol = self.client.protocol;
         let log = self.log(partition, self.client.target.snapshot().as_ref())?;
         let mut facts = Facts::about(self.names.shown_partition(partition));
-        facts.add(
-            "high watermark",
-            expect.high_watermark.under(protocol),
-            log.high_watermark,
-        );
+        facts.add("high watermark", expect.high_watermark.under(protocol), log.high_watermark);
         let stable = expect.last_stable_offset.under(protocol);
         facts.add("last stable offset", stable, log.last_stable_offset);
-        facts.add(
-            "log start offset",
-            expect.log_start_offset.under(protocol),
-            log.start,
-        );
+        facts.add("log start offset", expect.log_start_offset.under(protocol), log.start);
         let leader = expect.leader.under(protocol);
-        let isr = expect
-            .isr
-            .under(protocol)
-            .map(|nodes| sorted(nodes.iter().copied()));
+        let isr = expect.isr.under(protocol).map(|nodes| sorted(nodes.iter().copied()));
         if let Some((actual_leader, actual_isr)) = log.placement {
-            facts.add(
-                "leader",
-                leader,
-                OrNone(actual_leader.map(|node| node.0.into())),
-            );
+            facts.add("leader", leader, OrNone(actual_leader.map(|node| node.0.into())));
             facts.add("ISR", isr, sorted(actual_isr.iter().map(|node| node.0)));
         } else {
             let why = "this cluster has its own nodes";
@@ -179,20 +144,12 @@ impl Run<'_> {
         let protocol = self.client.protocol;
         let (committed, staged) = self.offsets(actor, of)?;
         let mut facts = Facts::about(format!("{actor} in {}", self.names.shown_partition(of)));
-        facts.add(
-            "committed offset",
-            expect.committed.under(protocol),
-            OrNone(committed),
-        );
+        facts.add("committed offset", expect.committed.under(protocol), OrNone(committed));
         let (name, expected) = ("staged offset", expect.staged.under(protocol));
         match staged {
             Staged::Exactly(actual) => facts.add(name, expected, OrNone(actual)),
             Staged::Some => {
-                facts.add(
-                    name,
-                    expected.map(|it| it.0.map_or("none", |_| "present")),
-                    "present",
-                );
+                facts.add(name, expected.map(|it| it.0.map_or("none", |_| "present")), "present");
                 facts.cannot_check(name, expected, "no request shows its value");
             }
             Staged::Unknown => {
@@ -204,8 +161,5 @@ impl Run<'_> {
 }
 
 fn sorted(nodes: impl Iterator<Item = i32>) -> String {
-    format!(
-        "{:?}",
-        Vec::from_iter(std::collections::BTreeSet::from_iter(nodes))
-    )
+    format!("{:?}", Vec::from_iter(std::collections::BTreeSet::from_iter(nodes)))
 }

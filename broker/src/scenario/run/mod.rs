@@ -27,11 +27,7 @@ use super::target::Target;
 /// Why a story ends early.
 #[derive(Debug)]
 pub enum Stop {
-    Mismatch {
-        what: String,
-        expected: String,
-        actual: String,
-    },
+    Mismatch { what: String, expected: String, actual: String },
     Skip(String),
     Broken(String),
 }
@@ -41,10 +37,7 @@ pub type Going<T = ()> = Result<T, Stop>;
 /// Decides how each action comes about. By default all are scripted.
 pub trait Director {
     fn set_up(&mut self, run: &mut Run) -> Going {
-        run.file
-            .topics
-            .keys()
-            .try_for_each(|topic| run.create_topic(topic))?;
+        run.file.topics.keys().try_for_each(|topic| run.create_topic(topic))?;
         run.await_leaders()
     }
 
@@ -103,9 +96,7 @@ impl Scenario {
         let client = match Client::connect(target) {
             Ok(client) => client,
             Err(trouble) => {
-                return self.report(Verdict::Error {
-                    reason: trouble.to_string(),
-                });
+                return self.report(Verdict::Error { reason: trouble.to_string() });
             }
         };
         report.transaction_version = Some(client.protocol.number());
@@ -113,11 +104,7 @@ impl Scenario {
         if let Err(verdict) = self.tell(&mut run, director, &mut plan, &mut report) {
             report.verdict = verdict;
         }
-        report.history = run
-            .client
-            .target
-            .snapshot()
-            .map(|snapshot| snapshot.history);
+        report.history = run.client.target.snapshot().map(|snapshot| snapshot.history);
         if !run.client.target.is_ours() {
             run.clean_up();
         }
@@ -139,30 +126,15 @@ impl Scenario {
             .map_err(|it| self.verdict(it, 1, first))?;
         let timed = steps.iter().zip(self.file.playback_times());
         for (number, (step, at)) in (1..).zip(timed).take(plan.until.unwrap_or(usize::MAX)) {
-            let result = step
-                .actions
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, action)| {
-                    if plan
-                        .interrupted
-                        .is_some_and(|flag| flag.load(Ordering::Relaxed))
-                    {
-                        return Err(Verdict::Error {
-                            reason: "interrupted".to_owned(),
-                        });
-                    }
-                    let is_last = number == steps.len() && index + 1 == step.actions.len();
-                    (director.perform(run, action))
-                        .and_then(|()| {
-                            if is_last {
-                                director.conclude(run)
-                            } else {
-                                Ok(())
-                            }
-                        })
-                        .map_err(|stop| self.verdict(stop, number, &action.span))
-                });
+            let result = step.actions.iter().enumerate().try_for_each(|(index, action)| {
+                if plan.interrupted.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                    return Err(Verdict::Error { reason: "interrupted".to_owned() });
+                }
+                let is_last = number == steps.len() && index + 1 == step.actions.len();
+                (director.perform(run, action))
+                    .and_then(|()| if is_last { director.conclude(run) } else { Ok(()) })
+                    .map_err(|stop| self.verdict(stop, number, &action.span))
+            });
             let is_reachable = !matches!(result, Err(Verdict::Error { .. }));
             report.steps.push(run.finish_step(step, at, is_reachable));
             if let Err(verdict) = &result {
@@ -178,17 +150,9 @@ impl Scenario {
 
     fn verdict(&self, stop: Stop, step: usize, span: &std::ops::Range<usize>) -> Verdict {
         match stop {
-            Stop::Mismatch {
-                what,
-                expected,
-                actual,
-            } => Verdict::Failed {
-                step,
-                at: self.source.position(span),
-                what,
-                expected,
-                actual,
-            },
+            Stop::Mismatch { what, expected, actual } => {
+                Verdict::Failed { step, at: self.source.position(span), what, expected, actual }
+            }
             Stop::Skip(reason) => Verdict::Skipped { reason },
             Stop::Broken(reason) => Verdict::Error { reason },
         }
@@ -250,36 +214,23 @@ impl<'f> Run<'f> {
                 .into_iter()
                 .try_for_each(|it| self.did(format!("explain: {}", it.text))),
             Ok(other) => self.did(format!("control: {}", serde_json::json!(other))),
-            Err(why) => Err(Stop::mismatch(
-                "a control command",
-                "that it takes effect",
-                why,
-            )),
+            Err(why) => Err(Stop::mismatch("a control command", "that it takes effect", why)),
         }
     }
 
     pub fn did(&mut self, text: String) -> Going {
-        self.lines.push(Line {
-            kind: LineKind::Did,
-            text,
-        });
+        self.lines.push(Line { kind: LineKind::Did, text });
         Ok(())
     }
 
     pub fn confirm(&mut self, text: String) -> Going {
-        self.lines.push(Line {
-            kind: LineKind::Held,
-            text,
-        });
+        self.lines.push(Line { kind: LineKind::Held, text });
         Ok(())
     }
 
     pub fn leave_unchecked(&mut self, text: String) {
         self.unchecked.push(text.clone());
-        self.lines.push(Line {
-            kind: LineKind::Unchecked,
-            text,
-        });
+        self.lines.push(Line { kind: LineKind::Unchecked, text });
     }
 
     /// Repeats `attempt` until it is satisfied or `limit` has passed, and gives its last value.
@@ -295,25 +246,17 @@ impl<'f> Run<'f> {
             if is_satisfied || waited >= limit {
                 return Ok(value);
             }
-            self.client
-                .target
-                .sleep((waited / 8).max(Duration::from_millis(2)));
+            self.client.target.sleep((waited / 8).max(Duration::from_millis(2)));
         }
     }
 
     pub fn protocol(&self, actor: &str) -> Protocol {
-        self.file.actors[actor]
-            .protocol
-            .unwrap_or(self.client.protocol)
+        self.file.actors[actor].protocol.unwrap_or(self.client.protocol)
     }
 
     fn sender(&self, name: &'f str, error: &Expected<ErrorName>) -> Sender<'f> {
         let protocol = self.protocol(name);
-        Sender {
-            name,
-            protocol,
-            expects: error.under(protocol).copied(),
-        }
+        Sender { name, protocol, expects: error.under(protocol).copied() }
     }
 
     /// The broker's name for an actor's transactional id.
@@ -340,11 +283,8 @@ impl<'f> Run<'f> {
 
     fn finish_step(&mut self, step: &Step, at: Duration, is_reachable: bool) -> StepReport {
         let snapshot = self.client.target.snapshot();
-        let sights = self
-            .consumers
-            .values()
-            .filter(|it| self.file.polls(it.name))
-            .map(|it| Sight {
+        let sights =
+            self.consumers.values().filter(|it| self.file.polls(it.name)).map(|it| Sight {
                 actor: it.name.to_owned(),
                 isolation: it.isolation,
                 earlier: it.seen.len().saturating_sub(Sight::MAX_VALUES),
@@ -356,11 +296,7 @@ impl<'f> Run<'f> {
             at_ms: at.as_millis() as u64,
             consumers: sights.collect(),
             lines: std::mem::take(&mut self.lines),
-            partitions: if is_reachable {
-                self.pictures(snapshot.as_ref())
-            } else {
-                Vec::new()
-            },
+            partitions: if is_reachable { self.pictures(snapshot.as_ref()) } else { Vec::new() },
             last_event: snapshot
                 .as_ref()
                 .and_then(|it| it.history.events.last())

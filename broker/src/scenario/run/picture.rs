@@ -64,11 +64,7 @@ impl Run<'_> {
                     by: id.zip(epoch).and_then(|it| self.authors.get(&it).cloned()),
                     status,
                 };
-                rows.push(Row {
-                    offset: record.offset,
-                    epoch,
-                    content,
-                });
+                rows.push(Row { offset: record.offset, epoch, content });
             }
         }
         rows.reverse();

@@ -27,23 +27,12 @@ pub struct Sent<'f> {
 impl<'f> Run<'f> {
     fn producer(&mut self, name: &'f str) -> (&mut Producer<'f>, &mut Client<'f>) {
         let fresh = Producer::new(&self.file.actors[name], self.transactional_id(name));
-        (
-            self.producers.entry(name).or_insert(fresh),
-            &mut self.client,
-        )
+        (self.producers.entry(name).or_insert(fresh), &mut self.client)
     }
 
     pub(super) fn init(&mut self, init: &'f Init) -> Going {
         let by = self.sender(&init.by, &init.error);
-        let what = format!(
-            "{} {}",
-            by.name,
-            if init.recover {
-                "recovers"
-            } else {
-                "initializes"
-            }
-        );
+        let what = format!("{} {}", by.name, if init.recover { "recovers" } else { "initializes" });
         let (producer, client) = self.producer(by.name);
         let result = producer.init(client, by, init.recover);
         match self.judge(&what, by, result)? {
@@ -76,42 +65,21 @@ impl<'f> Run<'f> {
         offset: &Expected<i64>,
     ) -> Going<Option<i64>> {
         let by = self.sender(&send.by, &send.error);
-        let values: Vec<_> = records
-            .iter()
-            .map(|it| words::text(it.value.as_ref()))
-            .collect();
+        let values: Vec<_> = records.iter().map(|it| words::text(it.value.as_ref())).collect();
         let values = words::values(&values);
-        let what = format!(
-            "{} sends {values} to {}",
-            by.name,
-            self.names.shown_partition(&send.target())
-        );
+        let what =
+            format!("{} sends {values} to {}", by.name, self.names.shown_partition(&send.target()));
         let to = self.names.real_partition(&send.target());
         let (producer, client) = self.producer(by.name);
         let prepared = producer.produce(client, by, &to, records);
-        let author = producer
-            .identity
-            .map(|it| ((it.id, it.epoch), by.name.to_owned()));
+        let author = producer.identity.map(|it| ((it.id, it.epoch), by.name.to_owned()));
         self.authors.extend(author);
         let request = match prepared {
             Ok(request) => request,
             Err(trouble) => return self.judge(&what, by, Err(trouble)),
         };
-        let sent = Sent {
-            by: by.name,
-            noun: format!("write of {values}"),
-            request,
-        };
-        self.dispatch(
-            what,
-            sent,
-            by,
-            Fate {
-                hold: send.hold.as_ref(),
-                lose: send.lose,
-            },
-            offset,
-        )
+        let sent = Sent { by: by.name, noun: format!("write of {values}"), request };
+        self.dispatch(what, sent, by, Fate { hold: send.hold.as_ref(), lose: send.lose }, offset)
     }
 
     pub(super) fn send_offsets(&mut self, send: &'f SendOffsets) -> Going {
@@ -120,49 +88,24 @@ impl<'f> Run<'f> {
         let what = format!("{} stages {in_words} for {}", by.name, send.consumer());
         let (consumer, _) = self.consumer(send.consumer());
         let group = consumer.group().to_owned();
-        let member = if send.anonymous {
-            Membership::default()
-        } else {
-            consumer.member.clone()
-        };
+        let member = if send.anonymous { Membership::default() } else { consumer.member.clone() };
         let (producer, client) = self.producer(by.name);
         let request = match producer.offsets(client, by, &group, &member, &offsets) {
             Ok(request) => request,
             Err(trouble) => return self.judge::<()>(&what, by, Err(trouble)).map(drop),
         };
-        let sent = Sent {
-            by: by.name,
-            noun: "offsets".to_owned(),
-            request,
-        };
-        let fate = Fate {
-            hold: send.hold.as_ref(),
-            lose: send.lose,
-        };
-        self.dispatch(what, sent, by, fate, &Expected::default())
-            .map(drop)
+        let sent = Sent { by: by.name, noun: "offsets".to_owned(), request };
+        let fate = Fate { hold: send.hold.as_ref(), lose: send.lose };
+        self.dispatch(what, sent, by, fate, &Expected::default()).map(drop)
     }
 
     pub(super) fn end(&mut self, end: &'f End, outcome: Outcome) -> Going {
         let by = self.sender(&end.by, &end.error);
         let request = self.producer(by.name).0.end(outcome);
-        let sent = Sent {
-            by: by.name,
-            noun: outcome.to_string(),
-            request,
-        };
-        let fate = Fate {
-            hold: end.hold.as_ref(),
-            lose: end.lose,
-        };
-        self.dispatch(
-            format!("{} {outcome}s", by.name),
-            sent,
-            by,
-            fate,
-            &Expected::default(),
-        )
-        .map(drop)
+        let sent = Sent { by: by.name, noun: outcome.to_string(), request };
+        let fate = Fate { hold: end.hold.as_ref(), lose: end.lose };
+        self.dispatch(format!("{} {outcome}s", by.name), sent, by, fate, &Expected::default())
+            .map(drop)
     }
 
     pub(super) fn retry(&mut self, retry: &'f Retry) -> Going {
@@ -170,17 +113,7 @@ impl<'f> Run<'f> {
         let sent = sent.ok_or_else(|| never_built(&retry.by))?;
         let what = format!("{} retries its {}", sent.by, sent.noun);
         let by = self.sender(sent.by, &retry.error);
-        self.dispatch(
-            what,
-            sent,
-            by,
-            Fate {
-                hold: None,
-                lose: None,
-            },
-            &retry.offset,
-        )
-        .map(drop)
+        self.dispatch(what, sent, by, Fate { hold: None, lose: None }, &retry.offset).map(drop)
     }
 
     pub(super) fn deliver(&mut self, deliver: &Deliver) -> Going {
@@ -200,15 +133,14 @@ impl<'f> Run<'f> {
         offset: &Expected<i64>,
     ) -> Going<Option<i64>> {
         self.last_sent.insert(sent.by, sent.clone());
-        self.held
-            .extend(fate.hold.map(|name| (name.as_str(), sent.clone())));
+        self.held.extend(fate.hold.map(|name| (name.as_str(), sent.clone())));
         let receipt = match fate.lose {
-            _ if fate.hold.is_some() => self
-                .did(format!("{what}, but the request is delayed"))
-                .map(|()| None),
-            Some(Loss::Request) => self
-                .did(format!("{what}, but the request is lost"))
-                .map(|()| None),
+            _ if fate.hold.is_some() => {
+                self.did(format!("{what}, but the request is delayed")).map(|()| None)
+            }
+            Some(Loss::Request) => {
+                self.did(format!("{what}, but the request is lost")).map(|()| None)
+            }
             Some(Loss::Reply) => {
                 self.transmit(&format!("{what} (the reply is lost)"), &sent, by, offset)
             }
@@ -217,9 +149,7 @@ impl<'f> Run<'f> {
         if !fate.is_answered() {
             // A client gives up on a connection whose request timed out.
             self.client.target.hang_up(by.name);
-            self.producer(sent.by)
-                .0
-                .move_past(&sent.request, Receipt::default());
+            self.producer(sent.by).0.move_past(&sent.request, Receipt::default());
         } else if let Some(receipt) = receipt {
             self.producer(sent.by).0.move_past(&sent.request, receipt);
         }
@@ -267,14 +197,10 @@ impl<'f> Run<'f> {
 
     pub(super) fn time_out(&mut self, actor: &str) -> Going {
         let timeout = self.file.actors[actor].transaction_timeout_ms();
-        self.client
-            .target
-            .sleep(Duration::from_millis(timeout.unsigned_abs().into()));
+        self.client.target.sleep(Duration::from_millis(timeout.unsigned_abs().into()));
         let aborted = TransactionState::CompleteAbort.to_string();
         let state = self.eventually(TIMEOUT_SWEEP, |run| {
-            let state = run
-                .transaction(actor)?
-                .map_or("none".to_owned(), |(state, _)| state);
+            let state = run.transaction(actor)?.map_or("none".to_owned(), |(state, _)| state);
             Ok((state == aborted, state))
         })?;
         if state != aborted {
@@ -284,9 +210,7 @@ impl<'f> Run<'f> {
                 state,
             ));
         }
-        self.confirm(format!(
-            "{actor} stalls for over {timeout} ms, and the coordinator aborts"
-        ))
+        self.confirm(format!("{actor} stalls for over {timeout} ms, and the coordinator aborts"))
     }
 
     pub fn identity(&self, actor: &str) -> Option<sim_core::Producer> {
@@ -295,7 +219,5 @@ impl<'f> Run<'f> {
 }
 
 fn never_built(name: &str) -> Stop {
-    Stop::Broken(format!(
-        "`{name}` has no request: an error came before one was made"
-    ))
+    Stop::Broken(format!("`{name}` has no request: an error came before one was made"))
 }

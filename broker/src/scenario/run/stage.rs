@@ -47,8 +47,7 @@ impl Run<'_> {
     pub(super) fn await_leaders(&mut self) -> Going {
         if !self.client.target.is_ours() {
             for partition in self.file.partitions(None, None) {
-                self.client
-                    .log_start(&self.names.real_partition(&partition))?;
+                self.client.log_start(&self.names.real_partition(&partition))?;
             }
         }
         Ok(())
@@ -61,18 +60,14 @@ impl Run<'_> {
                 "the broker has no CreateTopics, and gave {name} only {partitions} partitions"
             )));
         }
-        self.unchecked.push(format!(
-            "{name}: replicas and settings (the broker has no CreateTopics)"
-        ));
+        self.unchecked
+            .push(format!("{name}: replicas and settings (the broker has no CreateTopics)"));
         Ok(())
     }
 
     pub(super) fn delete_records(&mut self, delete: &DeleteRecords) -> Going {
         let shown = self.names.shown_partition(&delete.partition);
-        let what = format!(
-            "the records of {shown} before offset {} are deleted",
-            delete.before
-        );
+        let what = format!("the records of {shown} before offset {} are deleted", delete.before);
         let real = self.names.real_partition(&delete.partition);
         let result = self.client.delete_records(&real, delete.before);
         self.judge(&what, STAGEHAND, result)?;
@@ -86,11 +81,7 @@ impl Run<'_> {
             let real = self.names.real(Kind::Topic, topic);
             result = result.and_then(|()| self.client.delete_topic(&real));
         }
-        for group in self
-            .consumers
-            .values()
-            .filter_map(|consumer| consumer.group.as_ref())
-        {
+        for group in self.consumers.values().filter_map(|consumer| consumer.group.as_ref()) {
             result = result.and_then(|()| match self.client.delete_group(group) {
                 Err(trouble) if trouble.is(ResponseError::GroupIdNotFound) => Ok(()),
                 other => other,
@@ -98,19 +89,14 @@ impl Run<'_> {
         }
         if let Err(trouble) = result {
             let prefix = &self.names.prefix;
-            self.unchecked.push(format!(
-                "topics and groups named {prefix}* may be left ({trouble})"
-            ));
+            self.unchecked
+                .push(format!("topics and groups named {prefix}* may be left ({trouble})"));
         }
     }
 
     /// Open transactions and members would keep a group from being deleted.
     fn end_sessions(&mut self) -> Result<(), Trouble> {
-        for (&name, _) in self
-            .producers
-            .iter()
-            .filter(|(_, it)| it.identity.is_some())
-        {
+        for (&name, _) in self.producers.iter().filter(|(_, it)| it.identity.is_some()) {
             let Some(id) = self.transactional_id(name) else {
                 continue;
             };

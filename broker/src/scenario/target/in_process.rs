@@ -33,10 +33,7 @@ impl InProcess {
             cluster,
             started_at,
             now: HostTime::ZERO,
-            nodes: nodes
-                .iter()
-                .map(|node| (node.address.to_string(), node.id))
-                .collect(),
+            nodes: nodes.iter().map(|node| (node.address.to_string(), node.id)).collect(),
             stopped: BTreeSet::new(),
             links: BTreeMap::new(),
             connections_made: 0,
@@ -57,18 +54,11 @@ impl InProcess {
         for output in outputs {
             match output {
                 Output::Reply { connection, frame } => {
-                    self.replies
-                        .insert(connection, frame.into_bytes().slice(4..));
+                    self.replies.insert(connection, frame.into_bytes().slice(4..));
                 }
                 Output::Close { connection } => self.links.retain(|_, it| *it != connection),
-                Output::Listen {
-                    node,
-                    accepting: true,
-                } => _ = self.stopped.remove(&node),
-                Output::Listen {
-                    node,
-                    accepting: false,
-                } => _ = self.stopped.insert(node),
+                Output::Listen { node, accepting: true } => _ = self.stopped.remove(&node),
+                Output::Listen { node, accepting: false } => _ = self.stopped.insert(node),
                 Output::CommandResult { result, .. } => self.answer = Some(result),
                 Output::NoReply { .. } | Output::Event(_) => {}
             }
@@ -93,19 +83,12 @@ impl InProcess {
         if let Some(&connection) = self.links.get(link) {
             return Ok(connection);
         }
-        let node = self
-            .nodes
-            .get(&link.address)
-            .filter(|node| !self.stopped.contains(node));
+        let node = self.nodes.get(&link.address).filter(|node| !self.stopped.contains(node));
         let node = *node.ok_or(io::ErrorKind::ConnectionRefused)?;
         self.connections_made += 1;
         let connection = ConnectionId(self.connections_made);
         self.links.insert(link.clone(), connection);
-        self.step(Input::Connected {
-            connection,
-            node,
-            listener: ListenerId(0),
-        });
+        self.step(Input::Connected { connection, node, listener: ListenerId(0) });
         Ok(connection)
     }
 
@@ -160,15 +143,9 @@ impl Target for InProcess {
     }
 
     fn control(&mut self, command: Command) -> Result<Answer, String> {
-        self.step(Input::Command {
-            id: 0,
-            command: Box::new(command),
-        });
+        self.step(Input::Command { id: 0, command: Box::new(command) });
         self.run(Span::MAX, |it| it.answer.is_some());
-        self.answer
-            .take()
-            .expect("every command is answered")
-            .map_err(|error| error.to_string())
+        self.answer.take().expect("every command is answered").map_err(|error| error.to_string())
     }
 
     fn snapshot(&self) -> Option<Snapshot> {

@@ -60,13 +60,7 @@ impl Snapshot {
     fn of(cluster: &Cluster) -> Self {
         let view = cluster.view();
         let logs = view.partitions.iter().map(|it| {
-            (
-                it.partition.clone(),
-                cluster
-                    .batches(&it.partition, it.log_start)
-                    .cloned()
-                    .collect(),
-            )
+            (it.partition.clone(), cluster.batches(&it.partition, it.log_start).cloned().collect())
         });
         Self {
             logs: logs.collect(),

@@ -25,15 +25,8 @@ pub struct Wire {
 
 impl Wire {
     pub fn new(bootstrap_servers: &str, handle: Option<Handle>) -> Self {
-        let bootstrap = bootstrap_servers
-            .split(',')
-            .map(|it| it.trim().to_owned())
-            .collect();
-        Self {
-            bootstrap,
-            streams: BTreeMap::new(),
-            handle,
-        }
+        let bootstrap = bootstrap_servers.split(',').map(|it| it.trim().to_owned()).collect();
+        Self { bootstrap, streams: BTreeMap::new(), handle }
     }
 
     pub fn wall_clock() -> Timestamp {
@@ -47,10 +40,7 @@ impl Target for Wire {
     }
 
     fn send(&mut self, link: &Link, request: Bytes) -> io::Result<()> {
-        let mut stream = self
-            .streams
-            .remove(link)
-            .map_or_else(|| connect(&link.address), Ok)?;
+        let mut stream = self.streams.remove(link).map_or_else(|| connect(&link.address), Ok)?;
         let size = u32::try_from(request.len()).map_err(io::Error::other)?;
         stream.write_all(&[&size.to_be_bytes(), &request[..]].concat())?;
         self.streams.insert(link.clone(), stream);
@@ -58,10 +48,7 @@ impl Target for Wire {
     }
 
     fn receive(&mut self, link: &Link, timeout: Duration) -> io::Result<Bytes> {
-        let mut stream = self
-            .streams
-            .remove(link)
-            .ok_or(io::ErrorKind::NotConnected)?;
+        let mut stream = self.streams.remove(link).ok_or(io::ErrorKind::NotConnected)?;
         stream.set_read_timeout(Some(timeout))?;
         let reply = read_frame(&mut stream).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => io::Error::other("it closed the connection"),
@@ -93,10 +80,7 @@ impl Target for Wire {
     }
 
     fn control(&mut self, command: Command) -> Result<Answer, String> {
-        let handle = self
-            .handle
-            .as_ref()
-            .ok_or("this broker takes no fencepost commands")?;
+        let handle = self.handle.as_ref().ok_or("this broker takes no fencepost commands")?;
         handle.command(command).map_err(|error| error.to_string())
     }
 

@@ -21,10 +21,7 @@ pub fn fields(record: &Record, grain: Grain) -> Fields {
         .headers
         .iter()
         .map(|(name, value)| (format!("header.{}", String::from_utf8_lossy(name)), value));
-    let body = [
-        ("key".to_owned(), &record.key),
-        ("value".to_owned(), &record.value),
-    ];
+    let body = [("key".to_owned(), &record.key), ("value".to_owned(), &record.value)];
     let mut fields = Fields::new();
     for (name, bytes) in body.into_iter().chain(headers) {
         let Some(bytes) = bytes else { continue };
@@ -65,17 +62,10 @@ fn add_text(fields: &mut Fields, name: String, text: &str, grain: Grain) {
         Grain::Words => c.is_whitespace() || ",;|&".contains(c),
         Grain::Pieces => !c.is_alphanumeric(),
     };
-    let words: Vec<_> = text
-        .split(separates)
-        .filter(|word| !word.is_empty())
-        .collect();
+    let words: Vec<_> = text.split(separates).filter(|word| !word.is_empty()).collect();
     if words.len() < 2 {
         fields.insert(name, text.to_owned());
     } else {
-        fields.extend(
-            (1..)
-                .zip(words)
-                .map(|(n, word)| (format!("{name}#{n}"), word.to_owned())),
-        );
+        fields.extend((1..).zip(words).map(|(n, word)| (format!("{name}#{n}"), word.to_owned())));
     }
 }

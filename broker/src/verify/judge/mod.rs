@@ -61,19 +61,12 @@ impl Judge {
             })?;
             rules.insert(topic.clone(), rule);
         }
-        Ok(Self {
-            rules,
-            expected: runs[0].clone(),
-            merges_updates,
-        })
+        Ok(Self { rules, expected: runs[0].clone(), merges_updates })
     }
 
     /// What is compared in each topic, in words.
     pub fn rules(&self) -> BTreeMap<String, String> {
-        self.rules
-            .iter()
-            .map(|(topic, rule)| (topic.clone(), rule.to_string()))
-            .collect()
+        self.rules.iter().map(|(topic, rule)| (topic.clone(), rule.to_string())).collect()
     }
 
     pub fn compare(&self, output: &Records) -> Vec<Difference> {
@@ -81,26 +74,16 @@ impl Judge {
             let [expected, actual] =
                 [&self.expected, output].map(|run| rule.rows(&in_topic(run, topic)));
             let at_the_end = |names: &Vec<String>| {
-                differences(
-                    &last_of_each_key(&expected),
-                    &last_of_each_key(&actual),
-                    names,
-                )
+                differences(&last_of_each_key(&expected), &last_of_each_key(&actual), names)
             };
             let found = rule.each.as_ref().map(|names| {
                 let found =
                     differences(&Vec::from_iter(&expected), &Vec::from_iter(&actual), names);
                 let ends_right = || at_the_end(names).is_empty();
-                if self.may_be_batching(&found) && ends_right() {
-                    Vec::new()
-                } else {
-                    found
-                }
+                if self.may_be_batching(&found) && ends_right() { Vec::new() } else { found }
             });
             let found = found.filter(|found| !found.is_empty());
-            found
-                .or_else(|| rule.last.as_ref().map(at_the_end))
-                .unwrap_or_default()
+            found.or_else(|| rule.last.as_ref().map(at_the_end)).unwrap_or_default()
         };
         self.rules.iter().flat_map(in_one).collect()
     }
@@ -125,10 +108,7 @@ impl Difference {
 }
 
 fn in_topic<'a>(records: &'a Records, topic: &str) -> Vec<&'a (TopicPartition, Record)> {
-    records
-        .iter()
-        .filter(|(partition, _)| *partition.topic == *topic)
-        .collect()
+    records.iter().filter(|(partition, _)| *partition.topic == *topic).collect()
 }
 
 fn differences(expected: &[&Row], actual: &[&Row], names: &[String]) -> Vec<Difference> {
@@ -142,38 +122,21 @@ fn differences(expected: &[&Row], actual: &[&Row], names: &[String]) -> Vec<Diff
         let allowed = wanted.get(values).map_or(0, Vec::len);
         for extra in rows.iter().skip(allowed) {
             let key = &extra.record.key;
-            let twin = missing
-                .iter()
-                .position(|row| key.is_some() && row.record.key == *key);
+            let twin = missing.iter().position(|row| key.is_some() && row.record.key == *key);
             let expected = twin.map(|position| missing.remove(position).record.clone());
             let problem = match (&expected, allowed) {
                 (Some(_), _) => Problem::Miscounted,
                 (None, 0) => Problem::Unexpected,
                 (None, _) => Problem::Duplicated,
             };
-            let places = rows
-                .iter()
-                .map(|row| (row.partition.clone(), row.record.offset))
-                .collect();
-            found.push(Difference {
-                expected,
-                places,
-                ..difference(problem, extra)
-            });
+            let places =
+                rows.iter().map(|row| (row.partition.clone(), row.record.offset)).collect();
+            found.push(Difference { expected, places, ..difference(problem, extra) });
         }
     }
-    found.extend(
-        missing
-            .into_iter()
-            .map(|row| difference(Problem::Lost, row)),
-    );
+    found.extend(missing.into_iter().map(|row| difference(Problem::Lost, row)));
     // Shorter keys first, so that numbers come in order.
-    found.sort_by_key(|it| {
-        (
-            it.problem,
-            it.record.key.clone().map(|key| (key.len(), key)),
-        )
-    });
+    found.sort_by_key(|it| (it.problem, it.record.key.clone().map(|key| (key.len(), key))));
     found
 }
 

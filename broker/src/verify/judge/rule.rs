@@ -47,11 +47,8 @@ impl Rule {
     ) -> Result<Self, String> {
         let runs: Vec<Vec<Row>> = runs.iter().map(|run| rows(run, grain)).collect();
         let all: Vec<Vec<&Row>> = runs.iter().map(|run| run.iter().collect()).collect();
-        let names: BTreeSet<&String> = runs
-            .iter()
-            .flatten()
-            .flat_map(|row| row.fields.keys())
-            .collect();
+        let names: BTreeSet<&String> =
+            runs.iter().flatten().flat_map(|row| row.fields.keys()).collect();
         let (mut left_out, names): (Vec<String>, Vec<String>) = names
             .into_iter()
             .cloned()
@@ -59,10 +56,8 @@ impl Rule {
 
         let each = steady_fields(&all, &names);
         let counted = each.as_ref().ok();
-        let rest: Vec<_> = names
-            .iter()
-            .filter(|name| !counted.is_some_and(|it| it.contains(name)))
-            .collect();
+        let rest: Vec<_> =
+            names.iter().filter(|name| !counted.is_some_and(|it| it.contains(name))).collect();
         let last = final_fields(&runs, &names, &rest);
         let each = match (each, &last) {
             (Err(reason), None) => return Err(reason),
@@ -76,18 +71,9 @@ impl Rule {
         let tells_nothing = |name: &String| {
             is_within(name, "header") && distinct(&all[0], std::slice::from_ref(name)) == 1
         };
-        let each = each.map(|names| {
-            names
-                .into_iter()
-                .filter(|name| !tells_nothing(name))
-                .collect()
-        });
-        Ok(Self {
-            grain,
-            each,
-            last,
-            left_out,
-        })
+        let each =
+            each.map(|names| names.into_iter().filter(|name| !tells_nothing(name)).collect());
+        Ok(Self { grain, each, last, left_out })
     }
 
     pub fn rows<'a>(&self, records: &[&'a (TopicPartition, Record)]) -> Vec<Row<'a>> {
@@ -111,27 +97,18 @@ impl fmt::Display for Rule {
 
 impl Row<'_> {
     pub fn project(&self, names: &[String]) -> Projection<'_> {
-        names
-            .iter()
-            .map(|name| self.fields.get(name).map(String::as_str))
-            .collect()
+        names.iter().map(|name| self.fields.get(name).map(String::as_str)).collect()
     }
 }
 
 fn rows<'a>(records: &[&'a (TopicPartition, Record)], grain: Grain) -> Vec<Row<'a>> {
-    let row = |(partition, record): &'a _| Row {
-        partition,
-        record,
-        fields: fields(record, grain),
-    };
+    let row = |(partition, record): &'a _| Row { partition, record, fields: fields(record, grain) };
     records.iter().copied().map(row).collect()
 }
 
 /// The last record of each key in each partition: what compaction would keep.
 pub fn last_of_each_key<'a, 'b>(rows: &'a [Row<'b>]) -> Vec<&'a Row<'b>> {
-    let by_key = rows
-        .iter()
-        .map(|row| ((row.partition, &row.record.key), row));
+    let by_key = rows.iter().map(|row| ((row.partition, &row.record.key), row));
     by_key.collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
@@ -154,21 +131,14 @@ fn distinct(rows: &[&Row], names: &[String]) -> usize {
 /// Whether all runs have the same values of these fields, equally often.
 fn agree(runs: &[Vec<&Row>], names: &[String]) -> bool {
     let mut counts = runs.iter().map(|run| {
-        group(run, names)
-            .into_iter()
-            .map(|(values, rows)| (values, rows.len()))
-            .collect::<Vec<_>>()
+        group(run, names).into_iter().map(|(values, rows)| (values, rows.len())).collect::<Vec<_>>()
     });
     let first = counts.next();
     counts.all(|other| Some(other) == first)
 }
 
 fn key_fields(names: &[String]) -> Vec<String> {
-    names
-        .iter()
-        .filter(|name| is_within(name, "key"))
-        .cloned()
-        .collect()
+    names.iter().filter(|name| is_within(name, "key")).cloned().collect()
 }
 
 /// The fields on which the runs agree record by record, if those still tell records apart.
@@ -184,18 +154,13 @@ fn steady_fields(runs: &[Vec<&Row>], names: &[String]) -> Result<Vec<String>, St
         return Ok(names.to_vec());
     }
     let variety = |name: &String| distinct(&runs[0], std::slice::from_ref(name));
-    let alike = names
-        .iter()
-        .filter(|name| agree(runs, std::slice::from_ref(name)));
+    let alike = names.iter().filter(|name| agree(runs, std::slice::from_ref(name)));
     let anchor = alike.clone().rev().max_by_key(|name| variety(name));
     let (steady, shuffled): (Vec<String>, Vec<String>) = alike.cloned().partition(|name| {
         anchor.is_some_and(|anchor| agree(runs, &[anchor.clone(), name.clone()]))
     });
     // A few values can agree by chance. Many are a counter, and only the user knows if it matters.
-    if let Some(counter) = shuffled
-        .iter()
-        .find(|name| variety(name) * 2 > runs[0].len())
-    {
+    if let Some(counter) = shuffled.iter().find(|name| variety(name) * 2 > runs[0].len()) {
         return Err(format!(
             "{counter} depends on the order in which partitions are read. If it does not matter, \
              pass --ignore {counter}"
@@ -204,7 +169,7 @@ fn steady_fields(runs: &[Vec<&Row>], names: &[String]) -> Result<Vec<String>, St
     let tells_apart = distinct(&runs[0], &steady) >= runs[0].len().min(2) && !steady.is_empty();
     if !tells_apart || !agree(runs, &steady) {
         return Err(
-            "once what varies is left out, nothing tells one record from another".to_owned(),
+            "once what varies is left out, nothing tells one record from another".to_owned()
         );
     }
     Ok(steady)
@@ -221,12 +186,7 @@ fn final_fields(
     let keys = key_fields(names);
     let with_key = |name: &String| [&keys[..], std::slice::from_ref(name)].concat();
     let ends_alike = |name: &&String| is_within(name, "value") && agree(&lasts, &with_key(name));
-    let settled: Vec<String> = candidates
-        .iter()
-        .copied()
-        .filter(ends_alike)
-        .cloned()
-        .collect();
+    let settled: Vec<String> = candidates.iter().copied().filter(ends_alike).cloned().collect();
     let fields = [keys.clone(), settled].concat();
     let changes = |run: &Vec<Row>| {
         let rows: Vec<_> = run.iter().collect();

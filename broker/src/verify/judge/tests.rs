@@ -17,12 +17,7 @@ fn output(text: &str) -> Records {
 }
 
 fn learn_ignoring(first: &str, second: &str, ignored: &[String]) -> Result<Judge, String> {
-    Judge::learn(
-        &[("out".to_owned(), 1)],
-        &[output(first), output(second)],
-        ignored,
-        false,
-    )
+    Judge::learn(&[("out".to_owned(), 1)], &[output(first), output(second)], ignored, false)
 }
 
 fn learn(first: &str, second: &str) -> Judge {
@@ -34,11 +29,7 @@ fn refusal(first: &str, second: &str) -> String {
 }
 
 fn problems(judge: &Judge, actual: &str) -> Vec<Problem> {
-    judge
-        .compare(&output(actual))
-        .iter()
-        .map(|difference| difference.problem)
-        .collect()
+    judge.compare(&output(actual)).iter().map(|difference| difference.problem).collect()
 }
 
 #[test]
@@ -57,10 +48,7 @@ fn fields_that_vary_are_left_out_however_deep() {
     let judge = learn(&run(1), &run(2));
     assert_eq!(judge.rules()["out"], "every record, leaving out value.m.at");
     assert_eq!(problems(&judge, &run(3)), []);
-    assert_eq!(
-        problems(&judge, &format!("{} {}", run(3), run(4))),
-        [Duplicated, Duplicated]
-    );
+    assert_eq!(problems(&judge, &format!("{} {}", run(3), run(4))), [Duplicated, Duplicated]);
 }
 
 #[test]

@@ -35,20 +35,13 @@ impl Report {
     }
 
     pub fn write_html(mut self, path: &Path) -> anyhow::Result<()> {
-        let unfit = self
-            .reason
-            .filter(|_| self.cases.is_empty())
-            .map(|reason| Recording {
-                name: FAULT_FREE.to_owned(),
-                title: "A run with no fault".to_owned(),
-                summary: format!("Could not judge: {reason}."),
-                verdict: Some(page::Verdict::Undecided),
-                ..self
-                    .unfit_run
-                    .as_deref_mut()
-                    .map(replay)
-                    .unwrap_or_default()
-            });
+        let unfit = self.reason.filter(|_| self.cases.is_empty()).map(|reason| Recording {
+            name: FAULT_FREE.to_owned(),
+            title: "A run with no fault".to_owned(),
+            summary: format!("Could not judge: {reason}."),
+            verdict: Some(page::Verdict::Undecided),
+            ..self.unfit_run.as_deref_mut().map(replay).unwrap_or_default()
+        });
         let cases = self.cases.into_iter().map(recording);
         page::write_html(path, &cases.chain(unfit).collect::<Vec<_>>())
     }
@@ -66,21 +59,14 @@ fn recording(mut case: CaseReport) -> Recording {
         }),
         ..case.tried.run.as_mut().map(replay).unwrap_or_default()
     };
-    if let (Some(violation), Outcome::Violated { differences, .. }, Some(end)) = (
-        case.violation,
-        case.tried.outcome,
-        recording.steps.last_mut(),
-    ) {
-        let failed = |record| Line {
-            text: format!("{record}"),
-            verdict: Some(page::Verdict::Failed),
-        };
+    if let (Some(violation), Outcome::Violated { differences, .. }, Some(end)) =
+        (case.violation, case.tried.outcome, recording.steps.last_mut())
+    {
+        let failed =
+            |record| Line { text: format!("{record}"), verdict: Some(page::Verdict::Failed) };
         end.say = violation.cause.summary.to_owned();
         end.lines = violation.records.iter().map(failed).collect();
-        end.marked = differences
-            .into_iter()
-            .flat_map(|difference| difference.places)
-            .collect();
+        end.marked = differences.into_iter().flat_map(|difference| difference.places).collect();
         recording.summary = format!("Output: {}. {}", violation.tally(), violation.cause.summary);
         recording.takeaway = violation.cause.fix.to_owned();
         recording.start = recording.steps.len() - 1;
@@ -111,9 +97,5 @@ fn replay(run: &mut Finished) -> Recording {
         }
     }
     steps.push(step("The committed output is compared", through));
-    Recording {
-        history: run.history.take(),
-        steps,
-        ..Recording::default()
-    }
+    Recording { history: run.history.take(), steps, ..Recording::default() }
 }

@@ -85,11 +85,7 @@ impl Report {
         Self {
             verdict: Verdict::CouldNotJudge,
             reason: Some(unfit.reason),
-            log: unfit
-                .run
-                .as_ref()
-                .map(|run| run.log.clone())
-                .unwrap_or_default(),
+            log: unfit.run.as_ref().map(|run| run.log.clone()).unwrap_or_default(),
             faults_fired: 0,
             compared: BTreeMap::new(),
             warnings: Vec::new(),
@@ -102,20 +98,12 @@ impl Report {
     /// One proven violation outranks any number of runs that prove nothing.
     pub(super) fn new(bench: Bench, tried: Vec<Tried>, duration: Duration) -> Self {
         let fired = |tried: &&Tried| {
-            tried
-                .run
-                .as_ref()
-                .is_some_and(|run| tried.case.fault.is_none() || run.struck.is_some())
+            tried.run.as_ref().is_some_and(|run| tried.case.fault.is_none() || run.struck.is_some())
         };
         let faults_fired = tried.iter().filter(fired).count();
-        let violated = tried
-            .iter()
-            .any(|it| matches!(it.outcome, Outcome::Violated { .. }));
+        let violated = tried.iter().any(|it| matches!(it.outcome, Outcome::Violated { .. }));
         let (reason, log) = doubt(&tried).filter(|_| !violated).unzip();
-        let cases: Vec<_> = tried
-            .into_iter()
-            .map(|it| CaseReport::new(bench.setup, it))
-            .collect();
+        let cases: Vec<_> = tried.into_iter().map(|it| CaseReport::new(bench.setup, it)).collect();
         Self {
             verdict: match (violated, &reason) {
                 (true, _) => Verdict::Violated,
@@ -138,20 +126,14 @@ impl Report {
 fn doubt(tried: &[Tried]) -> Option<(String, Vec<String>)> {
     let unjudged = tried.iter().find_map(|tried| match &tried.outcome {
         Outcome::Unjudged(reason) => {
-            let log = tried
-                .run
-                .as_ref()
-                .map(|run| run.log.clone())
-                .unwrap_or_default();
+            let log = tried.run.as_ref().map(|run| run.log.clone()).unwrap_or_default();
             Some((format!("in case {}, {reason}", tried.case.name), log))
         }
         _ => None,
     });
     // Aborted input alone, which always applies, shows nothing about failures.
     let counts = |it: &Tried| it.case.fault.is_some() || tried.len() == 1;
-    let any_held = tried
-        .iter()
-        .any(|it| matches!(it.outcome, Outcome::Held) && counts(it));
+    let any_held = tried.iter().any(|it| matches!(it.outcome, Outcome::Held) && counts(it));
     unjudged.or_else(|| (!any_held).then(|| ("no fault fired".to_owned(), Vec::new())))
 }
 
@@ -161,22 +143,13 @@ fn warnings(bench: &Bench, cases: &[CaseReport]) -> Vec<String> {
         suspicions.remove(violation.cause.id);
     }
     let mut warnings: Vec<_> = suspicions.into_values().map(str::to_owned).collect();
-    let records = bench
-        .reference
-        .run
-        .output
-        .len()
-        .min(bench.setup.workload.records().count());
+    let records = bench.reference.run.output.len().min(bench.setup.workload.records().count());
     if records < FEW_RECORDS && !bench.setup.workload.is_generated {
         warnings
             .push("With so few records some mistakes cannot show. About 30 are enough.".to_owned());
     }
     if cases.len() < CASES.len() {
-        warnings.push(format!(
-            "Only {} of the {} cases ran.",
-            cases.len(),
-            CASES.len()
-        ));
+        warnings.push(format!("Only {} of the {} cases ran.", cases.len(), CASES.len()));
     }
     warnings
 }
@@ -228,19 +201,14 @@ impl Outcome {
 impl WrongRecord {
     fn new(difference: &Difference) -> Self {
         let text = |bytes: &Option<Bytes>| {
-            bytes
-                .as_ref()
-                .map(|it| String::from_utf8_lossy(it).into_owned())
+            bytes.as_ref().map(|it| String::from_utf8_lossy(it).into_owned())
         };
         Self {
             problem: difference.problem,
             topic: difference.partition.topic.to_string(),
             key: text(&difference.record.key),
             value: text(&difference.record.value),
-            expected: difference
-                .expected
-                .as_ref()
-                .and_then(|record| text(&record.value)),
+            expected: difference.expected.as_ref().and_then(|record| text(&record.value)),
             at: difference
                 .places
                 .iter()
@@ -251,11 +219,7 @@ impl WrongRecord {
 }
 
 fn rerun(setup: &Setup, case: &str) -> String {
-    let ours = setup
-        .invocation
-        .iter()
-        .map(String::as_str)
-        .chain(["--case", case, "--"]);
+    let ours = setup.invocation.iter().map(String::as_str).chain(["--case", case, "--"]);
     shlex::try_join(ours.chain(setup.command.iter().map(String::as_str)))
         .expect("a program's arguments hold no NUL")
 }

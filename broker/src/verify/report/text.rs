@@ -25,15 +25,10 @@ pub fn progress_line(tried: &Tried) -> String {
         Outcome::Violated { .. } => BAD,
         _ => UNSURE,
     };
-    let detail = tried
-        .outcome
-        .reason()
-        .map_or_else(|| format!("{:.1?}", tried.duration).into(), printable);
+    let detail =
+        tried.outcome.reason().map_or_else(|| format!("{:.1?}", tried.duration).into(), printable);
     let outcome = tried.outcome.name().replace('-', " ");
-    format!(
-        "{style}{outcome:>15}{style:#}  {} ({detail})",
-        tried.case.name
-    )
+    format!("{style}{outcome:>15}{style:#}  {} ({detail})", tried.case.name)
 }
 
 impl Display for Report {
@@ -43,11 +38,7 @@ impl Display for Report {
             if let Some(violation) = &case.violation {
                 let first = *explained.entry(violation.cause.id).or_insert(case.name);
                 writeln!(f, "{BAD}Violated{BAD:#} in {}: {}.", case.name, case.fault)?;
-                writeln!(
-                    f,
-                    "{}",
-                    violation.details(Some(first).filter(|&it| it != case.name))
-                )?;
+                writeln!(f, "{}", violation.details(Some(first).filter(|&it| it != case.name)))?;
             }
         }
         for warning in &self.warnings {
@@ -68,17 +59,12 @@ impl Display for Report {
 
 impl Report {
     fn verdict_line(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let count = |outcome: &str| {
-            self.cases
-                .iter()
-                .filter(|case| case.outcome == outcome)
-                .count()
-        };
+        let count =
+            |outcome: &str| self.cases.iter().filter(|case| case.outcome == outcome).count();
         let others = ["not-applicable", "could-not-judge", "not-run"].into_iter();
         let others = others.filter(|outcome| count(outcome) > 0);
-        let others: String = others
-            .map(|it| format!("; {}: {}", it.replace('-', " "), count(it)))
-            .collect();
+        let others: String =
+            others.map(|it| format!("; {}: {}", it.replace('-', " "), count(it))).collect();
         let (fired, seconds) = (self.faults_fired, self.seconds);
         let tally = format!("faults fired: {fired}{others}; {seconds:.0} s");
         match self.verdict {
@@ -106,16 +92,8 @@ impl Report {
 impl CaseReport {
     /// What a CI system shows when the case is opened.
     pub(super) fn plain_details(&self) -> String {
-        let details = self
-            .violation
-            .as_ref()
-            .map(|it| it.details(None))
-            .unwrap_or_default();
-        format!(
-            "{}.\n{}",
-            self.fault,
-            anstream::adapter::strip_str(&details)
-        )
+        let details = self.violation.as_ref().map(|it| it.details(None)).unwrap_or_default();
+        format!("{}.\n{}", self.fault, anstream::adapter::strip_str(&details))
     }
 }
 
@@ -126,12 +104,8 @@ impl Violation {
         if let Some(case) = same_as {
             parts.push(("Cause", format!("The same as in {case}.")));
         } else {
-            let mut records: Vec<_> = self
-                .records
-                .iter()
-                .take(RECORDS_SHOWN)
-                .map(ToString::to_string)
-                .collect();
+            let mut records: Vec<_> =
+                self.records.iter().take(RECORDS_SHOWN).map(ToString::to_string).collect();
             records.extend((self.records.len() > RECORDS_SHOWN).then(|| "...".to_owned()));
             let events: Vec<_> = self.events.iter().map(|event| printable(event)).collect();
             parts[0].1 += &format!(":{INDENT}{}", records.join(INDENT));
@@ -140,18 +114,13 @@ impl Violation {
             parts.push(("Fix", self.cause.fix.to_owned()));
         }
         parts.push(("Rerun", printable(&self.rerun).into()));
-        parts
-            .iter()
-            .map(|(label, text)| format!("  {LABEL}{label:<8}{LABEL:#} {text}\n"))
-            .collect()
+        parts.iter().map(|(label, text)| format!("  {LABEL}{label:<8}{LABEL:#} {text}\n")).collect()
     }
 
     /// Such as "9 lost, 1 duplicated".
     pub(super) fn tally(&self) -> String {
         let runs = self.records.chunk_by(|a, b| a.problem == b.problem);
-        runs.map(|run| format!("{} {}", run.len(), run[0].problem))
-            .collect::<Vec<_>>()
-            .join(", ")
+        runs.map(|run| format!("{} {}", run.len(), run[0].problem)).collect::<Vec<_>>().join(", ")
     }
 }
 
@@ -173,13 +142,7 @@ impl Display for WrongRecord {
             let text = printable(text.as_deref().unwrap_or("null"));
             console::truncate_str(&text, VALUE_WIDTH, "...").into_owned()
         };
-        write!(
-            f,
-            "{}: key {}, value {}",
-            self.problem,
-            short(&self.key),
-            short(&self.value)
-        )?;
+        write!(f, "{}: key {}, value {}", self.problem, short(&self.key), short(&self.value))?;
         if self.problem == Problem::Miscounted {
             write!(f, " and not {}", short(&self.expected))?;
         }

@@ -31,10 +31,9 @@ pub fn rule(fault: &Injection) -> Fault {
         Step::Offsets => Fault::new(fault.name, "TxnOffsetCommit,OffsetCommit"),
         Step::TransactionalOffsets => Fault::new(fault.name, "TxnOffsetCommit"),
         Step::Commit => on_output("EndTxn").outcome(Outcome::Commit),
-        Step::Begin => Fault::new(
-            fault.name,
-            "AddPartitionsToTxn,AddOffsetsToTxn,Produce,TxnOffsetCommit",
-        ),
+        Step::Begin => {
+            Fault::new(fault.name, "AddPartitionsToTxn,AddOffsetsToTxn,Produce,TxnOffsetCommit")
+        }
     };
     rule.after = matches!(fault.place, Place::After(_));
     let is_old =
@@ -53,9 +52,7 @@ impl Run<'_> {
     /// Does what the rule cannot, now that it has fired.
     pub(super) fn strike(&mut self, fault: &Injection) -> anyhow::Result<()> {
         let (rule, process) = (fault.name, self.stage.worker().process);
-        let fence = || Command::Fence {
-            transactional_id: "*".to_owned(),
-        };
+        let fence = || Command::Fence { transactional_id: "*".to_owned() };
         let took_effect = match fault.action {
             Action::AbortableError | Action::RetriableError => return Ok(()),
             Action::Crash => return self.crash(rule),
@@ -85,24 +82,17 @@ impl Run<'_> {
     }
 
     fn release(&mut self, rule: &str) -> anyhow::Result<()> {
-        self.stage.command(Command::FaultRemove {
-            name: rule.to_owned(),
-        })
+        self.stage.command(Command::FaultRemove { name: rule.to_owned() })
     }
 
     /// Drops what is held, and closes its connections.
     fn discard(&mut self, rule: &str) -> anyhow::Result<()> {
-        self.stage.command(Command::FaultRelease {
-            name: rule.to_owned(),
-            discard: true,
-        })?;
+        self.stage.command(Command::FaultRelease { name: rule.to_owned(), discard: true })?;
         self.release(rule)
     }
 
     fn crash(&mut self, rule: &str) -> anyhow::Result<()> {
-        self.stage
-            .trace
-            .note("the app is killed, and started again");
+        self.stage.trace.note("the app is killed, and started again");
         self.stage.kill(0);
         self.discard(rule)?;
         self.stage.restart()
@@ -119,17 +109,12 @@ impl Run<'_> {
     /// The producer's epoch is left alone, or we would do the app's fencing for it.
     fn zombie(&mut self, rule: &str) -> anyhow::Result<()> {
         let zombie = self.stage.worker().process;
-        let freeze = Fault::new(FREEZE, "*")
-            .listener(listener_of(0))
-            .always()
-            .hold();
+        let freeze = Fault::new(FREEZE, "*").listener(listener_of(0)).always().hold();
         self.stage.command(Command::FaultAdd(freeze))?;
         self.stage.evict(zombie);
         // Normally there is none. One that is open would block the successor until it timed out.
         self.stage.expire_transactions(zombie);
-        self.stage
-            .trace
-            .note("the app is frozen, and a second instance starts");
+        self.stage.trace.note("the app is frozen, and a second instance starts");
         self.stage.add_instance(1)?;
         self.await_rest(Rest::Wave).context(
             "a second instance could not work beside the first. Give each its own {tmp} and \
@@ -144,11 +129,7 @@ impl Run<'_> {
         self.stage.wire.stir();
         self.wait(self.plan.pace.stall, |stage| {
             let is_done = ended(stage) > ended_before && !stage.wire.is_rebalancing(zombie);
-            let needed = if is_done {
-                Duration::from_secs(1)
-            } else {
-                ZOMBIE_SILENCE
-            };
+            let needed = if is_done { Duration::from_secs(1) } else { ZOMBIE_SILENCE };
             !stage.instances[0].is_running() || stage.wire.silence() >= needed
         })?;
         self.stage.kill(0);
@@ -168,32 +149,25 @@ impl Run<'_> {
     fn move_leaders(&mut self) -> anyhow::Result<bool> {
         self.stage.trace.note("every partition gets a new leader");
         let partitions = self.stage.inspect(|cluster| cluster.view().partitions)?;
-        Ok(self
-            .stage
-            .attempt_each(partitions.into_iter().map(|view| Command::MoveLeader {
-                node: next_node(view.leader),
-                partition: view.partition,
-                unclean: false,
-            })))
+        Ok(self.stage.attempt_each(partitions.into_iter().map(|view| Command::MoveLeader {
+            node: next_node(view.leader),
+            partition: view.partition,
+            unclean: false,
+        })))
     }
 
     fn move_coordinators(&mut self) -> bool {
         self.stage.trace.note("the coordinators move");
-        let (node, all) = (
-            next_node(self.stage.wire.transaction_coordinator),
-            Some("*".to_owned()),
-        );
-        self.stage
-            .attempt_each(
-                [(all.clone(), None), (None, all)].map(|(group, transactional_id)| {
-                    Command::MoveCoordinator {
-                        group,
-                        transactional_id,
-                        node,
-                        loading: None,
-                    }
-                }),
-            )
+        let (node, all) =
+            (next_node(self.stage.wire.transaction_coordinator), Some("*".to_owned()));
+        self.stage.attempt_each([(all.clone(), None), (None, all)].map(
+            |(group, transactional_id)| Command::MoveCoordinator {
+                group,
+                transactional_id,
+                node,
+                loading: None,
+            },
+        ))
     }
 }
 

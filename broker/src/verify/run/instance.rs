@@ -96,9 +96,7 @@ impl Instance {
     /// The last lines that its processes printed.
     pub fn log_tail(&self) -> io::Result<Vec<String>> {
         let (mut log, mut bytes) = (&self.log, Vec::new());
-        log.seek(SeekFrom::Start(
-            log.metadata()?.len().saturating_sub(LOG_TAIL_BYTES),
-        ))?;
+        log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(LOG_TAIL_BYTES)))?;
         log.take(LOG_TAIL_BYTES).read_to_end(&mut bytes)?;
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = text.lines().map(str::to_owned).collect();

@@ -136,26 +136,15 @@ impl Run<'_> {
     }
 
     fn feed(&mut self) -> anyhow::Result<()> {
-        let fault = self
-            .plan
-            .trial
-            .as_ref()
-            .and_then(|trial| trial.fault.clone());
+        let fault = self.plan.trial.as_ref().and_then(|trial| trial.fault.clone());
         if let Some(fault) = fault.filter(|fault| fault.wave == self.fed) {
-            self.stage
-                .command(Command::FaultAdd(faults::rule(&fault)))?;
+            self.stage.command(Command::FaultAdd(faults::rule(&fault)))?;
             self.armed = Some(fault);
         }
         let wave = self.plan.waves[self.fed].clone();
         for (records, outcome) in wave.into_iter().filter(|(records, _)| !records.is_empty()) {
-            let kind = if outcome == Some(Outcome::Abort) {
-                "aborted"
-            } else {
-                "input"
-            };
-            self.stage
-                .trace
-                .note(format!("{} {kind} records arrive", records.len()));
+            let kind = if outcome == Some(Outcome::Abort) { "aborted" } else { "input" };
+            self.stage.trace.note(format!("{} {kind} records arrive", records.len()));
             self.stage.command(Command::Feed { records, outcome })?;
         }
         self.fed += 1;
@@ -192,10 +181,7 @@ impl Run<'_> {
                 }
             } else if self.is_stalled() {
                 self.stalls += 1;
-                ensure!(
-                    self.plan.trial.is_some() && self.stalls <= STALLS,
-                    self.stall()
-                );
+                ensure!(self.plan.trial.is_some() && self.stalls <= STALLS, self.stall());
                 self.restart("the app is stuck, so it is restarted")?;
             }
         }
@@ -217,9 +203,7 @@ impl Run<'_> {
             let Some(status) = instance.reap() else {
                 continue;
             };
-            self.stage
-                .trace
-                .note(format!("the app ends by itself ({status})"));
+            self.stage.trace.note(format!("the app ends by itself ({status})"));
             if fault_free && self.stage.wire.client(instance.process).is_none() {
                 bail!("the app ended before it connected ({status})");
             }
@@ -232,11 +216,7 @@ impl Run<'_> {
         }
         let limit = self.plan.pace.limit;
         let spelled = humantime::format_duration(Duration::from_millis(limit.as_millis() as u64));
-        ensure!(
-            self.began.elapsed() < limit,
-            "after {spelled}, {}",
-            self.stall()
-        );
+        ensure!(self.began.elapsed() < limit, "after {spelled}, {}", self.stall());
         Ok(())
     }
 
@@ -257,12 +237,7 @@ impl Run<'_> {
         let (covered, one_short) = (self.stage.wire.is_covered(), self.stage.wire.is_one_short());
         // This aborts what is still open, which would hide the committed output behind it.
         (0..self.stage.instances.len()).for_each(|instance| self.stage.kill(instance));
-        let log = self
-            .stage
-            .instances
-            .last()
-            .map(|instance| instance.log_tail())
-            .transpose()?;
+        let log = self.stage.instances.last().map(|instance| instance.log_tail()).transpose()?;
         Ok(Finished {
             failure,
             output: self.stage.output()?,
@@ -273,11 +248,7 @@ impl Run<'_> {
             struck: self.struck,
             skipped_input: self.stage.wire.skipped_input,
             connected: self.stage.wire.client(0).is_some(),
-            fetched: self
-                .stage
-                .wire
-                .client(0)
-                .is_some_and(|it| it.first_fetch.is_some()),
+            fetched: self.stage.wire.client(0).is_some_and(|it| it.first_fetch.is_some()),
             longest_silence: self.stage.wire.longest_silence,
             committed: self.stage.wire.committed,
             duration: self.began.elapsed(),

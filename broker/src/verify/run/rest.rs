@@ -97,21 +97,14 @@ impl Run<'_> {
     /// What keeps the app from being at rest.
     pub(super) fn stall(&self) -> String {
         let (wire, process) = (&self.stage.wire, self.stage.worker().process);
-        let unread: Vec<_> = wire
-            .unread(process)
-            .iter()
-            .map(ToString::to_string)
-            .collect();
+        let unread: Vec<_> = wire.unread(process).iter().map(ToString::to_string).collect();
         if wire.client(process).is_none() {
             "the app never connected. It must take the brokers from $KAFKA_BOOTSTRAP_SERVERS or a \
              {bootstrap} argument; if its address is fixed, pass --port, and if it is slow to \
              start, a longer --timeout"
                 .to_owned()
         } else if !unread.is_empty() {
-            format!(
-                "the app connected, but did not read all of {}",
-                unread.join(", ")
-            )
+            format!("the app connected, but did not read all of {}", unread.join(", "))
         } else if wire.silence() < self.plan.pace.settle {
             "the app never came to rest".to_owned()
         } else if wire.has_open_transaction() {
@@ -131,13 +124,8 @@ impl Run<'_> {
 
     fn startup(&self) -> Duration {
         let worker = self.stage.worker();
-        let first_fetch = self
-            .stage
-            .wire
-            .client(worker.process)
-            .and_then(|client| client.first_fetch);
-        first_fetch.map_or(Duration::ZERO, |at| {
-            at.saturating_duration_since(worker.started)
-        })
+        let first_fetch =
+            self.stage.wire.client(worker.process).and_then(|client| client.first_fetch);
+        first_fetch.map_or(Duration::ZERO, |at| at.saturating_duration_since(worker.started))
     }
 }

@@ -37,18 +37,11 @@ pub fn listener_of(instance: usize) -> usize {
 }
 
 pub fn cluster(setup: &Setup) -> Builder {
-    let builder = Server::builder()
-        .brokers(BROKERS)
-        .port(setup.port.unwrap_or(0));
+    let builder = Server::builder().brokers(BROKERS).port(setup.port.unwrap_or(0));
     let builder = setup
         .topics()
-        .fold(builder, |builder, (topic, partitions)| {
-            builder.topic(topic, *partitions)
-        });
-    let chosen = setup
-        .settings
-        .iter()
-        .map(|(name, value)| (name.as_str(), value.as_str()));
+        .fold(builder, |builder, (topic, partitions)| builder.topic(topic, *partitions));
+    let chosen = setup.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
     let settings = SETTINGS.into_iter().chain(chosen);
     settings
         .fold(builder, |builder, (name, value)| builder.set(name, value))
@@ -90,30 +83,20 @@ impl<'a> Stage<'a> {
         // With one leader a wave comes in one reply, so a transaction spans partitions. Otherwise
         // an app that rewinds only some of them would get away with it.
         for partition in setup.input_partitions() {
-            stage.attempt(Command::MoveLeader {
-                partition,
-                node: NodeId(1),
-                unclean: false,
-            });
+            stage.attempt(Command::MoveLeader { partition, node: NodeId(1), unclean: false });
         }
         Ok(stage)
     }
 
     pub fn worker(&self) -> &Instance {
-        self.instances
-            .last()
-            .expect("a run begins by adding an instance")
+        self.instances.last().expect("a run begins by adding an instance")
     }
 
     pub fn add_instance(&mut self, name: usize) -> anyhow::Result<()> {
         let listener = ListenerId(listener_of(self.instances.len()));
         for (node, address) in (1..).zip(self.server.bootstrap_of(listener).split(',')) {
             let address = address.parse().map_err(anyhow::Error::msg)?;
-            self.command(Command::Advertise {
-                node: NodeId(node),
-                address,
-                listener: 0,
-            })?;
+            self.command(Command::Advertise { node: NodeId(node), address, listener: 0 })?;
         }
         self.instances.push(Instance::new(name)?);
         self.restart()
@@ -159,23 +142,18 @@ impl<'a> Stage<'a> {
 
     /// Ends the sessions of a process now, and says whether it had any.
     pub fn evict(&mut self, process: ProcessId) -> bool {
-        let evictions = self
-            .wire
-            .members_of(process)
-            .into_iter()
-            .map(|(group, member)| Command::Evict {
-                group: group.to_string(),
-                member: Some(member.to_string()),
-            });
+        let evictions = self.wire.members_of(process).into_iter().map(|(group, member)| {
+            Command::Evict { group: group.to_string(), member: Some(member.to_string()) }
+        });
         self.attempt_each(evictions)
     }
 
     /// Times out the open transactions of a process now, and says whether it had any.
     pub fn expire_transactions(&mut self, process: ProcessId) -> bool {
         let ids = self.wire.transactions_of(process).into_iter();
-        self.attempt_each(ids.map(|id| Command::ExpireTransaction {
-            transactional_id: id.to_string(),
-        }))
+        self.attempt_each(
+            ids.map(|id| Command::ExpireTransaction { transactional_id: id.to_string() }),
+        )
     }
 
     pub fn command(&mut self, command: Command) -> anyhow::Result<()> {
@@ -191,12 +169,7 @@ impl<'a> Stage<'a> {
 
     /// Says whether any took effect.
     pub fn attempt_each(&mut self, commands: impl IntoIterator<Item = Command>) -> bool {
-        commands
-            .into_iter()
-            .map(|command| self.attempt(command))
-            .filter(|&done| done)
-            .count()
-            > 0
+        commands.into_iter().map(|command| self.attempt(command)).filter(|&done| done).count() > 0
     }
 
     pub fn inspect<T: Send + 'static>(
@@ -208,23 +181,12 @@ impl<'a> Stage<'a> {
 
     /// What a read_committed consumer of the output topics would get.
     pub fn output(&self) -> anyhow::Result<Records> {
-        let topics: Vec<_> = self
-            .setup
-            .outputs
-            .iter()
-            .map(|(topic, _)| topic.clone())
-            .collect();
+        let topics: Vec<_> = self.setup.outputs.iter().map(|(topic, _)| topic.clone()).collect();
         self.inspect(move |cluster| {
-            let partitions = cluster
-                .view()
-                .partitions
-                .into_iter()
-                .map(|view| view.partition);
+            let partitions = cluster.view().partitions.into_iter().map(|view| view.partition);
             let read = |partition: TopicPartition| {
                 let records = cluster.visible_records(&partition, Isolation::ReadCommitted);
-                records
-                    .into_iter()
-                    .map(move |record| (partition.clone(), record))
+                records.into_iter().map(move |record| (partition.clone(), record))
             };
             let is_output =
                 |partition: &TopicPartition| topics.iter().any(|topic| **topic == *partition.topic);
@@ -248,11 +210,6 @@ impl<'a> Stage<'a> {
     fn sender(&mut self, origin: &Origin) -> Option<ProcessId> {
         let own = (0..self.instances.len()).find(|&n| listener_of(n) == origin.listener.0);
         let instance = own.map_or(self.instances.last(), |n| self.instances.get(n))?;
-        Some(
-            *self
-                .connections
-                .entry(origin.connection)
-                .or_insert(instance.process),
-        )
+        Some(*self.connections.entry(origin.connection).or_insert(instance.process))
     }
 }

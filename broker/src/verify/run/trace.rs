@@ -30,11 +30,7 @@ impl Trace {
             self.fault.get_or_insert(self.moments.len());
         }
         // Polls and heartbeats never stop, and tell nothing afterwards.
-        let idle = [
-            ApiKey::Fetch,
-            ApiKey::Heartbeat,
-            ApiKey::ConsumerGroupHeartbeat,
-        ];
+        let idle = [ApiKey::Fetch, ApiKey::Heartbeat, ApiKey::ConsumerGroupHeartbeat];
         if !matches!(&event.kind, EventKind::Request { api, .. } if idle.iter().any(|key| api == key))
         {
             self.moments.push(Moment::Event(process, event));
@@ -59,12 +55,8 @@ impl Trace {
     pub fn story(&self) -> Vec<String> {
         let (before, after) = self.moments.split_at(self.fault.unwrap_or_default());
         let before = tell(before);
-        let lead_up = before[before.len().saturating_sub(LINES_BEFORE)..]
-            .iter()
-            .cloned();
-        lead_up
-            .chain(tell(after).into_iter().take(LINES_AFTER))
-            .collect()
+        let lead_up = before[before.len().saturating_sub(LINES_BEFORE)..].iter().cloned();
+        lead_up.chain(tell(after).into_iter().take(LINES_AFTER)).collect()
     }
 }
 
@@ -94,21 +86,14 @@ fn tell(moments: &[Moment]) -> Vec<String> {
         previous = kind;
     }
     let line = |(text, more)| {
-        if more == 0 {
-            text
-        } else {
-            format!("{text} (and {more} like it)")
-        }
+        if more == 0 { text } else { format!("{text} (and {more} like it)") }
     };
     told.into_iter().map(line).collect()
 }
 
 fn repeating_kind(kind: &EventKind) -> Option<std::mem::Discriminant<EventKind>> {
     use EventKind::*;
-    let repeats = matches!(
-        kind,
-        Appended { .. } | Fetched { .. } | FaultFired { .. } | Refused(_)
-    );
+    let repeats = matches!(kind, Appended { .. } | Fetched { .. } | FaultFired { .. } | Refused(_));
     repeats.then(|| std::mem::discriminant(kind))
 }
 
@@ -122,10 +107,7 @@ fn is_telling(by_the_app: bool, kind: &EventKind) -> bool {
             )
         }
         EventKind::Offsets { change, .. } => {
-            matches!(
-                change,
-                OffsetsChange::Committed | OffsetsChange::Staged { .. }
-            )
+            matches!(change, OffsetsChange::Committed | OffsetsChange::Staged { .. })
         }
         EventKind::Group { change, .. } => matches!(change, GroupChange::Evicted { .. }),
         EventKind::Refused(refusal) => [ApiKey::Produce, ApiKey::TxnOffsetCommit, ApiKey::EndTxn]

@@ -125,10 +125,7 @@ impl<'a> Wire<'a> {
                 client.positions.insert(partition.clone(), *to);
                 return client.served.insert(partition.clone(), *to) != Some(*to);
             }
-            EventKind::Group {
-                change: GroupChange::Joined { member },
-                ..
-            } => {
+            EventKind::Group { change: GroupChange::Joined { member }, .. } => {
                 client.joined = true;
                 self.members.insert(member.clone(), process);
             }
@@ -148,10 +145,7 @@ impl<'a> Wire<'a> {
     fn append(&mut self, partition: &TopicPartition, batch: &Batch) -> bool {
         let topic = &partition.topic;
         let matters = self.setup.is_output(topic) || self.consumed().contains(partition);
-        let written = (
-            batch.last_offset() + 1,
-            batch.record_count().unsigned_abs() as usize,
-        );
+        let written = (batch.last_offset() + 1, batch.record_count().unsigned_abs() as usize);
         let Some(producer) = batch.producer().filter(|_| batch.is_transactional()) else {
             self.show(partition, written);
             return matters;
@@ -206,17 +200,12 @@ impl<'a> Wire<'a> {
     /// The partitions in which `process` has yet to fetch some record.
     pub fn unread(&self, process: ProcessId) -> Vec<TopicPartition> {
         let nothing = Offsets::new();
-        self.short_of_the_end(
-            self.client(process)
-                .map_or(&nothing, |client| &client.positions),
-        )
+        self.short_of_the_end(self.client(process).map_or(&nothing, |client| &client.positions))
     }
 
     pub fn fetches_all_input(&self, process: ProcessId) -> bool {
         self.client(process).is_some_and(|client| {
-            self.setup
-                .input_partitions()
-                .all(|input| client.positions.contains_key(&input))
+            self.setup.input_partitions().all(|input| client.positions.contains_key(&input))
         })
     }
 
@@ -245,23 +234,15 @@ impl<'a> Wire<'a> {
     /// Groups and member ids.
     pub fn members_of(&self, process: ProcessId) -> Vec<(Name, Name)> {
         let members = self.groups.values().flat_map(|group| {
-            group
-                .members
-                .iter()
-                .map(|member| (group.group.clone(), member.member_id.clone()))
+            group.members.iter().map(|member| (group.group.clone(), member.member_id.clone()))
         });
-        members
-            .filter(|(_, member)| self.members.get(member) == Some(&process))
-            .collect()
+        members.filter(|(_, member)| self.members.get(member) == Some(&process)).collect()
     }
 
     /// The transactional ids under which `process` has a transaction open.
     pub fn transactions_of(&self, process: ProcessId) -> Vec<Name> {
         let open = (process, TransactionState::Ongoing);
-        let ids = self
-            .transactions
-            .iter()
-            .filter(|(_, known)| **known == open);
+        let ids = self.transactions.iter().filter(|(_, known)| **known == open);
         ids.map(|(id, _)| id.clone()).collect()
     }
 

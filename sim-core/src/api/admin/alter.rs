@@ -59,10 +59,7 @@ pub(super) fn alter_all(
     });
     let alter = |one: &Alteration| {
         let result = check(one).and_then(|()| match controller_fails {
-            true => Err(Failure::new(
-                ResponseError::UnknownServerError,
-                "unknown operation",
-            )),
+            true => Err(Failure::new(ResponseError::UnknownServerError, "unknown operation")),
             false => one.apply(validate_only, cluster, call),
         });
         outcome(cluster, call, &result)
@@ -75,23 +72,14 @@ impl Alteration<'_> {
         if let Some(name) = repeated(self.edits.iter().map(|edit| edit.name)).first() {
             return Err(Failure::repeated(name));
         }
-        match self
-            .edits
-            .iter()
-            .find(|edit| edit.operation != DELETE && edit.value.is_none())
-        {
-            Some(edit) => Err(Failure::invalid_request(format!(
-                "{} has no value",
-                edit.name
-            ))),
+        match self.edits.iter().find(|edit| edit.operation != DELETE && edit.value.is_none()) {
+            Some(edit) => Err(Failure::invalid_request(format!("{} has no value", edit.name))),
             None => Ok(()),
         }
     }
 
     fn has_unknown_operation(&self) -> bool {
-        self.edits
-            .iter()
-            .any(|edit| !(SET..=SUBTRACT).contains(&edit.operation))
+        self.edits.iter().any(|edit| !(SET..=SUBTRACT).contains(&edit.operation))
     }
 
     fn apply(&self, dry_run: bool, cluster: &mut Cluster, call: &Call) -> Result<(), Failure> {
@@ -111,9 +99,9 @@ impl Alteration<'_> {
             Resource::Topic(name) => self.alter_topic(name, dry_run, cluster),
             Resource::Broker(node) => self.alter_broker(node, dry_run, cluster),
             Resource::Group(group) => self.alter_group(group, dry_run, cluster),
-            Resource::Loggers if self.replaces => Err(Failure::invalid_request(
-                "loggers are altered only incrementally",
-            )),
+            Resource::Loggers if self.replaces => {
+                Err(Failure::invalid_request("loggers are altered only incrementally"))
+            }
             Resource::Loggers => Err(Failure::invalid_config("fencepost has no Java loggers")),
         }
     }
@@ -121,9 +109,7 @@ impl Alteration<'_> {
     /// Kafka checks the values before it looks for the topic.
     fn alter_topic(&self, name: &str, dry_run: bool, cluster: &mut Cluster) -> Result<(), Failure> {
         let topic = cluster.topics.get(name);
-        let current = topic
-            .map(|topic| topic.config.overrides.clone())
-            .unwrap_or_default();
+        let current = topic.map(|topic| topic.config.overrides.clone()).unwrap_or_default();
         let config = TopicConfig::new(&cluster.settings, self.edit(&TOPIC, current)?);
         let config = config.map_err(Failure::invalid_config)?;
         topic.ok_or_else(|| Failure::unknown_topic(name))?;
@@ -136,10 +122,7 @@ impl Alteration<'_> {
 
     fn alter_group(&self, id: &str, dry_run: bool, cluster: &mut Cluster) -> Result<(), Failure> {
         let values = self.edit(&GROUP, cluster.settings.given.of_group(id).clone())?;
-        cluster
-            .settings
-            .check_group(&values)
-            .map_err(Failure::invalid_config)?;
+        cluster.settings.check_group(&values).map_err(Failure::invalid_config)?;
         if !dry_run {
             cluster.settings.set_group(id.into(), values);
             cluster.warn_of_no_effect(&GROUP, self.names_given());
@@ -154,10 +137,7 @@ impl Alteration<'_> {
         cluster: &mut Cluster,
     ) -> Result<(), Failure> {
         let values = self.edit(&BROKER, cluster.settings.given.altered(node).clone())?;
-        let settings = cluster
-            .settings
-            .altered(node, values)
-            .map_err(Failure::invalid_request)?;
+        let settings = cluster.settings.altered(node, values).map_err(Failure::invalid_request)?;
         self.check_min_insync_replicas(node, &settings)?;
         if dry_run {
             return Ok(());
@@ -166,9 +146,7 @@ impl Alteration<'_> {
         cluster.warn_of_no_effect(&BROKER, self.names_given());
         for name in self.names_given().filter(|_| node.is_some()) {
             if BROKER.no_effect(name).is_none() && !cluster.settings.given.is_unanimous(name) {
-                cluster.warn(format!(
-                    "{name} acts only once every node has the same value"
-                ));
+                cluster.warn(format!("{name} acts only once every node has the same value"));
             }
         }
         Ok(())
@@ -181,25 +159,15 @@ impl Alteration<'_> {
         new: &Settings,
     ) -> Result<(), Failure> {
         let allowed = match node {
-            Some(_) => self
-                .edits
-                .iter()
-                .all(|edit| edit.name != MIN_INSYNC_REPLICAS),
+            Some(_) => self.edits.iter().all(|edit| edit.name != MIN_INSYNC_REPLICAS),
             None => new.given.altered(None).contains_key(MIN_INSYNC_REPLICAS),
         };
         let reason = "min.insync.replicas must stay set for the whole cluster, and on no one node";
-        if allowed {
-            Ok(())
-        } else {
-            Err(Failure::invalid_config(reason))
-        }
+        if allowed { Ok(()) } else { Err(Failure::invalid_config(reason)) }
     }
 
     fn names_given(&self) -> impl Iterator<Item = &str> {
-        self.edits
-            .iter()
-            .filter(|edit| edit.operation != DELETE)
-            .map(|edit| edit.name)
+        self.edits.iter().filter(|edit| edit.operation != DELETE).map(|edit| edit.name)
     }
 
     fn edit(&self, catalog: &Catalog, mut values: Overrides) -> Result<Overrides, Failure> {
@@ -229,18 +197,13 @@ impl Edit<'_> {
     ) -> Result<String, Failure> {
         let definition = catalog.find(self.name).map_err(Failure::invalid_config)?;
         if definition.kind != Kind::List {
-            return Err(Failure::invalid_config(format!(
-                "{} is not a list",
-                self.name
-            )));
+            return Err(Failure::invalid_config(format!("{} is not a list", self.name)));
         }
         let old = old.or(definition.default).unwrap_or_default();
         let mut list: Vec<&str> = old.split(',').filter(|item| !item.is_empty()).collect();
         let mut present: BTreeSet<&str> = list.iter().copied().collect();
         // Java's split drops empty items at the end, but makes one item of an empty string.
-        let items = items
-            .split_terminator(',')
-            .chain(items.is_empty().then_some(""));
+        let items = items.split_terminator(',').chain(items.is_empty().then_some(""));
         for item in items {
             if self.operation != APPEND {
                 present.remove(item);

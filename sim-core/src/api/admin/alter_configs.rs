@@ -16,10 +16,7 @@ impl Api for AlterConfigsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
-        Some(response(
-            &self,
-            alter_all(&replacements(&self), self.validate_only, cluster, call),
-        ))
+        Some(response(&self, alter_all(&replacements(&self), self.validate_only, cluster, call)))
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
@@ -27,18 +24,11 @@ impl Api for AlterConfigsRequest {
     }
 
     fn succeeded(response: &Self::Response) -> bool {
-        response
-            .responses
-            .iter()
-            .any(|resource| resource.error_code == 0)
+        response.responses.iter().any(|resource| resource.error_code == 0)
     }
 
     fn subject(&self, _cluster: &Cluster) -> Subject {
-        resource::subject(
-            self.resources
-                .iter()
-                .map(|r| (r.resource_type, &*r.resource_name)),
-        )
+        resource::subject(self.resources.iter().map(|r| (r.resource_type, &*r.resource_name)))
     }
 }
 
@@ -47,11 +37,7 @@ fn replacements(request: &AlterConfigsRequest) -> Vec<Alteration<'_>> {
         resource_type: resource.resource_type,
         name: &resource.resource_name,
         edits: (resource.configs.iter())
-            .map(|new| Edit {
-                name: &new.name,
-                operation: SET,
-                value: new.value.as_deref(),
-            })
+            .map(|new| Edit { name: &new.name, operation: SET, value: new.value.as_deref() })
             .collect(),
         replaces: true,
     });
@@ -62,16 +48,12 @@ fn response(
     request: &AlterConfigsRequest,
     outcomes: impl IntoIterator<Item = (i16, Option<StrBytes>)>,
 ) -> AlterConfigsResponse {
-    let results = request
-        .resources
-        .iter()
-        .zip(outcomes)
-        .map(|(resource, (code, message))| {
-            AlterConfigsResourceResponse::default()
-                .with_resource_type(resource.resource_type)
-                .with_resource_name(resource.resource_name.clone())
-                .with_error_code(code)
-                .with_error_message(message)
-        });
+    let results = request.resources.iter().zip(outcomes).map(|(resource, (code, message))| {
+        AlterConfigsResourceResponse::default()
+            .with_resource_type(resource.resource_type)
+            .with_resource_name(resource.resource_name.clone())
+            .with_error_code(code)
+            .with_error_message(message)
+    });
     AlterConfigsResponse::default().with_responses(results.collect())
 }

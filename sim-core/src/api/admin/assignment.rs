@@ -22,9 +22,7 @@ pub(super) fn check_replicas(
         return Err(invalid(format!("there is no node {unknown}")));
     }
     if let Some(twice) = repeated(&replicas).first() {
-        return Err(invalid(format!(
-            "a partition has node {twice} more than once"
-        )));
+        return Err(invalid(format!("a partition has node {twice} more than once")));
     }
     if replicas.len() != replication_factor {
         let count = replicas.len();

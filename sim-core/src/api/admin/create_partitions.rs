@@ -20,14 +20,8 @@ impl Api for CreatePartitionsRequest {
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
         let repeated = repeated(self.topics.iter().map(|topic| &topic.name));
-        let distinct = || {
-            self.topics
-                .iter()
-                .filter(|topic| !repeated.contains(&topic.name))
-        };
-        let total = distinct()
-            .map(|topic| additional(topic, cluster).unwrap_or(1))
-            .sum();
+        let distinct = || self.topics.iter().filter(|topic| !repeated.contains(&topic.name));
+        let total = distinct().map(|topic| additional(topic, cluster).unwrap_or(1)).sum();
         if let Err(failure) = check_timeout(self.timeout_ms).and(check_request_size(total)) {
             return Some(refuse_all(&self, cluster, call, &failure));
         }
@@ -50,10 +44,7 @@ impl Api for CreatePartitionsRequest {
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
-        let results = self
-            .topics
-            .iter()
-            .map(|topic| result(&topic.name, error.code()));
+        let results = self.topics.iter().map(|topic| result(&topic.name, error.code()));
         CreatePartitionsResponse::default().with_results(results.collect())
     }
 
@@ -69,18 +60,12 @@ impl Api for CreatePartitionsRequest {
 /// The request gives the new total, and not the number to add.
 fn additional(wanted: &CreatePartitionsTopic, cluster: &Cluster) -> Result<usize, Failure> {
     let CreatePartitionsTopic { name, count, .. } = wanted;
-    let topic = cluster
-        .topics
-        .get(name)
-        .ok_or_else(|| Failure::unknown_topic(name))?;
+    let topic = cluster.topics.get(name).ok_or_else(|| Failure::unknown_topic(name))?;
     let current = topic.partitions.len();
     match usize::try_from(*count) {
         Ok(count) if count > current => Ok(count - current),
         _ => {
-            let reason = format!(
-                "{} has {current} partitions, so {count} adds none",
-                topic.name
-            );
+            let reason = format!("{} has {current} partitions, so {count} adds none", topic.name);
             Err(Failure::new(ResponseError::InvalidPartitions, reason))
         }
     }
@@ -88,31 +73,20 @@ fn additional(wanted: &CreatePartitionsTopic, cluster: &Cluster) -> Result<usize
 
 fn plan(wanted: &CreatePartitionsTopic, cluster: &Cluster) -> Result<Vec<Vec<NodeId>>, Failure> {
     let additional = additional(wanted, cluster)?;
-    let first = cluster
-        .topics
-        .get(&wanted.name)
-        .and_then(|topic| topic.partition(0));
+    let first = cluster.topics.get(&wanted.name).and_then(|topic| topic.partition(0));
     let factor = first.map_or(0, |partition| partition.replicas.len());
     let (nodes, limit) = (&cluster.nodes, cluster.settings.max_partitions);
     let Some(chosen) = &wanted.assignments else {
         return Ok(cluster.place_replicas(additional as i32, factor as i16)?);
     };
     if chosen.len() != additional {
-        let reason = format!(
-            "{additional} partitions are new, and {} assigned",
-            chosen.len()
-        );
+        let reason = format!("{additional} partitions are new, and {} assigned", chosen.len());
         return Err(assignment::invalid(reason));
     }
     cluster.topics.check_room(additional, limit)?;
-    chosen
-        .iter()
-        .map(|new| assignment::check_replicas(&new.broker_ids, factor, nodes))
-        .collect()
+    chosen.iter().map(|new| assignment::check_replicas(&new.broker_ids, factor, nodes)).collect()
 }
 
 fn result(name: &TopicName, error_code: i16) -> CreatePartitionsTopicResult {
-    CreatePartitionsTopicResult::default()
-        .with_name(name.clone())
-        .with_error_code(error_code)
+    CreatePartitionsTopicResult::default().with_name(name.clone()).with_error_code(error_code)
 }

@@ -51,10 +51,7 @@ impl Api for CreateTopicsRequest {
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
-        let results = self
-            .topics
-            .iter()
-            .map(|topic| result(&topic.name, error.code()));
+        let results = self.topics.iter().map(|topic| result(&topic.name, error.code()));
         CreateTopicsResponse::default().with_topics(results.collect())
     }
 
@@ -79,35 +76,15 @@ fn plan_all<'a>(
     let (reserved, topics): (Vec<_>, Vec<_>) = (request.topics.iter())
         .filter(|topic| !repeated.contains(&topic.name))
         .partition(|topic| topic.name.as_str() == METADATA_TOPIC);
-    check_request_size(
-        topics
-            .iter()
-            .map(|topic| partition_count(topic, cluster).max(1))
-            .sum(),
-    )?;
+    check_request_size(topics.iter().map(|topic| partition_count(topic, cluster).max(1)).sum())?;
 
-    let mut plans: Vec<Plan> = topics
-        .iter()
-        .map(|&t| (&t.name, plan(t, cluster)))
-        .collect();
+    let mut plans: Vec<Plan> = topics.iter().map(|&t| (&t.name, plan(t, cluster))).collect();
     let accepted = plans.iter().filter_map(|(_, plan)| plan.as_ref().ok());
-    check_request_size(
-        accepted
-            .map(|t| 1 + t.config.overrides.len() + t.assignment.len())
-            .sum(),
-    )?;
+    check_request_size(accepted.map(|t| 1 + t.config.overrides.len() + t.assignment.len()).sum())?;
 
-    plans.extend(
-        repeated
-            .into_iter()
-            .map(|name| (name, Err(Failure::repeated(name.as_str())))),
-    );
+    plans.extend(repeated.into_iter().map(|name| (name, Err(Failure::repeated(name.as_str())))));
     let is_reserved = || Failure::invalid_request(format!("{METADATA_TOPIC} is a reserved name"));
-    plans.extend(
-        reserved
-            .iter()
-            .map(|topic| (&topic.name, Err(is_reserved()))),
-    );
+    plans.extend(reserved.iter().map(|topic| (&topic.name, Err(is_reserved()))));
     Ok(plans)
 }
 
@@ -146,10 +123,7 @@ fn place(topic: &CreatableTopic, cluster: &Cluster) -> Result<Vec<Vec<NodeId>>, 
         // Kafka notices this before a bad partition count, and too few brokers only after.
         asked @ ..=0 => {
             let reason = format!("the replication factor is {asked}, and must be positive or -1");
-            return Err(Failure::new(
-                ResponseError::InvalidReplicationFactor,
-                reason,
-            ));
+            return Err(Failure::new(ResponseError::InvalidReplicationFactor, reason));
         }
         asked => asked,
     };
@@ -171,14 +145,8 @@ fn chosen_assignment(
         let replicas = assignment::check_replicas(brokers, replication_factor, &cluster.nodes)?;
         by_index.insert(partition.partition_index, replicas);
     }
-    if !by_index
-        .keys()
-        .copied()
-        .eq(0..topic.assignments.len() as i32)
-    {
-        return Err(assignment::invalid(
-            "partitions must count up from 0, each once",
-        ));
+    if !by_index.keys().copied().eq(0..topic.assignments.len() as i32) {
+        return Err(assignment::invalid("partitions must count up from 0, each once"));
     }
     Ok(by_index.into_values().collect())
 }
@@ -190,9 +158,7 @@ fn create(
     cluster: &mut Cluster,
     call: &Call,
 ) -> Result<CreatableTopicResult, Failure> {
-    cluster
-        .topics
-        .check_room(assignment.len(), cluster.settings.max_partitions)?;
+    cluster.topics.check_room(assignment.len(), cluster.settings.max_partitions)?;
     let mut result = result(name, 0);
     if call.version >= 5 {
         result.num_partitions = assignment.len() as i32;
@@ -203,34 +169,19 @@ fn create(
         cluster.ids.uuid()
     } else {
         cluster.create_topic(name, assignment, config);
-        cluster
-            .topics
-            .get(name)
-            .map(|topic| topic.id)
-            .unwrap_or_default()
+        cluster.topics.get(name).map(|topic| topic.id).unwrap_or_default()
     };
     Ok(result.with_topic_id(id))
 }
 
 /// Unlike DescribeConfigs, this shows the topic's own values as typed, and every true source.
 fn effective_settings(overrides: &Overrides, cluster: &Cluster) -> Vec<CreatableTopicConfigs> {
-    let scope = cluster
-        .settings
-        .given
-        .topic(cluster.nodes.controller(), overrides);
+    let scope = cluster.settings.given.topic(cluster.nodes.controller(), overrides);
     let describe = |name| {
-        let source = scope
-            .strongest(name)
-            .map_or(Source::Default, |found| found.source);
+        let source = scope.strongest(name).map_or(Source::Default, |found| found.source);
         CreatableTopicConfigs::default()
             .with_name(text(name))
-            .with_value(
-                overrides
-                    .get(name)
-                    .cloned()
-                    .or_else(|| scope.value(name))
-                    .map(Into::into),
-            )
+            .with_value(overrides.get(name).cloned().or_else(|| scope.value(name)).map(Into::into))
             .with_config_source(source as i8)
     };
     scope.names().into_iter().map(describe).collect()

@@ -65,16 +65,8 @@ fn check_enabled(cluster: &Cluster, call: &Call) -> Result<(), Failure> {
 }
 
 fn targets(request: &DeleteTopicsRequest) -> impl Iterator<Item = Target<'_>> {
-    let names = request
-        .topic_names
-        .iter()
-        .map(|name| (Some(name), Uuid::nil()));
-    names.chain(
-        request
-            .topics
-            .iter()
-            .map(|topic| (topic.name.as_ref(), topic.topic_id)),
-    )
+    let names = request.topic_names.iter().map(|name| (Some(name), Uuid::nil()));
+    names.chain(request.topics.iter().map(|topic| (topic.name.as_ref(), topic.topic_id)))
 }
 
 /// The reply's entries, each with whether its topic is to go. A topic that is asked for twice,
@@ -84,10 +76,7 @@ fn resolve_all<'a>(
     cluster: &Cluster,
 ) -> Vec<(DeletableTopicResult, Result<(), Failure>)> {
     let repeated = repeated(targets(request));
-    let by_id: BTreeSet<Uuid> = targets(request)
-        .filter(|t| t.0.is_none())
-        .map(|t| t.1)
-        .collect();
+    let by_id: BTreeSet<Uuid> = targets(request).filter(|t| t.0.is_none()).map(|t| t.1).collect();
     let by_name: BTreeSet<Uuid> = targets(request)
         .filter(|target| target.1.is_nil() && !repeated.contains(target))
         .filter_map(|(name, _)| Some(cluster.topics.get(name?)?.id))
@@ -98,18 +87,14 @@ fn resolve_all<'a>(
             (name, _) if name.is_some() != target.1.is_nil() => {
                 Failure::invalid_request("a topic needs either its name or its id, and not both")
             }
-            _ if repeated.contains(&target) => answered
-                .insert(target)
-                .then(|| Failure::repeated("a topic"))?,
+            _ if repeated.contains(&target) => {
+                answered.insert(target).then(|| Failure::repeated("a topic"))?
+            }
             (_, Err(failure)) => failure,
             (None, Ok(topic)) if by_name.contains(&topic.id) => return None,
             (name, Ok(topic)) => {
                 let is_twice = name.is_some() && by_id.contains(&topic.id);
-                let doomed = if is_twice {
-                    Err(Failure::repeated(&topic.name))
-                } else {
-                    Ok(())
-                };
+                let doomed = if is_twice { Err(Failure::repeated(&topic.name)) } else { Ok(()) };
                 return Some((result((Some(&text(&topic.name)), topic.id)), doomed));
             }
         };
@@ -121,16 +106,11 @@ fn resolve_all<'a>(
 fn find<'a>((name, id): Target, cluster: &'a Cluster) -> Result<&'a Topic, Failure> {
     let unknown_id = || Failure::new(ResponseError::UnknownTopicId, "no topic has that id");
     match name {
-        Some(name) => cluster
-            .topics
-            .get(name)
-            .ok_or_else(|| Failure::unknown_topic(name)),
+        Some(name) => cluster.topics.get(name).ok_or_else(|| Failure::unknown_topic(name)),
         None => cluster.topics.by_id(id).ok_or_else(unknown_id),
     }
 }
 
 fn result((name, id): Target) -> DeletableTopicResult {
-    DeletableTopicResult::default()
-        .with_name(name.cloned())
-        .with_topic_id(id)
+    DeletableTopicResult::default().with_name(name.cloned()).with_topic_id(id)
 }

@@ -14,10 +14,8 @@ const BROKER_ENDPOINT: i8 = 1;
 const CONTROLLER_ENDPOINT: i8 = 2;
 
 impl Api for DescribeClusterRequest {
-    const ERRORS: &[ResponseError] = &[
-        ResponseError::MismatchedEndpointType,
-        ResponseError::UnknownServerError,
-    ];
+    const ERRORS: &[ResponseError] =
+        &[ResponseError::MismatchedEndpointType, ResponseError::UnknownServerError];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
         if self.endpoint_type != BROKER_ENDPOINT {
@@ -30,9 +28,7 @@ impl Api for DescribeClusterRequest {
             return Some(self.refuse(error, call.version).with_error_message(message));
         }
         let nodes = &cluster.nodes;
-        let listed = nodes
-            .all()
-            .filter(|&id| self.include_fenced_brokers || nodes.is_running(id));
+        let listed = nodes.all().filter(|&id| self.include_fenced_brokers || nodes.is_running(id));
         let brokers = listed.map(|id| {
             let address = nodes.address(id, call.origin.listener);
             DescribeClusterBroker::default()

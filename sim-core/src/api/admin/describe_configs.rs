@@ -37,12 +37,7 @@ impl Api for DescribeConfigsRequest {
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
         let mut types = self.resources.iter().map(|wanted| wanted.resource_type);
         if let Some(unknown) = types.find(|wanted| !resource::TYPES.contains(wanted)) {
-            return Some(refuse_all(
-                &self,
-                cluster,
-                call,
-                &resource::unknown_type(unknown),
-            ));
+            return Some(refuse_all(&self, cluster, call, &resource::unknown_type(unknown)));
         }
         let mut response = DescribeConfigsResponse::default();
         let mut size = 0;
@@ -51,18 +46,10 @@ impl Api for DescribeConfigsRequest {
                 Ok(entries) => result(wanted, 0).with_configs(entries),
                 Err(failure) => refusal(wanted, &failure, cluster, call),
             };
-            size += result
-                .compute_size(call.version)
-                .unwrap_or(0)
-                .max(MIN_RESULT_BYTES);
+            size += result.compute_size(call.version).unwrap_or(0).max(MIN_RESULT_BYTES);
             if size > MAX_REPLY_BYTES {
                 let reason = format!("the reply would pass {MAX_REPLY_BYTES} bytes: ask for less");
-                return Some(refuse_all(
-                    &self,
-                    cluster,
-                    call,
-                    &Failure::invalid_request(reason),
-                ));
+                return Some(refuse_all(&self, cluster, call, &Failure::invalid_request(reason)));
             }
             response.results.push(result);
         }
@@ -70,19 +57,12 @@ impl Api for DescribeConfigsRequest {
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
-        let results = self
-            .resources
-            .iter()
-            .map(|wanted| result(wanted, error.code()));
+        let results = self.resources.iter().map(|wanted| result(wanted, error.code()));
         DescribeConfigsResponse::default().with_results(results.collect())
     }
 
     fn subject(&self, _cluster: &Cluster) -> Subject {
-        resource::subject(
-            self.resources
-                .iter()
-                .map(|r| (r.resource_type, &*r.resource_name)),
-        )
+        resource::subject(self.resources.iter().map(|r| (r.resource_type, &*r.resource_name)))
     }
 }
 
@@ -97,10 +77,7 @@ fn describe(
     let with_facts;
     let scope = match resource {
         Resource::Topic(name) => {
-            let topic = cluster
-                .topics
-                .get(name)
-                .ok_or_else(|| Failure::unknown_topic(name))?;
+            let topic = cluster.topics.get(name).ok_or_else(|| Failure::unknown_topic(name))?;
             given.topic(node, &topic.config.overrides)
         }
         Resource::Broker(_) => {
@@ -114,25 +91,15 @@ fn describe(
         Resource::Broker(None) => given.altered(None).keys().map(String::as_str).collect(),
         _ => scope.names(),
     };
-    let keys: BTreeSet<&str> = wanted
-        .configuration_keys
-        .iter()
-        .flatten()
-        .map(|k| &**k)
-        .collect();
+    let keys: BTreeSet<&str> = wanted.configuration_keys.iter().flatten().map(|k| &**k).collect();
     names.retain(|name| keys.is_empty() || keys.contains(name));
-    Ok(names
-        .into_iter()
-        .map(|name| entry(&scope, resource, name, with_synonyms))
-        .collect())
+    Ok(names.into_iter().map(|name| entry(&scope, resource, name, with_synonyms)).collect())
 }
 
 /// What a Kafka node would have in its properties file.
 fn node_facts(cluster: &Cluster, call: &Call) -> [(&'static str, String); 7] {
-    let listener = format!(
-        "PLAINTEXT://{}",
-        cluster.nodes.address(call.node, call.origin.listener)
-    );
+    let listener =
+        format!("PLAINTEXT://{}", cluster.nodes.address(call.node, call.origin.listener));
     [
         ("advertised.listeners", listener.clone()),
         ("broker.id", call.node.to_string()),
@@ -155,12 +122,8 @@ fn entry<'a>(scope: &Scope<'a>, resource: Resource, name: &'a str, with_synonyms
     let kind = scope.definition(name).map(|definition| definition.kind);
     // A name that Kafka does not know might be a plugin's password.
     let is_sensitive = kind.is_none_or(|kind| kind == Kind::Password);
-    let is_dynamic = BROKER
-        .get(name)
-        .is_some_and(|definition| definition.is(Flag::Dynamic));
-    let source = synonyms
-        .first()
-        .map_or(Source::Default, |strongest| strongest.source);
+    let is_dynamic = BROKER.get(name).is_some_and(|definition| definition.is(Flag::Dynamic));
+    let source = synonyms.first().map_or(Source::Default, |strongest| strongest.source);
     let shown = value.filter(|_| !is_sensitive).map(Into::into);
     let synonyms = synonyms.iter().filter(|_| with_synonyms).map(|synonym| {
         let value = match synonym.source {

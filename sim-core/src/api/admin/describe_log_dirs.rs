@@ -22,19 +22,12 @@ use crate::types::NodeId;
 pub(super) const LOG_DIR: &str = "/fencepost/memory";
 
 impl Api for DescribeLogDirsRequest {
-    const ERRORS: &[ResponseError] = &[
-        ResponseError::ClusterAuthorizationFailed,
-        ResponseError::UnknownServerError,
-    ];
+    const ERRORS: &[ResponseError] =
+        &[ResponseError::ClusterAuthorizationFailed, ResponseError::UnknownServerError];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
         let wanted: BTreeSet<(&str, i32)> = (self.topics.iter().flatten())
-            .flat_map(|topic| {
-                topic
-                    .partitions
-                    .iter()
-                    .map(|&index| (topic.topic.as_str(), index))
-            })
+            .flat_map(|topic| topic.partitions.iter().map(|&index| (topic.topic.as_str(), index)))
             .collect();
         let is_listed = |Partition { id, replicas, .. }: &&Partition| {
             replicas.contains(&call.node)
@@ -44,24 +37,14 @@ impl Api for DescribeLogDirsRequest {
             let listed = topic.partitions.iter().filter(is_listed);
             DescribeLogDirsTopic::default()
                 .with_name(text(&topic.name))
-                .with_partitions(
-                    listed
-                        .map(|partition| replica(partition, call.node))
-                        .collect(),
-                )
+                .with_partitions(listed.map(|partition| replica(partition, call.node)).collect())
         });
         let partitions = cluster.topics.iter().flat_map(|topic| &topic.partitions);
-        let used = partitions
-            .map(|partition| partition.log.size_in_bytes())
-            .sum();
+        let used = partitions.map(|partition| partition.log.size_in_bytes()).sum();
         let capacity = cluster.settings.max_stored_bytes;
         let directory = DescribeLogDirsResult::default()
             .with_log_dir(LOG_DIR.into())
-            .with_topics(
-                topics
-                    .filter(|topic| !topic.partitions.is_empty())
-                    .collect(),
-            )
+            .with_topics(topics.filter(|topic| !topic.partitions.is_empty()).collect())
             .with_total_bytes(capacity as i64)
             .with_usable_bytes(capacity.saturating_sub(used) as i64);
         Some(DescribeLogDirsResponse::default().with_results(vec![directory]))
@@ -72,21 +55,14 @@ impl Api for DescribeLogDirsRequest {
     }
 
     fn subject(&self, _cluster: &Cluster) -> Subject {
-        about_topics(
-            self.topics
-                .iter()
-                .flatten()
-                .map(|topic| topic.topic.as_str()),
-        )
+        about_topics(self.topics.iter().flatten().map(|topic| topic.topic.as_str()))
     }
 }
 
 /// Its lag is counted against its own high watermark, which is never ahead of it.
 fn replica(partition: &Partition, node: NodeId) -> DescribeLogDirsPartition {
     let log = &partition.log;
-    let missing = log
-        .slice(partition.end_of(node)..log.end(), usize::MAX, true)
-        .len;
+    let missing = log.slice(partition.end_of(node)..log.end(), usize::MAX, true).len;
     DescribeLogDirsPartition::default()
         .with_partition_index(partition.id.partition)
         .with_partition_size((log.size_in_bytes() - missing) as i64)

@@ -37,9 +37,7 @@ impl Api for DescribeTopicPartitionsRequest {
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
         let topics = self.topics.iter().map(|topic| {
-            TopicEntry::default()
-                .with_name(Some(topic.name.clone()))
-                .with_error_code(error.code())
+            TopicEntry::default().with_name(Some(topic.name.clone())).with_error_code(error.code())
         });
         DescribeTopicPartitionsResponse::default().with_topics(topics.collect())
     }
@@ -66,22 +64,13 @@ fn page(
     let mut room = asked.min(cluster.settings.max_request_partition_size_limit);
     let mut response = DescribeTopicPartitionsResponse::default();
     for &name in names.range(first_topic..) {
-        let from = if name == first_topic {
-            first_partition
-        } else {
-            0
-        };
-        let all = cluster
-            .topics
-            .get(name)
-            .map_or(&[][..], |topic| &topic.partitions);
+        let from = if name == first_topic { first_partition } else { 0 };
+        let all = cluster.topics.get(name).map_or(&[][..], |topic| &topic.partitions);
         let rest = all.get(from..).unwrap_or_default();
         let shown = &rest[..rest.len().min(room)];
         if room > 0 {
             let partitions = shown.iter().map(|one| partition_entry(one, &cluster.nodes));
-            response
-                .topics
-                .push(topic_entry(name, cluster).with_partitions(partitions.collect()));
+            response.topics.push(topic_entry(name, cluster).with_partitions(partitions.collect()));
         }
         if room == 0 || shown.len() < rest.len() {
             let cursor = Cursor::default().with_topic_name(text(name));
@@ -103,15 +92,10 @@ fn start<'a>(
     };
     let topic = cursor.topic_name.as_str();
     if !names.is_empty() && !names.contains(topic) {
-        return Err(Failure::invalid_request(
-            "the cursor's topic is not among those asked for",
-        ));
+        return Err(Failure::invalid_request("the cursor's topic is not among those asked for"));
     }
     let negative = |_| Failure::invalid_request("the cursor's partition is negative");
-    Ok((
-        topic,
-        usize::try_from(cursor.partition_index).map_err(negative)?,
-    ))
+    Ok((topic, usize::try_from(cursor.partition_index).map_err(negative)?))
 }
 
 fn topic_entry(name: &str, cluster: &Cluster) -> TopicEntry {
@@ -129,15 +113,9 @@ fn topic_entry(name: &str, cluster: &Cluster) -> TopicEntry {
 /// The Java client fails on a null list, though the schema allows two of them to be.
 fn partition_entry(partition: &Partition, nodes: &Nodes) -> PartitionEntry {
     let brokers = |ids: &[NodeId]| ids.iter().map(|id| BrokerId(id.0)).collect::<Vec<_>>();
-    let offline = partition
-        .replicas
-        .iter()
-        .filter(|&&id| !nodes.is_running(id));
+    let offline = partition.replicas.iter().filter(|&&id| !nodes.is_running(id));
     // A leader is the last to leave the ISR.
-    let last_leader = partition
-        .eligible_leaders
-        .last()
-        .filter(|_| partition.leader.is_none());
+    let last_leader = partition.eligible_leaders.last().filter(|_| partition.leader.is_none());
     PartitionEntry::default()
         .with_partition_index(partition.id.partition)
         .with_leader_id(partition.leader.map_or(-1, |leader| leader.0).into())

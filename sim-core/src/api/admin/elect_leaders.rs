@@ -36,9 +36,7 @@ impl Api for ElectLeadersRequest {
                 let is_needless = matches!(&elected, Err(failure) if failure.error == NOT_NEEDED);
                 if self.topic_partitions.is_some() || !is_needless {
                     let (code, message) = outcome(cluster, call, &elected);
-                    results
-                        .partition_result
-                        .push(result(index, code).with_error_message(message));
+                    results.partition_result.push(result(index, code).with_error_message(message));
                 }
             }
             response.replica_election_results.push(results);
@@ -48,10 +46,7 @@ impl Api for ElectLeadersRequest {
 
     fn refuse(&self, error: ResponseError, version: i16) -> Self::Response {
         let topics = self.topic_partitions.iter().flatten().map(|topic| {
-            let results = topic
-                .partitions
-                .iter()
-                .map(|&index| result(index, error.code()));
+            let results = topic.partitions.iter().map(|&index| result(index, error.code()));
             ReplicaElectionResult::default()
                 .with_topic(topic.topic.clone())
                 .with_partition_result(results.collect())
@@ -63,18 +58,11 @@ impl Api for ElectLeadersRequest {
 
     fn succeeded(response: &Self::Response) -> bool {
         let topics = response.replica_election_results.iter();
-        topics
-            .flat_map(|topic| &topic.partition_result)
-            .any(|result| result.error_code == 0)
+        topics.flat_map(|topic| &topic.partition_result).any(|result| result.error_code == 0)
     }
 
     fn subject(&self, _cluster: &Cluster) -> Subject {
-        about_topics(
-            self.topic_partitions
-                .iter()
-                .flatten()
-                .map(|topic| topic.topic.as_str()),
-        )
+        about_topics(self.topic_partitions.iter().flatten().map(|topic| topic.topic.as_str()))
     }
 }
 
@@ -87,26 +75,18 @@ fn check(request: &ElectLeadersRequest) -> Result<Election, Failure> {
     match request.election_type {
         0 => Ok(Election::Preferred),
         1 => Ok(Election::Unclean),
-        other => Err(Failure::invalid_request(format!(
-            "there is no election type {other}"
-        ))),
+        other => Err(Failure::invalid_request(format!("there is no election type {other}"))),
     }
 }
 
 /// A request that names no partitions means all of them.
 fn targets(request: &ElectLeadersRequest, cluster: &Cluster) -> Vec<(Name, Vec<i32>)> {
     match &request.topic_partitions {
-        Some(named) => named
-            .iter()
-            .map(|t| (t.topic.as_str().into(), t.partitions.clone()))
-            .collect(),
+        Some(named) => {
+            named.iter().map(|t| (t.topic.as_str().into(), t.partitions.clone())).collect()
+        }
         None => (cluster.topics.iter())
-            .map(|topic| {
-                (
-                    topic.name.clone(),
-                    (0..topic.partitions.len() as i32).collect(),
-                )
-            })
+            .map(|topic| (topic.name.clone(), (0..topic.partitions.len() as i32).collect()))
             .collect(),
     }
 }
@@ -132,10 +112,7 @@ fn winner(id: &TopicPartition, election: Election, cluster: &Cluster) -> Result<
         }
         (Election::Unclean, Some(_)) => Err(fail(NOT_NEEDED, "has a leader")),
         (Election::Unclean, None) => partition.successor(&cluster.nodes, true).ok_or_else(|| {
-            fail(
-                ResponseError::EligibleLeadersNotAvailable,
-                "has no running replica",
-            )
+            fail(ResponseError::EligibleLeadersNotAvailable, "has no running replica")
         }),
     }
 }

@@ -24,26 +24,16 @@ impl Api for IncrementalAlterConfigsRequest {
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
-        let results = self
-            .resources
-            .iter()
-            .map(|resource| result(resource, error.code()));
+        let results = self.resources.iter().map(|resource| result(resource, error.code()));
         IncrementalAlterConfigsResponse::default().with_responses(results.collect())
     }
 
     fn succeeded(response: &Self::Response) -> bool {
-        response
-            .responses
-            .iter()
-            .any(|resource| resource.error_code == 0)
+        response.responses.iter().any(|resource| resource.error_code == 0)
     }
 
     fn subject(&self, _cluster: &Cluster) -> Subject {
-        resource::subject(
-            self.resources
-                .iter()
-                .map(|r| (r.resource_type, &*r.resource_name)),
-        )
+        resource::subject(self.resources.iter().map(|r| (r.resource_type, &*r.resource_name)))
     }
 }
 

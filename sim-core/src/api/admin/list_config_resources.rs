@@ -11,33 +11,22 @@ use crate::call::Call;
 use crate::cluster::Cluster;
 
 impl Api for ListConfigResourcesRequest {
-    const ERRORS: &[ResponseError] = &[
-        ResponseError::ClusterAuthorizationFailed,
-        ResponseError::UnknownServerError,
-    ];
+    const ERRORS: &[ResponseError] =
+        &[ResponseError::ClusterAuthorizationFailed, ResponseError::UnknownServerError];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
         let asked = &self.resource_types;
         if let Some(&unknown) = asked.iter().find(|asked| !resource::TYPES.contains(asked)) {
             let error = ResponseError::UnsupportedVersion;
-            let failure = Failure {
-                error,
-                ..resource::unknown_type(unknown)
-            };
+            let failure = Failure { error, ..resource::unknown_type(unknown) };
             return Some(refuse_all(&self, cluster, call, &failure));
         }
         let is_wanted = |kind: &i8| call.version > 0 && (asked.is_empty() || asked.contains(kind));
-        let resources = resource::TYPES
-            .into_iter()
-            .rev()
-            .filter(is_wanted)
-            .flat_map(|kind| {
-                names(kind, cluster).into_iter().map(move |name| {
-                    ConfigResource::default()
-                        .with_resource_type(kind)
-                        .with_resource_name(name.into())
-                })
-            });
+        let resources = resource::TYPES.into_iter().rev().filter(is_wanted).flat_map(|kind| {
+            names(kind, cluster).into_iter().map(move |name| {
+                ConfigResource::default().with_resource_type(kind).with_resource_name(name.into())
+            })
+        });
         Some(ListConfigResourcesResponse::default().with_config_resources(resources.collect()))
     }
 
@@ -48,20 +37,13 @@ impl Api for ListConfigResourcesRequest {
 
 fn names(resource_type: i8, cluster: &Cluster) -> Vec<String> {
     match resource_type {
-        resource::TOPIC => cluster
-            .topics
-            .iter()
-            .map(|topic| topic.name.to_string())
-            .collect(),
+        resource::TOPIC => cluster.topics.iter().map(|topic| topic.name.to_string()).collect(),
         resource::BROKER | resource::BROKER_LOGGER => {
             cluster.nodes.all().map(|node| node.to_string()).collect()
         }
-        resource::GROUP => cluster
-            .settings
-            .given
-            .configured_groups()
-            .map(|group| group.to_string())
-            .collect(),
+        resource::GROUP => {
+            cluster.settings.given.configured_groups().map(|group| group.to_string()).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -57,10 +57,7 @@ struct Failure {
 
 impl Failure {
     fn new(error: ResponseError, reason: impl Into<String>) -> Self {
-        Self {
-            error,
-            reason: reason.into(),
-        }
+        Self { error, reason: reason.into() }
     }
 
     fn invalid_request(reason: impl Into<String>) -> Self {
@@ -72,10 +69,7 @@ impl Failure {
     }
 
     fn unknown_topic(name: &str) -> Self {
-        Self::new(
-            ResponseError::UnknownTopicOrPartition,
-            format!("there is no topic {name}"),
-        )
+        Self::new(ResponseError::UnknownTopicOrPartition, format!("there is no topic {name}"))
     }
 
     fn repeated(name: impl std::fmt::Display) -> Self {
@@ -85,10 +79,7 @@ impl Failure {
     /// Emits the refusal, and returns the reply's error code and message.
     fn report(&self, cluster: &mut Cluster, call: &Call) -> (i16, Option<StrBytes>) {
         let reason: String = self.reason.chars().take(MAX_MESSAGE_CHARS).collect();
-        (
-            cluster.refuse(call, self.error, &reason, About::default()),
-            Some(reason.into()),
-        )
+        (cluster.refuse(call, self.error, &reason, About::default()), Some(reason.into()))
     }
 }
 
@@ -104,10 +95,7 @@ fn outcome<T>(
     call: &Call,
     result: &Result<T, Failure>,
 ) -> (i16, Option<StrBytes>) {
-    result
-        .as_ref()
-        .err()
-        .map_or((0, None), |failure| failure.report(cluster, call))
+    result.as_ref().err().map_or((0, None), |failure| failure.report(cluster, call))
 }
 
 /// Reports a failure of the whole request, and returns the reply to it.
@@ -141,28 +129,17 @@ fn check_request_size(records: usize) -> Result<(), Failure> {
 /// The items that occur more than once.
 fn repeated<T: Ord + Copy>(items: impl IntoIterator<Item = T>) -> BTreeSet<T> {
     let mut seen = BTreeSet::new();
-    items
-        .into_iter()
-        .filter(|&item| !seen.insert(item))
-        .collect()
+    items.into_iter().filter(|&item| !seen.insert(item)).collect()
 }
 
 fn about_topics<'a>(names: impl IntoIterator<Item = &'a str>) -> Subject {
-    Subject {
-        topics: names.into_iter().map(Into::into).collect(),
-        ..Subject::default()
-    }
+    Subject { topics: names.into_iter().map(Into::into).collect(), ..Subject::default() }
 }
 
 /// Kafka stores settings as strings with a 16-bit length.
 fn check_lengths(values: &Overrides) -> Result<(), Failure> {
-    match values
-        .iter()
-        .find(|(name, value)| name.len().max(value.len()) > i16::MAX as usize)
-    {
-        Some((name, _)) => Err(Failure::invalid_config(format!(
-            "over 32767 bytes in {name}"
-        ))),
+    match values.iter().find(|(name, value)| name.len().max(value.len()) > i16::MAX as usize) {
+        Some((name, _)) => Err(Failure::invalid_config(format!("over 32767 bytes in {name}"))),
         None => Ok(()),
     }
 }

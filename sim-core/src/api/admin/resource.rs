@@ -34,9 +34,7 @@ impl<'a> Resource<'a> {
             BROKER_LOGGER => this_node(name, call).map(|_| Self::Loggers),
             GROUP if name.is_empty() => Err(Failure::invalid_request("the group id is empty")),
             GROUP => Ok(Self::Group(name)),
-            CLIENT_METRICS => Err(Failure::invalid_request(
-                "fencepost collects no client metrics",
-            )),
+            CLIENT_METRICS => Err(Failure::invalid_request("fencepost collects no client metrics")),
             _ => Err(unknown_type(resource_type)),
         }
     }
@@ -49,10 +47,7 @@ pub(super) fn unknown_type(resource_type: i8) -> Failure {
 /// A node answers only for its own settings.
 fn this_node(name: &str, call: &Call) -> Result<NodeId, Failure> {
     let wrong = || Failure::invalid_request(format!("this is node {}, not {name:?}", call.node));
-    name.parse()
-        .ok()
-        .filter(|&node| node == call.node)
-        .ok_or_else(wrong)
+    name.parse().ok().filter(|&node| node == call.node).ok_or_else(wrong)
 }
 
 /// `resources` are types and names.

@@ -55,10 +55,7 @@ impl Api for DeleteRecordsRequest {
                 )
             })
         });
-        Subject {
-            partitions: partitions.collect(),
-            ..Subject::default()
-        }
+        Subject { partitions: partitions.collect(), ..Subject::default() }
     }
 }
 
@@ -82,17 +79,10 @@ fn delete(
     }
     partition.check_leader(node, None).map_err(misdirected)?;
     if config.compact && !config.delete {
-        return Err((
-            PolicyViolation,
-            "the topic's cleanup.policy does not include delete".into(),
-        ));
+        return Err((PolicyViolation, "the topic's cleanup.policy does not include delete".into()));
     }
     let high_watermark = partition.log.high_watermark();
-    let offset = if offset == -1 {
-        high_watermark
-    } else {
-        Offset(offset)
-    };
+    let offset = if offset == -1 { high_watermark } else { Offset(offset) };
     if !(Offset(0)..=high_watermark).contains(&offset) {
         return Err((
             OffsetOutOfRange,

@@ -31,9 +31,7 @@ impl Api for DescribeProducersRequest {
                 .get(topic)
                 .and_then(|topic| topic.partition(index))
                 .ok_or(UnknownTopicOrPartition)?;
-            partition
-                .check_replica(call.node, None)
-                .map_err(|error| error.code())?;
+            partition.check_replica(call.node, None).map_err(|error| error.code())?;
             let producers = partition.log.producers.iter().map(|(id, entry)| {
                 ProducerState::default()
                     .with_producer_id(id.0.into())
@@ -74,9 +72,7 @@ fn respond(
                 Err(error) => response.with_error_code(error.code()),
             }
         });
-        TopicResponse::default()
-            .with_name(topic.name.clone())
-            .with_partitions(partitions.collect())
+        TopicResponse::default().with_name(topic.name.clone()).with_partitions(partitions.collect())
     });
     DescribeProducersResponse::default().with_topics(topics.collect())
 }

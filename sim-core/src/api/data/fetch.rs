@@ -67,12 +67,8 @@ impl Api for FetchRequest {
             return Some(self.refuse(FetchSessionIdNotFound, call.version));
         }
         let isolation = isolation(self.isolation_level);
-        let fetch = ParkedFetch::new(
-            &self,
-            isolation.unwrap_or(Isolation::ReadUncommitted),
-            cluster,
-            call,
-        );
+        let fetch =
+            ParkedFetch::new(&self, isolation.unwrap_or(Isolation::ReadUncommitted), cluster, call);
         let (partitions, max_wait) = (&fetch.query.partitions, millis(self.max_wait_ms));
         if isolation.is_none() && !partitions.is_empty() {
             return Some(failed_as_a_whole(&self, UnknownServerError, call.version));
@@ -106,10 +102,7 @@ impl Api for FetchRequest {
     fn subject(&self, cluster: &Cluster) -> Subject {
         let partitions = entries(self).map(|(topic, asked)| {
             let name = cluster.topics.name_of(&topic.topic, topic.topic_id);
-            (
-                TopicPartition::new(name, asked.partition),
-                Some(Offset(asked.fetch_offset)),
-            )
+            (TopicPartition::new(name, asked.partition), Some(Offset(asked.fetch_offset)))
         });
         Subject {
             partitions: partitions.collect(),
@@ -126,9 +119,7 @@ impl ParkedFetch {
             let id = (call.version >= 13).then_some(topic.topic_id);
             let found = cluster.topics.resolve(&topic.topic, id);
             match found.and_then(|found| {
-                found
-                    .partition(asked.partition)
-                    .ok_or(LeaderError::UnknownPartition)
+                found.partition(asked.partition).ok_or(LeaderError::UnknownPartition)
             }) {
                 Ok(partition) => {
                     partitions.push((partition.id.clone(), asked.clone()));
@@ -144,11 +135,7 @@ impl ParkedFetch {
             min_bytes: request.min_bytes,
             max_bytes: request.max_bytes.min(most),
         };
-        Self {
-            query,
-            addresses,
-            unknown,
-        }
+        Self { query, addresses, unknown }
     }
 
     pub fn is_ready(&self, topics: &Topics, call: &Call) -> bool {
@@ -190,11 +177,7 @@ fn answer(
     call: &Call,
     events: &mut Vec<EventKind>,
 ) -> PartitionData {
-    let Plan {
-        partition,
-        from,
-        read,
-    } = plan;
+    let Plan { partition, from, read } = plan;
     let (log, replica_end) = (&partition.log, partition.end_of(call.node));
     let data = PartitionData::default()
         .with_high_watermark(log.high_watermark().min(replica_end).0)
@@ -206,9 +189,7 @@ fn answer(
         Ok(Read::CaughtUp) => data.with_aborted_transactions(lists_aborted.then(Vec::new)),
         Ok(Read::TooLarge) => data,
         Ok(Read::Diverged { epoch, end }) => data.with_diverging_epoch(
-            EpochEndOffset::default()
-                .with_epoch(epoch)
-                .with_end_offset(end.0),
+            EpochEndOffset::default().with_epoch(epoch).with_end_offset(end.0),
         ),
         Ok(Read::Records(slice)) => {
             events.extend(log.offset_after(&slice).map(|to| EventKind::Fetched {
@@ -250,10 +231,7 @@ fn respond(answers: impl Iterator<Item = (Address, PartitionData)>) -> FetchResp
 }
 
 fn hinted_leaders(response: &FetchResponse, cluster: &Cluster, call: &Call) -> Vec<NodeEndpoint> {
-    let partitions = response
-        .responses
-        .iter()
-        .flat_map(|topic| &topic.partitions);
+    let partitions = response.responses.iter().flat_map(|topic| &topic.partitions);
     let hints = partitions.map(|data| data.current_leader.leader_id.0);
     let leaders: BTreeSet<i32> = hints.filter(|&id| id >= 0).collect();
     let endpoint = |id| {
@@ -295,9 +273,7 @@ fn aborted(log: &Log, from: Offset, slice: &Slice) -> Vec<AbortedTransaction> {
 
 /// The records are empty and not null even here, or librdkafka cannot parse the reply.
 fn failed(error: ResponseError) -> PartitionData {
-    PartitionData::default()
-        .with_error_code(error.code())
-        .with_high_watermark(-1)
+    PartitionData::default().with_error_code(error.code()).with_high_watermark(-1)
 }
 
 fn failed_read(partition: &Partition, error: ResponseError, version: i16) -> PartitionData {

@@ -69,8 +69,7 @@ fn gaps(response: &FetchResponse, version: i16) -> Vec<usize> {
 }
 
 fn size_of(part: &impl Encodable, version: i16) -> usize {
-    part.compute_size(version)
-        .expect("the whole reply has been encoded")
+    part.compute_size(version).expect("the whole reply has been encoded")
 }
 
 /// Of an array or of bytes.
@@ -177,10 +176,8 @@ mod tests {
                 let mut topic = |_| (0..rng.u8(..4)).map(|_| random_read(rng)).collect();
                 let reads: Vec<Vec<Read>> = (0..topics).map(&mut topic).collect();
                 let records = reads.iter().flatten().map(|read| {
-                    read.as_ref().map(|(batches, len)| Records {
-                        batches: batches.iter(),
-                        len: *len,
-                    })
+                    read.as_ref()
+                        .map(|(batches, len)| Records { batches: batches.iter(), len: *len })
                 });
                 let ours = frame(9, &response(&reads, version, false), records, version);
                 let codecs = encode(9, &response(&reads, version, true), version);

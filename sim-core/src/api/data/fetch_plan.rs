@@ -43,11 +43,7 @@ pub(super) enum ReadError {
     #[error(transparent)]
     Leader(#[from] LeaderError),
     #[error("offset {asked} is outside the log, which runs from {start} to {end}")]
-    OutOfRange {
-        asked: Offset,
-        start: Offset,
-        end: Offset,
-    },
+    OutOfRange { asked: Offset, start: Offset, end: Offset },
     #[error("the size limit is {0}")]
     NegativeLimit(i32),
 }
@@ -83,11 +79,7 @@ impl Query {
             room = room.saturating_sub(taken).max(0);
             nothing_yet &= taken == 0;
             let from = Offset(asked.fetch_offset);
-            Some(Plan {
-                partition,
-                from,
-                read,
-            })
+            Some(Plan { partition, from, read })
         })
     }
 
@@ -165,11 +157,7 @@ fn check(
     }
     let offset = Offset(asked.fetch_offset);
     let (start, end) = (partition.log.start(), partition.end_of(call.node));
-    let out_of_range = || ReadError::OutOfRange {
-        asked: offset,
-        start,
-        end,
-    };
+    let out_of_range = || ReadError::OutOfRange { asked: offset, start, end };
     if offset < start {
         return Err(out_of_range());
     }
@@ -180,9 +168,5 @@ fn check(
             return Ok(Some(Read::Diverged { epoch, end }));
         }
     }
-    if offset > end {
-        Err(out_of_range())
-    } else {
-        Ok(None)
-    }
+    if offset > end { Err(out_of_range()) } else { Ok(None) }
 }

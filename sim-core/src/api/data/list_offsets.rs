@@ -90,11 +90,7 @@ impl Api for ListOffsetsRequest {
                     LeaderNotAvailable
                 });
             }
-            Ok(if call.version >= 4 {
-                found
-            } else {
-                found.with_leader_epoch(-1)
-            })
+            Ok(if call.version >= 4 { found } else { found.with_leader_epoch(-1) })
         }))
     }
 
@@ -104,10 +100,7 @@ impl Api for ListOffsetsRequest {
 
     fn subject(&self, _: &Cluster) -> Subject {
         let partitions = entries(self).map(|(topic, asked)| {
-            (
-                TopicPartition::new(topic, asked.partition_index),
-                Some(Offset(asked.timestamp)),
-            )
+            (TopicPartition::new(topic, asked.partition_index), Some(Offset(asked.timestamp)))
         });
         Subject {
             partitions: partitions.collect(),
@@ -118,12 +111,10 @@ impl Api for ListOffsetsRequest {
 }
 
 fn entries(request: &ListOffsetsRequest) -> impl Iterator<Item = (&str, &ListOffsetsPartition)> {
-    request.topics.iter().flat_map(|topic| {
-        topic
-            .partitions
-            .iter()
-            .map(|asked| (topic.name.as_str(), asked))
-    })
+    request
+        .topics
+        .iter()
+        .flat_map(|topic| topic.partitions.iter().map(|asked| (topic.name.as_str(), asked)))
 }
 
 fn first_version_with(timestamp: i64) -> i16 {
@@ -143,9 +134,7 @@ fn look_up(
 ) -> ListOffsetsPartitionResponse {
     let log = &partition.log;
     let at = |offset: Offset, epoch| {
-        ListOffsetsPartitionResponse::default()
-            .with_offset(offset.0)
-            .with_leader_epoch(epoch)
+        ListOffsetsPartitionResponse::default().with_offset(offset.0).with_leader_epoch(epoch)
     };
     let found = match timestamp {
         LATEST => return at(visible_end, partition.leader_epoch),

@@ -87,10 +87,7 @@ impl Api for ProduceRequest {
     ];
 
     fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Option<ProduceResponse> {
-        let id = self
-            .transactional_id
-            .as_deref()
-            .map(|id| cluster.transactional_name(id));
+        let id = self.transactional_id.as_deref().map(|id| cluster.transactional_name(id));
         let screened = screen(&self);
         merge_topics(
             &mut self.topic_data,
@@ -98,9 +95,8 @@ impl Api for ProduceRequest {
             |topic| &mut topic.partition_data,
             |data| data.index,
         );
-        let mut writes: Vec<Write> = entries(&self)
-            .map(|(topic, data)| parse(cluster, topic, data, call.version))
-            .collect();
+        let mut writes: Vec<Write> =
+            entries(&self).map(|(topic, data)| parse(cluster, topic, data, call.version)).collect();
         match screened.and_then(|()| transactional_producer(&writes)) {
             Ok(producer) => {
                 if let Some((id, producer)) = id.as_ref().zip(producer) {
@@ -112,10 +108,7 @@ impl Api for ProduceRequest {
                     call,
                     error,
                     &reason,
-                    About {
-                        transactional_id: id,
-                        ..About::default()
-                    },
+                    About { transactional_id: id, ..About::default() },
                 );
                 if self.expects_reply() {
                     return Some(self.refuse(error, call.version));
@@ -154,10 +147,7 @@ impl Api for ProduceRequest {
                 }
             }
         });
-        let produce = ParkedProduce {
-            response,
-            unreplicated,
-        };
+        let produce = ParkedProduce { response, unreplicated };
         if self.expects_reply() {
             produce.await_replicas(cluster, call, millis(self.timeout_ms));
         } else if Self::succeeded(&produce.response) {
@@ -170,9 +160,7 @@ impl Api for ProduceRequest {
     }
 
     fn refuse(&self, error: ResponseError, version: i16) -> ProduceResponse {
-        respond(self, |_, _, _| {
-            error_response(with_old_abortable(error, version >= 11).code())
-        })
+        respond(self, |_, _, _| error_response(with_old_abortable(error, version >= 11).code()))
     }
 
     fn succeeded(response: &ProduceResponse) -> bool {
@@ -231,10 +219,7 @@ fn respond(
         &PartitionProduceData,
     ) -> PartitionProduceResponse,
 ) -> ProduceResponse {
-    let topics = request
-        .topic_data
-        .iter()
-        .filter(|topic| !topic.partition_data.is_empty());
+    let topics = request.topic_data.iter().filter(|topic| !topic.partition_data.is_empty());
     let topics = topics.enumerate().map(|(t, topic)| {
         let partitions = topic.partition_data.iter().enumerate();
         let partitions =
@@ -252,9 +237,7 @@ fn resolve<'a>(
     topic: &TopicProduceData,
     version: i16,
 ) -> Result<&'a Topic, LeaderError> {
-    cluster
-        .topics
-        .resolve(&topic.name, (version >= 13).then_some(topic.topic_id))
+    cluster.topics.resolve(&topic.name, (version >= 13).then_some(topic.topic_id))
 }
 
 fn parse(
@@ -309,9 +292,8 @@ fn transactional_producer(writes: &[Write]) -> Result<Option<Producer>, Rejectio
         }
     }
     let batches = writes.iter().flatten().map(|(_, batch)| batch);
-    let mut producers = batches
-        .filter(|batch| batch.is_transactional())
-        .filter_map(Batch::producer);
+    let mut producers =
+        batches.filter(|batch| batch.is_transactional()).filter_map(Batch::producer);
     let first = producers.next();
     if producers.any(|other| Some(other) != first) {
         let reason = "the transactional records come from several producers";
@@ -331,9 +313,7 @@ fn verify(cluster: &mut Cluster, call: &Call, id: &str, producer: Producer, writ
         if !batch.is_transactional() || batch.producer().is_none() {
             continue;
         }
-        let leader = cluster
-            .topics
-            .led_by(call.node, &target.topic, target.partition, None);
+        let leader = cluster.topics.led_by(call.node, &target.topic, target.partition, None);
         let started = leader.map(drop).map_err(WriteError::from).and_then(|()| {
             cluster.start_verification(target, producer, batch.base_sequence(), version)
         });
@@ -348,9 +328,7 @@ fn verify(cluster: &mut Cluster, call: &Call, id: &str, producer: Producer, writ
     }
     if !partitions.is_empty() {
         for (write, answer) in
-            unverified
-                .into_iter()
-                .zip(cluster.ask_coordinator(id, producer, &partitions, version))
+            unverified.into_iter().zip(cluster.ask_coordinator(id, producer, &partitions, version))
         {
             if let Err(error) = answer {
                 *write = Err(Failure::Verification(error.into()));
@@ -364,9 +342,7 @@ fn should_retry(cluster: &Cluster, call: &Call, writes: &[Write]) -> bool {
     let busy = |write: &Write| {
         matches!(
             write,
-            Err(Failure::Verification(WriteError::Transaction(
-                TxnError::MarkersPending(_)
-            )))
+            Err(Failure::Verification(WriteError::Transaction(TxnError::MarkersPending(_))))
         )
     };
     call.version >= 12
@@ -395,45 +371,29 @@ fn append(
             "clients may not write to an internal topic".into(),
         ));
     }
-    let partition = cluster
-        .topics
-        .led_by(call.node, &target.topic, target.partition, None)?;
+    let partition = cluster.topics.led_by(call.node, &target.topic, target.partition, None)?;
     let (log_start, leader_epoch) = (partition.log.start(), partition.leader_epoch);
-    let (base_offset, last_offset, timestamp) = match cluster
-        .append(&target, batch, acks == -1, id)
-        .map_err(Failure::Append)?
-    {
-        Appended::New(stored) => (
-            stored.base_offset(),
-            stored.last_offset(),
-            stored.has_log_append_time().then(|| stored.max_timestamp()),
-        ),
-        // Kafka reports a duplicate's timestamp even on a CreateTime topic.
-        Appended::Duplicate(original) => (
-            original.base_offset,
-            original.last_offset,
-            Some(original.timestamp),
-        ),
-    };
+    let (base_offset, last_offset, timestamp) =
+        match cluster.append(&target, batch, acks == -1, id).map_err(Failure::Append)? {
+            Appended::New(stored) => (
+                stored.base_offset(),
+                stored.last_offset(),
+                stored.has_log_append_time().then(|| stored.max_timestamp()),
+            ),
+            // Kafka reports a duplicate's timestamp even on a CreateTime topic.
+            Appended::Duplicate(original) => {
+                (original.base_offset, original.last_offset, Some(original.timestamp))
+            }
+        };
     let response = PartitionProduceResponse::default()
         .with_base_offset(base_offset.0)
         .with_log_append_time_ms(timestamp.map_or(-1, |timestamp| timestamp.0))
         .with_log_start_offset(log_start.0);
-    Ok((
-        response,
-        Unreplicated {
-            place: (0, 0),
-            partition: target,
-            leader_epoch,
-            last_offset,
-        },
-    ))
+    Ok((response, Unreplicated { place: (0, 0), partition: target, leader_epoch, last_offset }))
 }
 
 fn error_response(error_code: i16) -> PartitionProduceResponse {
-    PartitionProduceResponse::default()
-        .with_error_code(error_code)
-        .with_base_offset(-1)
+    PartitionProduceResponse::default().with_error_code(error_code).with_base_offset(-1)
 }
 
 fn failed(
@@ -443,15 +403,9 @@ fn failed(
     id: Option<Name>,
     failure: Failure,
 ) -> PartitionProduceResponse {
-    let log_start = cluster
-        .topics
-        .partition(&target)
-        .map_or(-1, |partition| partition.log.start().0);
-    let about = About {
-        transactional_id: id,
-        group: None,
-        partition: Some(target),
-    };
+    let log_start =
+        cluster.topics.partition(&target).map_or(-1, |partition| partition.log.start().0);
+    let about = About { transactional_id: id, group: None, partition: Some(target) };
     match failure {
         Failure::UnknownCodec(error) => {
             error_response(cluster.refuse(call, error.code(), &error, about))
@@ -475,10 +429,7 @@ fn failed(
             let mut response =
                 error_response(cluster.refuse_write(call, error.code(), &error, about));
             response.error_message = Some(text(&error));
-            if !matches!(
-                error.code(),
-                MessageTooLarge | RecordListTooLarge | CorruptMessage
-            ) {
+            if !matches!(error.code(), MessageTooLarge | RecordListTooLarge | CorruptMessage) {
                 response.log_start_offset = log_start;
             }
             if let WriteError::Append(AppendError::Rejected(records)) = error {

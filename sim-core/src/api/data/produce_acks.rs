@@ -52,10 +52,7 @@ impl Unreplicated {
                 )));
             }
         };
-        if topics
-            .get(topic)
-            .is_some_and(|topic| partition.is_under_min_isr(&topic.config))
-        {
+        if topics.get(topic).is_some_and(|topic| partition.is_under_min_isr(&topic.config)) {
             let reason = "the batch is stored, but the ISR fell below min.insync.replicas";
             return Some(Err((NotEnoughReplicasAfterAppend, reason)));
         }
@@ -68,21 +65,14 @@ impl ParkedProduce {
         if self.settle(&cluster.topics, call.node) {
             return self.finish(cluster, call);
         }
-        let watches = self
-            .unreplicated
-            .iter()
-            .map(|write| write.partition.clone())
-            .collect();
+        let watches = self.unreplicated.iter().map(|write| write.partition.clone()).collect();
         cluster.park(call, Waiting::Produce(self), watches, timeout);
     }
 
     /// Ticks off the writes that are replicated. Returns whether none is worth waiting for.
     pub fn settle(&mut self, topics: &Topics, node: NodeId) -> bool {
-        self.unreplicated
-            .retain(|write| write.outcome(topics, node) != Some(Ok(())));
-        self.unreplicated
-            .iter()
-            .all(|write| write.outcome(topics, node).is_some())
+        self.unreplicated.retain(|write| write.outcome(topics, node) != Some(Ok(())));
+        self.unreplicated.iter().all(|write| write.outcome(topics, node).is_some())
     }
 
     pub fn finish(mut self, cluster: &mut Cluster, call: &Call) {
@@ -91,9 +81,8 @@ impl ParkedProduce {
                 RequestTimedOut,
                 "the batch is stored, but an in-sync replica has not copied it",
             ));
-            if let Err((error, reason)) = write
-                .outcome(&cluster.topics, call.node)
-                .unwrap_or(timed_out)
+            if let Err((error, reason)) =
+                write.outcome(&cluster.topics, call.node).unwrap_or(timed_out)
             {
                 let response =
                     &mut self.response.responses[write.place.0].partition_responses[write.place.1];
@@ -117,9 +106,8 @@ fn point_to_leaders(cluster: &Cluster, call: &Call, response: &mut ProduceRespon
             .iter_mut()
             .filter(|entry| entry.error_code == NotLeaderOrFollower.code())
         {
-            let found = cluster
-                .topics
-                .resolve(&topic.name, (call.version >= 13).then_some(topic.topic_id));
+            let found =
+                cluster.topics.resolve(&topic.name, (call.version >= 13).then_some(topic.topic_id));
             if let Some(partition) = found.ok().and_then(|found| found.partition(entry.index)) {
                 leaders.extend(partition.leader);
                 entry.current_leader = LeaderIdAndEpoch::default()
@@ -128,13 +116,11 @@ fn point_to_leaders(cluster: &Cluster, call: &Call, response: &mut ProduceRespon
             }
         }
     }
-    response
-        .node_endpoints
-        .extend(leaders.into_iter().map(|node| {
-            let address = cluster.nodes.address(node, call.origin.listener);
-            NodeEndpoint::default()
-                .with_node_id(node.0.into())
-                .with_host(text(&address.host))
-                .with_port(address.port.into())
-        }));
+    response.node_endpoints.extend(leaders.into_iter().map(|node| {
+        let address = cluster.nodes.address(node, call.origin.listener);
+        NodeEndpoint::default()
+            .with_node_id(node.0.into())
+            .with_host(text(&address.host))
+            .with_port(address.port.into())
+    }));
 }

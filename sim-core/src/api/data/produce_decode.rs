@@ -17,11 +17,7 @@ type Read<T> = Result<T, &'static str>;
 const CUT_SHORT: &str = "it ends before its fields do";
 
 pub(super) fn read(body: Bytes, version: i16) -> Read<ProduceRequest> {
-    let reader = &mut Reader {
-        body,
-        flexible: version >= 9,
-        entries: 0,
-    };
+    let reader = &mut Reader { body, flexible: version >= 9, entries: 0 };
     let request = ProduceRequest::default()
         .with_transactional_id(reader.string()?.map(Into::into))
         .with_acks(reader.fixed().map(i16::from_be_bytes)?)
@@ -39,13 +35,8 @@ fn read_topic(reader: &mut Reader, version: i16) -> Read<TopicProduceData> {
     }
     topic.partition_data = reader.array(|reader| {
         let index = reader.fixed().map(i32::from_be_bytes)?;
-        let records = reader
-            .length()?
-            .map(|length| reader.take(length))
-            .transpose()?;
-        Ok(PartitionProduceData::default()
-            .with_index(index)
-            .with_records(records))
+        let records = reader.length()?.map(|length| reader.take(length)).transpose()?;
+        Ok(PartitionProduceData::default().with_index(index).with_records(records))
     })?;
     Ok(topic)
 }
@@ -59,16 +50,11 @@ struct Reader {
 impl Reader {
     fn fixed<const N: usize>(&mut self) -> Read<[u8; N]> {
         let mut bytes = [0; N];
-        self.body
-            .try_copy_to_slice(&mut bytes)
-            .map(|()| bytes)
-            .map_err(|_| CUT_SHORT)
+        self.body.try_copy_to_slice(&mut bytes).map(|()| bytes).map_err(|_| CUT_SHORT)
     }
 
     fn take(&mut self, length: usize) -> Read<Bytes> {
-        (length <= self.body.len())
-            .then(|| self.body.split_to(length))
-            .ok_or(CUT_SHORT)
+        (length <= self.body.len()).then(|| self.body.split_to(length)).ok_or(CUT_SHORT)
     }
 
     fn varint(&mut self) -> Read<usize> {

@@ -77,12 +77,7 @@ fn describe(group: &ConsumerGroup, topics: &Topics) -> DescribedGroup {
         .with_group_epoch(group.epoch())
         .with_assignment_epoch(group.assignment_epoch())
         .with_assignor_name(group.assignor().name().into())
-        .with_members(
-            group
-                .members()
-                .map(|member| describe_member(member, topics))
-                .collect(),
-        )
+        .with_members(group.members().map(|member| describe_member(member, topics)).collect())
 }
 
 fn describe_member(member: &ConsumerMember, topics: &Topics) -> Member {
@@ -103,9 +98,7 @@ fn describe_member(member: &ConsumerMember, topics: &Topics) -> Member {
 /// Deleted topics are left out.
 fn assignment(partitions: impl Iterator<Item = PartitionId>, topics: &Topics) -> Assignment {
     let described = by_topic_id(partitions).filter_map(|(id, partitions)| {
-        let described = TopicPartitions::default()
-            .with_topic_id(id)
-            .with_partitions(partitions);
+        let described = TopicPartitions::default().with_topic_id(id).with_partitions(partitions);
         Some(described.with_topic_name(text(&topics.by_id(id)?.name)))
     });
     Assignment::default().with_topic_partitions(described.collect())

@@ -39,13 +39,11 @@ impl Api for Request {
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Response> {
         let group = name(&self.group_id);
-        Some(
-            beat(&self, cluster, call, &group).unwrap_or_else(|rejection| {
-                Response::default()
-                    .with_error_code(rejection.report(cluster, call, about(&group)))
-                    .with_error_message(Some(rejection.reason.into()))
-            }),
-        )
+        Some(beat(&self, cluster, call, &group).unwrap_or_else(|rejection| {
+            Response::default()
+                .with_error_code(rejection.report(cluster, call, about(&group)))
+                .with_error_message(Some(rejection.reason.into()))
+        }))
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> Response {
@@ -58,12 +56,7 @@ impl Api for Request {
 
     fn subject(&self, _: &Cluster) -> Subject {
         Subject {
-            topics: self
-                .subscribed_topic_names
-                .iter()
-                .flatten()
-                .map(|topic| name(topic))
-                .collect(),
+            topics: self.subscribed_topic_names.iter().flatten().map(|topic| name(topic)).collect(),
             ..member_subject(&self.group_id, &self.member_id, self.member_epoch)
         }
     }
@@ -89,9 +82,7 @@ fn beat(
     let answer = cluster.with_groups(|groups| groups.consumer_heartbeat(group, heartbeat))?;
     let assignment = answer.assignment.map(|partitions| {
         let topics = by_topic_id(partitions).map(|(id, partitions)| {
-            TopicPartitions::default()
-                .with_topic_id(id)
-                .with_partitions(partitions)
+            TopicPartitions::default().with_topic_id(id).with_partitions(partitions)
         });
         Assignment::default().with_topic_partitions(topics.collect())
     });
@@ -113,41 +104,20 @@ fn validate(request: &Request, version: i16) -> Result<(), &'static str> {
     let owns_nothing = request.topic_partitions.as_ref().is_some_and(Vec::is_empty);
     let has_timeout = request.rebalance_timeout_ms != UNCHANGED_TIMEOUT;
     let faults = [
-        (
-            needs_id && is_blank(&request.member_id),
-            "the member id is empty",
-        ),
+        (needs_id && is_blank(&request.member_id), "the member id is empty"),
         (is_blank(&request.group_id), "the group id is empty"),
-        (
-            request.instance_id.as_ref().is_some_and(is_blank),
-            "the instance id is empty",
-        ),
-        (
-            request.rack_id.as_ref().is_some_and(is_blank),
-            "the rack id is empty",
-        ),
-        (
-            joins && !has_timeout,
-            "a joining member must give its rebalance timeout",
-        ),
-        (
-            joins && !owns_nothing,
-            "a joining member must give an empty list of partitions",
-        ),
-        (
-            joins && !subscribes,
-            "a joining member must give topic names or a regular expression",
-        ),
+        (request.instance_id.as_ref().is_some_and(is_blank), "the instance id is empty"),
+        (request.rack_id.as_ref().is_some_and(is_blank), "the rack id is empty"),
+        (joins && !has_timeout, "a joining member must give its rebalance timeout"),
+        (joins && !owns_nothing, "a joining member must give an empty list of partitions"),
+        (joins && !subscribes, "a joining member must give topic names or a regular expression"),
         (
             epoch == STATIC_LEAVE_EPOCH && request.instance_id.is_none(),
             "epoch -2 needs an instance id",
         ),
         (epoch < STATIC_LEAVE_EPOCH, "the member epoch is below -2"),
     ];
-    faults
-        .into_iter()
-        .find(|&(applies, _)| applies)
-        .map_or(Ok(()), |(_, fault)| Err(fault))
+    faults.into_iter().find(|&(applies, _)| applies).map_or(Ok(()), |(_, fault)| Err(fault))
 }
 
 fn heartbeat(request: &Request, call: &Call) -> Result<Heartbeat, GroupError> {
@@ -158,10 +128,7 @@ fn heartbeat(request: &Request, call: &Call) -> Result<Heartbeat, GroupError> {
     let topics = request.subscribed_topic_names.as_ref();
     let owned = request.topic_partitions.as_ref().map(|topics| {
         let partitions = topics.iter().flat_map(|topic| {
-            topic.partitions.iter().map(|&index| PartitionId {
-                topic: topic.topic_id,
-                index,
-            })
+            topic.partitions.iter().map(|&index| PartitionId { topic: topic.topic_id, index })
         });
         partitions.collect()
     });

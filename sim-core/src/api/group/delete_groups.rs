@@ -46,14 +46,8 @@ fn response(
     mut code: impl FnMut(&GroupId) -> i16,
 ) -> DeleteGroupsResponse {
     let mut seen = BTreeSet::new();
-    let results = request
-        .groups_names
-        .iter()
-        .filter(|&id| seen.insert(id))
-        .map(|id| {
-            DeletableGroupResult::default()
-                .with_group_id(id.clone())
-                .with_error_code(code(id))
-        });
+    let results = request.groups_names.iter().filter(|&id| seen.insert(id)).map(|id| {
+        DeletableGroupResult::default().with_group_id(id.clone()).with_error_code(code(id))
+    });
     DeleteGroupsResponse::default().with_results(results.collect())
 }

@@ -32,10 +32,7 @@ impl Api for DescribeGroupsRequest {
 
     fn refuse(&self, error: ResponseError, _: i16) -> DescribeGroupsResponse {
         let refused = DescribedGroup::default().with_error_code(error.code());
-        let groups = self
-            .groups
-            .iter()
-            .map(|id| refused.clone().with_group_id(id.clone()));
+        let groups = self.groups.iter().map(|id| refused.clone().with_group_id(id.clone()));
         DescribeGroupsResponse::default().with_groups(groups.collect())
     }
 

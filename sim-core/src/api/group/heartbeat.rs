@@ -22,11 +22,7 @@ impl Api for HeartbeatRequest {
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<HeartbeatResponse> {
         let code = match beat(&self, cluster, call) {
             // A member need not know that the coordinator is loading: its session is safe.
-            Ok(())
-            | Err(Rejection {
-                error: ResponseError::CoordinatorLoadInProgress,
-                ..
-            }) => 0,
+            Ok(()) | Err(Rejection { error: ResponseError::CoordinatorLoadInProgress, .. }) => 0,
             refused => outcome(cluster, call, refused, about(&name(&self.group_id))),
         };
         Some(HeartbeatResponse::default().with_error_code(code))

@@ -33,13 +33,7 @@ impl Api for JoinGroupRequest {
         let valid = require_id(&group)
             .and_then(|()| check_session_timeout(self.session_timeout_ms, &cluster.settings));
         if let Err(error) = valid {
-            return Some(response(
-                cluster,
-                call,
-                &group,
-                &self.member_id,
-                Err(error.into()),
-            ));
+            return Some(response(cluster, call, &group, &self.member_id, Err(error.into())));
         }
         if let Err(rejection) = cluster.check_group_coordinator(call, &group) {
             return Some(response(cluster, call, &group, "", Err(rejection)));
@@ -122,12 +116,5 @@ fn success(generation: Generation, version: i16) -> JoinGroupResponse {
 }
 
 fn refusal(code: i16, version: i16) -> JoinGroupResponse {
-    success(
-        Generation {
-            id: -1,
-            ..Generation::default()
-        },
-        version,
-    )
-    .with_error_code(code)
+    success(Generation { id: -1, ..Generation::default() }, version).with_error_code(code)
 }

@@ -24,9 +24,7 @@ impl Api for LeaveGroupRequest {
             vec![identity(&self.member_id, None)]
         } else {
             let members = self.members.iter();
-            members
-                .map(|each| identity(&each.member_id, each.group_instance_id.as_ref()))
-                .collect()
+            members.map(|each| identity(&each.member_id, each.group_instance_id.as_ref())).collect()
         };
         let results = cluster.with_groups(|groups| groups.leave(&group, &leavers));
         let members = leavers.iter().zip(results).map(|(who, result)| {
@@ -52,10 +50,7 @@ impl Api for LeaveGroupRequest {
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
-        let member_id = self
-            .members
-            .first()
-            .map_or(&self.member_id, |first| &first.member_id);
+        let member_id = self.members.first().map_or(&self.member_id, |first| &first.member_id);
         member_subject(&self.group_id, member_id, -1)
     }
 }

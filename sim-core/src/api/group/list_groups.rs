@@ -22,11 +22,9 @@ impl Api for ListGroupsRequest {
             return refuse_all(&self, cluster, call, CoordinatorError::Loading.into());
         }
         let groups = cluster.groups.iter().filter(|(id, group)| {
-            passes(&self.states_filter, |state| {
-                state.trim().eq_ignore_ascii_case(group.state())
-            }) && passes(&self.types_filter, |kind| {
-                kind.eq_ignore_ascii_case(group.kind())
-            }) && cluster.coordinates(call.node, CoordinatorKind::Group, id)
+            passes(&self.states_filter, |state| state.trim().eq_ignore_ascii_case(group.state()))
+                && passes(&self.types_filter, |kind| kind.eq_ignore_ascii_case(group.kind()))
+                && cluster.coordinates(call.node, CoordinatorKind::Group, id)
         });
         let groups = groups.map(|(id, group)| {
             ListedGroup::default()

@@ -47,10 +47,8 @@ use crate::types::{Name, TopicPartition};
 
 impl Catalog for Topics {
     fn info(&self, topic: &str) -> Option<TopicInfo> {
-        self.get(topic).map(|topic| TopicInfo {
-            id: topic.id,
-            partitions: topic.partitions.len() as i32,
-        })
+        self.get(topic)
+            .map(|topic| TopicInfo { id: topic.id, partitions: topic.partitions.len() as i32 })
     }
 
     fn name_of(&self, id: Uuid) -> Option<Name> {
@@ -82,21 +80,14 @@ impl Cluster {
     fn carry_out(&mut self, effect: Effect) {
         match effect {
             Effect::Emit(event) => self.emit(event),
-            Effect::AnswerJoin {
-                call,
-                group,
-                member_id,
-                result,
-            } => self.as_origin(&call, |this| {
-                let result = result.map_err(Rejection::from);
-                let response = join_group::response(this, &call, &group, &member_id, result);
-                this.reply::<JoinGroupRequest>(&call, response);
-            }),
-            Effect::AnswerSync {
-                call,
-                group,
-                result,
-            } => self.as_origin(&call, |this| {
+            Effect::AnswerJoin { call, group, member_id, result } => {
+                self.as_origin(&call, |this| {
+                    let result = result.map_err(Rejection::from);
+                    let response = join_group::response(this, &call, &group, &member_id, result);
+                    this.reply::<JoinGroupRequest>(&call, response);
+                })
+            }
+            Effect::AnswerSync { call, group, result } => self.as_origin(&call, |this| {
                 let result = result.map_err(Rejection::from);
                 let response = sync_group::response(this, &call, &group, result);
                 this.reply::<SyncGroupRequest>(&call, response);
@@ -141,10 +132,7 @@ impl Cluster {
     /// This partition of the offsets topic has a new leader or none, or has finished loading.
     pub(crate) fn group_coordinator_moved(&mut self, log: i32) {
         let id = TopicPartition::new(CoordinatorKind::Group.topic().clone(), log);
-        let has_leader = self
-            .topics
-            .partition(&id)
-            .is_some_and(|it| it.leader.is_some());
+        let has_leader = self.topics.partition(&id).is_some_and(|it| it.leader.is_some());
         let is_ready = has_leader && !self.loading.contains(&id);
         let logs = self.settings.offsets_topic_num_partitions;
         let lives_there = |group: &str| partition_for(group, logs) == log;
@@ -176,9 +164,7 @@ impl Cluster {
             return;
         };
         let chosen = view.members.into_iter().filter(|member| {
-            let ids = [&member.member_id, &member.client_id]
-                .into_iter()
-                .chain(&member.instance_id);
+            let ids = [&member.member_id, &member.client_id].into_iter().chain(&member.instance_id);
             ids.into_iter().any(|id| pattern.matches(id))
         });
         let chosen: Vec<_> = chosen.map(|member| member.member_id).collect();

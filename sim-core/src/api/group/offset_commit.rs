@@ -38,12 +38,7 @@ impl Api for OffsetCommitRequest {
         let sorted = Sorted::new(cluster, commits!(self));
         let results = commit(&self, cluster, call, &group, &sorted)
             .map_err(|rejection| rejection.report(cluster, call, about(&group)));
-        Some(response(sorted.answer(
-            cluster,
-            call,
-            about(&group),
-            results,
-        )))
+        Some(response(sorted.answer(cluster, call, about(&group), results)))
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> OffsetCommitResponse {
@@ -51,21 +46,13 @@ impl Api for OffsetCommitRequest {
     }
 
     fn succeeded(response: &OffsetCommitResponse) -> bool {
-        response
-            .topics
-            .iter()
-            .flat_map(|topic| &topic.partitions)
-            .any(|it| it.error_code == 0)
+        response.topics.iter().flat_map(|topic| &topic.partitions).any(|it| it.error_code == 0)
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
         Subject {
             partitions: partitions::offsets(&commits!(self)),
-            ..member_subject(
-                &self.group_id,
-                &self.member_id,
-                self.generation_id_or_member_epoch,
-            )
+            ..member_subject(&self.group_id, &self.member_id, self.generation_id_or_member_epoch)
         }
     }
 }
@@ -100,19 +87,14 @@ fn commit(
 
 fn for_version(error: GroupError, version: i16) -> Rejection {
     match error {
-        GroupError::GenerationWithoutGroup(_) if version >= 9 => Rejection {
-            error: ResponseError::GroupIdNotFound,
-            ..error.into()
-        },
+        GroupError::GenerationWithoutGroup(_) if version >= 9 => {
+            Rejection { error: ResponseError::GroupIdNotFound, ..error.into() }
+        }
         error => error.into(),
     }
 }
 
 fn response(codes: ByTopic<i16>) -> OffsetCommitResponse {
-    let topics = response_topics!(
-        codes,
-        OffsetCommitResponseTopic,
-        OffsetCommitResponsePartition
-    );
+    let topics = response_topics!(codes, OffsetCommitResponseTopic, OffsetCommitResponsePartition);
     OffsetCommitResponse::default().with_topics(topics)
 }

@@ -31,11 +31,8 @@ impl Api for OffsetDeleteRequest {
             return Some(response.with_error_code(code));
         }
         let codes = sorted.answer(cluster, call, about(&group), results);
-        let topics = response_topics!(
-            codes,
-            OffsetDeleteResponseTopic,
-            OffsetDeleteResponsePartition
-        );
+        let topics =
+            response_topics!(codes, OffsetDeleteResponseTopic, OffsetDeleteResponsePartition);
         Some(response.with_topics(topics))
     }
 
@@ -44,30 +41,18 @@ impl Api for OffsetDeleteRequest {
     }
 
     fn succeeded(response: &OffsetDeleteResponse) -> bool {
-        response
-            .topics
-            .iter()
-            .flat_map(|topic| &topic.partitions)
-            .any(|it| it.error_code == 0)
+        response.topics.iter().flat_map(|topic| &topic.partitions).any(|it| it.error_code == 0)
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
-        let partitions = flatten(&topics(self))
-            .map(|(partition, ())| (partition, None))
-            .collect();
-        Subject {
-            partitions,
-            ..group_subject(Some(&self.group_id))
-        }
+        let partitions = flatten(&topics(self)).map(|(partition, ())| (partition, None)).collect();
+        Subject { partitions, ..group_subject(Some(&self.group_id)) }
     }
 }
 
 fn topics(request: &OffsetDeleteRequest) -> ByTopic<()> {
     let topics = request.topics.iter().map(|topic| {
-        let partitions = topic
-            .partitions
-            .iter()
-            .map(|each| (each.partition_index, ()));
+        let partitions = topic.partitions.iter().map(|each| (each.partition_index, ()));
         (topic.name.clone(), partitions.collect())
     });
     topics.collect()

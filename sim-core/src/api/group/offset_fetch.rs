@@ -39,34 +39,20 @@ impl Api for OffsetFetchRequest {
 
     fn refuse(&self, error: ResponseError, version: i16) -> OffsetFetchResponse {
         let groups = groups(self, version);
-        response(
-            groups
-                .iter()
-                .map(|group| refusal(group, error, version))
-                .collect(),
-            version,
-        )
+        response(groups.iter().map(|group| refusal(group, error, version)).collect(), version)
     }
 
     fn succeeded(response: &OffsetFetchResponse) -> bool {
         let single = response.topics.iter().flat_map(|topic| &topic.partitions);
         let topics = response.groups.iter().flat_map(|group| &group.topics);
         let mut codes = (single.map(|partition| partition.error_code))
-            .chain(
-                topics
-                    .flat_map(|topic| &topic.partitions)
-                    .map(|partition| partition.error_code),
-            )
+            .chain(topics.flat_map(|topic| &topic.partitions).map(|partition| partition.error_code))
             .chain(response.groups.iter().map(|group| group.error_code));
         response.error_code == 0 && codes.all(|code| code == 0)
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
-        let request = self
-            .groups
-            .first()
-            .cloned()
-            .unwrap_or_else(|| single_group(self));
+        let request = self.groups.first().cloned().unwrap_or_else(|| single_group(self));
         let partitions = request.topics.iter().flatten().flat_map(partitions);
         let member_id = request.member_id.clone().unwrap_or_default();
         Subject {
@@ -78,11 +64,7 @@ impl Api for OffsetFetchRequest {
 
 /// Every version is handled in the shape of the latest.
 fn groups(request: &OffsetFetchRequest, version: i16) -> Vec<OffsetFetchRequestGroup> {
-    if version < 8 {
-        vec![single_group(request)]
-    } else {
-        request.groups.clone()
-    }
+    if version < 8 { vec![single_group(request)] } else { request.groups.clone() }
 }
 
 fn single_group(request: &OffsetFetchRequest) -> OffsetFetchRequestGroup {
@@ -94,17 +76,12 @@ fn single_group(request: &OffsetFetchRequest) -> OffsetFetchRequestGroup {
         });
         topics.collect()
     });
-    OffsetFetchRequestGroup::default()
-        .with_group_id(request.group_id.clone())
-        .with_topics(topics)
+    OffsetFetchRequestGroup::default().with_group_id(request.group_id.clone()).with_topics(topics)
 }
 
 fn partitions(topic: &OffsetFetchRequestTopics) -> impl Iterator<Item = TopicPartition> {
     let name = name(&topic.name);
-    topic
-        .partition_indexes
-        .iter()
-        .map(move |&index| TopicPartition::new(name.clone(), index))
+    topic.partition_indexes.iter().map(move |&index| TopicPartition::new(name.clone(), index))
 }
 
 fn fetch(
@@ -117,27 +94,15 @@ fn fetch(
     cluster.check_group_coordinator(call, &group)?;
     let member_id = request.member_id.as_ref().map(name);
     let epoch = request.member_epoch;
-    cluster
-        .groups
-        .check_fetcher(&group, &Fetcher { member_id, epoch })?;
-    let topics = request
-        .topics
-        .clone()
-        .unwrap_or_else(|| committed_topics(cluster, &group));
+    cluster.groups.check_fetcher(&group, &Fetcher { member_id, epoch })?;
+    let topics = request.topics.clone().unwrap_or_else(|| committed_topics(cluster, &group));
     limit_repeats(topics.iter().map(|topic| &topic.name))?;
-    topics
-        .iter()
-        .try_for_each(|topic| limit_repeats(&topic.partition_indexes))?;
+    topics.iter().try_for_each(|topic| limit_repeats(&topic.partition_indexes))?;
     Ok(answer(request, &topics, |partition| {
         let slot = cluster.groups.slot(&group, partition);
         if let Some(stager) = slot.and_then(Slot::stager).filter(|_| require_stable) {
             let unstable = Err(GroupError::Unstable(stager.transactional_id.clone()));
-            return no_offset(outcome(
-                cluster,
-                call,
-                unstable,
-                about_partition(&group, partition),
-            ));
+            return no_offset(outcome(cluster, call, unstable, about_partition(&group, partition)));
         }
         let Some(position) = slot.and_then(Slot::committed) else {
             return no_offset(0);
@@ -152,13 +117,11 @@ fn fetch(
 /// A partition that only has a staged offset is not among them.
 fn committed_topics(cluster: &Cluster, group: &Name) -> Vec<OffsetFetchRequestTopics> {
     let partitions: Vec<_> = cluster.groups.committed_partitions(group).collect();
-    let topics = partitions
-        .chunk_by(|a, b| a.topic == b.topic)
-        .map(|partitions| {
-            OffsetFetchRequestTopics::default()
-                .with_name(text(&partitions[0].topic))
-                .with_partition_indexes(partitions.iter().map(|each| each.partition).collect())
-        });
+    let topics = partitions.chunk_by(|a, b| a.topic == b.topic).map(|partitions| {
+        OffsetFetchRequestTopics::default()
+            .with_name(text(&partitions[0].topic))
+            .with_partition_indexes(partitions.iter().map(|each| each.partition).collect())
+    });
     topics.collect()
 }
 
@@ -179,9 +142,7 @@ fn answer(
 }
 
 fn no_offset(code: i16) -> OffsetFetchResponsePartitions {
-    OffsetFetchResponsePartitions::default()
-        .with_committed_offset(-1)
-        .with_error_code(code)
+    OffsetFetchResponsePartitions::default().with_committed_offset(-1).with_error_code(code)
 }
 
 fn refusal(
@@ -215,7 +176,5 @@ fn response(mut groups: Vec<OffsetFetchResponseGroup>, version: i16) -> OffsetFe
             .with_name(topic.name)
             .with_partitions(partitions.collect())
     });
-    OffsetFetchResponse::default()
-        .with_error_code(group.error_code)
-        .with_topics(topics.collect())
+    OffsetFetchResponse::default().with_error_code(group.error_code).with_topics(topics.collect())
 }

@@ -29,10 +29,7 @@ pub(super) struct Sorted<T> {
 
 impl<T> Sorted<T> {
     pub fn new(cluster: &Cluster, topics: ByTopic<T>) -> Self {
-        let mut sorted = Self {
-            known: Vec::new(),
-            unknown: Vec::new(),
-        };
+        let mut sorted = Self { known: Vec::new(), unknown: Vec::new() };
         for (name, partitions) in topics {
             let topic = cluster.topics.get(&name);
             let exists =
@@ -70,16 +67,11 @@ impl<T> Sorted<T> {
             let Some(error) = error else {
                 return shared_code;
             };
-            let about = About {
-                partition: Some(partition),
-                ..about.clone()
-            };
+            let about = About { partition: Some(partition), ..about.clone() };
             Rejection::from(error).report(cluster, call, about)
         };
         let mut errors = results.into_iter().map(Result::err);
-        let known = map(self.known, |partition| {
-            code(partition, errors.next().flatten())
-        });
+        let known = map(self.known, |partition| code(partition, errors.next().flatten()));
         if self.unknown.is_empty() {
             return known;
         }
@@ -92,9 +84,7 @@ impl<T> Sorted<T> {
 pub(super) fn flatten<T>(topics: &ByTopic<T>) -> impl Iterator<Item = (TopicPartition, &T)> {
     topics.iter().flat_map(|(topic, partitions)| {
         let topic = name(topic);
-        partitions
-            .iter()
-            .map(move |(index, it)| (TopicPartition::new(topic.clone(), *index), it))
+        partitions.iter().map(move |(index, it)| (TopicPartition::new(topic.clone(), *index), it))
     })
 }
 
@@ -134,9 +124,7 @@ pub(super) struct Commit<'a> {
 }
 
 pub(super) fn offsets(topics: &ByTopic<Commit>) -> Vec<(TopicPartition, Option<Offset>)> {
-    flatten(topics)
-        .map(|(partition, commit)| (partition, Some(Offset(commit.offset))))
-        .collect()
+    flatten(topics).map(|(partition, commit)| (partition, Some(Offset(commit.offset)))).collect()
 }
 
 impl Sorted<Commit<'_>> {
@@ -157,13 +145,7 @@ impl Sorted<Commit<'_>> {
             }
             let (offset, leader_epoch) = (Offset(commit.offset), commit.leader_epoch);
             let committed_at = cluster.clock.now();
-            let position = Position {
-                offset,
-                leader_epoch,
-                metadata,
-                committed_at,
-                expires_at,
-            };
+            let position = Position { offset, leader_epoch, metadata, committed_at, expires_at };
             positions.push((partition, position));
             Ok(())
         });
@@ -196,13 +178,9 @@ macro_rules! response_topics {
     ($codes:expr, $topic:ty, $partition:ty) => {{
         let topics = $codes.into_iter().map(|(name, codes)| {
             let partitions = codes.into_iter().map(|(index, code)| {
-                <$partition>::default()
-                    .with_partition_index(index)
-                    .with_error_code(code)
+                <$partition>::default().with_partition_index(index).with_error_code(code)
             });
-            <$topic>::default()
-                .with_name(name)
-                .with_partitions(partitions.collect())
+            <$topic>::default().with_name(name).with_partitions(partitions.collect())
         });
         topics.collect()
     }};

@@ -20,10 +20,7 @@ pub(super) struct Rejection {
 
 impl<E: Code> From<E> for Rejection {
     fn from(error: E) -> Self {
-        Self {
-            error: error.code(),
-            reason: error.to_string(),
-        }
+        Self { error: error.code(), reason: error.to_string() }
     }
 }
 
@@ -47,17 +44,11 @@ impl Rejection {
 }
 
 pub(super) fn about(group: &Name) -> About {
-    About {
-        group: Some(group.clone()),
-        ..About::default()
-    }
+    About { group: Some(group.clone()), ..About::default() }
 }
 
 pub(super) fn about_partition(group: &Name, partition: &TopicPartition) -> About {
-    About {
-        partition: Some(partition.clone()),
-        ..about(group)
-    }
+    About { partition: Some(partition.clone()), ..about(group) }
 }
 
 /// The code for a result: zero, or a refusal that is recorded.
@@ -114,10 +105,7 @@ const MAX_REPEATS: usize = 4;
 pub(super) fn limit_repeats(names: impl IntoIterator<Item = impl Ord>) -> Result<(), Rejection> {
     let mut names = Vec::from_iter(names);
     names.sort();
-    if names
-        .chunk_by(|a, b| a == b)
-        .all(|repeats| repeats.len() <= MAX_REPEATS)
-    {
+    if names.chunk_by(|a, b| a == b).all(|repeats| repeats.len() <= MAX_REPEATS) {
         return Ok(());
     }
     Err(GroupError::Repeats(MAX_REPEATS).into())

@@ -60,12 +60,7 @@ fn park(
         protocol_type: request.protocol_type.as_ref().map(name),
         protocol: request.protocol_name.as_ref().map(name),
         assignments: assignments
-            .map(|each| {
-                (
-                    name(&each.member_id),
-                    Bytes::copy_from_slice(&each.assignment),
-                )
-            })
+            .map(|each| (name(&each.member_id), Bytes::copy_from_slice(&each.assignment)))
             .collect(),
     };
     cluster.with_groups(|groups| groups.sync(group, call, sync));

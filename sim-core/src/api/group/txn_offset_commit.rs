@@ -42,10 +42,7 @@ impl Api for TxnOffsetCommitRequest {
         let (group, id) = (name(&self.group_id), name(&self.transactional_id));
         let sorted = Sorted::new(cluster, commits!(self));
         let results = stage(&self, cluster, call, (&group, &id), &sorted);
-        let about = About {
-            transactional_id: Some(id),
-            ..about(&group)
-        };
+        let about = About { transactional_id: Some(id), ..about(&group) };
         let results = results.map_err(|failure| failure.report(cluster, call, about.clone()));
         Some(response(sorted.answer(cluster, call, about, results)))
     }
@@ -55,11 +52,7 @@ impl Api for TxnOffsetCommitRequest {
     }
 
     fn succeeded(response: &TxnOffsetCommitResponse) -> bool {
-        response
-            .topics
-            .iter()
-            .flat_map(|topic| &topic.partitions)
-            .any(|it| it.error_code == 0)
+        response.topics.iter().flat_map(|topic| &topic.partitions).any(|it| it.error_code == 0)
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
@@ -120,18 +113,14 @@ fn stage(
         transaction: Some(Stager {
             transactional_id: transactional_id.clone(),
             producer_id: producer.id,
-            log: cluster
-                .coordinator_partition(CoordinatorKind::Group, group)
-                .partition,
+            log: cluster.coordinator_partition(CoordinatorKind::Group, group).partition,
         }),
     };
     let (positions, results) = sorted.positions(cluster, None);
     cluster.with_groups(|groups| groups.admit_commit(group, &committer, &positions))?;
     if !positions.is_empty() {
         cluster.check_group_log(group)?;
-        cluster
-            .write_staged_offsets(producer, group)
-            .map_err(Failure::Transaction)?;
+        cluster.write_staged_offsets(producer, group).map_err(Failure::Transaction)?;
         cluster.with_groups(|groups| groups.commit(group, &committer, positions));
     }
     Ok(results)
@@ -148,10 +137,7 @@ fn for_version(error: ResponseError, version: i16) -> ResponseError {
 }
 
 fn response(codes: ByTopic<i16>) -> TxnOffsetCommitResponse {
-    let topics = response_topics!(
-        codes,
-        TxnOffsetCommitResponseTopic,
-        TxnOffsetCommitResponsePartition
-    );
+    let topics =
+        response_topics!(codes, TxnOffsetCommitResponseTopic, TxnOffsetCommitResponsePartition);
     TxnOffsetCommitResponse::default().with_topics(topics)
 }

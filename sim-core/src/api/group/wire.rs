@@ -22,26 +22,16 @@ pub(super) fn name(text: &StrBytes) -> Name {
 }
 
 pub(super) fn identity(member_id: &StrBytes, instance_id: Option<&StrBytes>) -> Identity {
-    Identity {
-        member_id: name(member_id),
-        instance_id: instance_id.map(name),
-    }
+    Identity { member_id: name(member_id), instance_id: instance_id.map(name) }
 }
 
 /// Membership and transactions need a group id. Plain offsets may be kept under the empty one.
 pub(super) fn require_id(group: &str) -> Result<(), GroupError> {
-    if group.is_empty() {
-        Err(GroupError::EmptyGroupId)
-    } else {
-        Ok(())
-    }
+    if group.is_empty() { Err(GroupError::EmptyGroupId) } else { Ok(()) }
 }
 
 pub(super) fn group_subject(group: Option<&StrBytes>) -> Subject {
-    Subject {
-        group: group.map(name),
-        ..Subject::default()
-    }
+    Subject { group: group.map(name), ..Subject::default() }
 }
 
 pub(super) fn member_subject(group: &StrBytes, member_id: &StrBytes, generation: i32) -> Subject {
@@ -56,8 +46,6 @@ pub(super) fn by_topic_id(
     partitions: impl IntoIterator<Item = PartitionId>,
 ) -> impl Iterator<Item = (Uuid, Vec<i32>)> {
     let mut topics = BTreeMap::<_, Vec<_>>::new();
-    partitions
-        .into_iter()
-        .for_each(|each| topics.entry(each.topic).or_default().push(each.index));
+    partitions.into_iter().for_each(|each| topics.entry(each.topic).or_default().push(each.index));
     topics.into_iter()
 }

@@ -23,10 +23,9 @@ impl Api for AddOffsetsToTxnRequest {
             .and_then(|()| cluster.add_to_transaction(id, producer, &[partition]));
         Some(match added {
             Ok(()) => AddOffsetsToTxnResponse::default(),
-            Err(error) => self.refuse(
-                cluster.refuse_transaction(call, id, &error, 2),
-                call.version,
-            ),
+            Err(error) => {
+                self.refuse(cluster.refuse_transaction(call, id, &error, 2), call.version)
+            }
         })
     }
 

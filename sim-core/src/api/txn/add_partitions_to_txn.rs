@@ -44,9 +44,7 @@ impl Api for AddPartitionsToTxnRequest {
     ];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<AddPartitionsToTxnResponse> {
-        Some(respond(&self, call.version, |transaction| {
-            add(cluster, call, transaction)
-        }))
+        Some(respond(&self, call.version, |transaction| add(cluster, call, transaction)))
     }
 
     fn refuse(&self, error: ResponseError, version: i16) -> AddPartitionsToTxnResponse {
@@ -55,10 +53,8 @@ impl Api for AddPartitionsToTxnRequest {
     }
 
     fn succeeded(response: &AddPartitionsToTxnResponse) -> bool {
-        let batched = response
-            .results_by_transaction
-            .iter()
-            .flat_map(|result| &result.topic_results);
+        let batched =
+            response.results_by_transaction.iter().flat_map(|result| &result.topic_results);
         let topics = response.results_by_topic_v3_and_below.iter().chain(batched);
         topics
             .flat_map(|topic| &topic.results_by_partition)
@@ -66,11 +62,7 @@ impl Api for AddPartitionsToTxnRequest {
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
-        let transaction = self
-            .transactions
-            .first()
-            .cloned()
-            .unwrap_or_else(|| single(self));
+        let transaction = self.transactions.first().cloned().unwrap_or_else(|| single(self));
         Subject {
             partitions: partitions(&transaction).map(|id| (id, None)).collect(),
             ..subject_of(&transaction.transactional_id, producer(&transaction))
@@ -91,10 +83,7 @@ fn producer(transaction: &AddPartitionsToTxnTransaction) -> Producer {
 }
 
 fn partitions(transaction: &AddPartitionsToTxnTransaction) -> impl Iterator<Item = TopicPartition> {
-    transaction
-        .topics
-        .iter()
-        .flat_map(|topic| TopicPartition::each(&topic.name, &topic.partitions))
+    transaction.topics.iter().flat_map(|topic| TopicPartition::each(&topic.name, &topic.partitions))
 }
 
 fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTransaction) -> Results {
@@ -106,23 +95,17 @@ fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTrans
         Some(_) => None,
     };
     // One bad partition keeps all of them out.
-    if let Some((bad, error)) = partitions
-        .iter()
-        .find_map(|partition| Some((partition.clone(), objection(partition)?)))
+    if let Some((bad, error)) =
+        partitions.iter().find_map(|partition| Some((partition.clone(), objection(partition)?)))
     {
         let code = |partition| objection(partition).unwrap_or(OperationNotAttempted).code();
-        let codes = partitions
-            .iter()
-            .map(|partition| (partition.clone(), code(partition)))
-            .collect();
+        let codes =
+            partitions.iter().map(|partition| (partition.clone(), code(partition))).collect();
         cluster.refuse(
             call,
             error,
             &LeaderError::UnknownPartition,
-            About {
-                partition: Some(bad),
-                ..About::transaction(id)
-            },
+            About { partition: Some(bad), ..About::transaction(id) },
         );
         return by_topic(codes);
     }
@@ -141,10 +124,8 @@ fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTrans
         return by_topic(partitions.into_iter().map(verify).collect());
     }
     result = result.and_then(|()| cluster.add_to_transaction(id, producer, &partitions));
-    let code = result.map_or_else(
-        |error| cluster.refuse_transaction(call, id, &error, 2).code(),
-        |()| 0,
-    );
+    let code =
+        result.map_or_else(|error| cluster.refuse_transaction(call, id, &error, 2).code(), |()| 0);
     all_alike(transaction, code)
 }
 
@@ -169,12 +150,7 @@ fn respond(
 fn all_alike(transaction: &AddPartitionsToTxnTransaction, code: i16) -> Results {
     let topics = transaction.topics.iter();
     topics
-        .map(|topic| {
-            topic_result(
-                &topic.name,
-                topic.partitions.iter().map(|&index| (index, code)),
-            )
-        })
+        .map(|topic| topic_result(&topic.name, topic.partitions.iter().map(|&index| (index, code))))
         .collect()
 }
 
@@ -183,10 +159,7 @@ fn by_topic(codes: Codes) -> Results {
     let topics = codes.chunk_by(|(a, _), (b, _)| a.topic == b.topic);
     topics
         .map(|topic| {
-            topic_result(
-                &topic[0].0.topic,
-                topic.iter().map(|(id, code)| (id.partition, *code)),
-            )
+            topic_result(&topic[0].0.topic, topic.iter().map(|(id, code)| (id.partition, *code)))
         })
         .collect()
 }

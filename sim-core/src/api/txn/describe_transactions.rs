@@ -23,16 +23,8 @@ impl Api for DescribeTransactionsRequest {
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<DescribeTransactionsResponse> {
         Some(respond(&self, |id| {
-            cluster
-                .check_transaction_coordinator(call, id)
-                .map_err(|error| error.code())?;
-            Ok(describe(
-                &cluster
-                    .transactions
-                    .get(id)
-                    .ok_or(TransactionalIdNotFound)?
-                    .view(),
-            ))
+            cluster.check_transaction_coordinator(call, id).map_err(|error| error.code())?;
+            Ok(describe(&cluster.transactions.get(id).ok_or(TransactionalIdNotFound)?.view()))
         }))
     }
 
@@ -49,14 +41,11 @@ impl Api for DescribeTransactionsRequest {
 }
 
 fn describe(transaction: &TransactionView) -> TransactionState {
-    let topics = transaction
-        .partitions
-        .chunk_by(|a, b| a.topic == b.topic)
-        .map(|topic| {
-            TopicData::default()
-                .with_topic(text(&topic[0].topic))
-                .with_partitions(topic.iter().map(|id| id.partition).collect())
-        });
+    let topics = transaction.partitions.chunk_by(|a, b| a.topic == b.topic).map(|topic| {
+        TopicData::default()
+            .with_topic(text(&topic[0].topic))
+            .with_partitions(topic.iter().map(|id| id.partition).collect())
+    });
     TransactionState::default()
         .with_transaction_state(text(transaction.state))
         .with_transaction_timeout_ms(transaction.timeout_ms)

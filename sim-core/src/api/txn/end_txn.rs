@@ -20,19 +20,16 @@ impl Api for EndTxnRequest {
         let id = &self.transactional_id;
         let producer = Producer::new(self.producer_id.0, self.producer_epoch);
         let version = TransactionVersion::of_request(call.version, 5);
-        let ended = cluster
-            .check_transaction_coordinator(call, id)
-            .and_then(|()| {
-                cluster.end_transaction(id, producer, Outcome::of(self.committed), version)
-            });
+        let ended = cluster.check_transaction_coordinator(call, id).and_then(|()| {
+            cluster.end_transaction(id, producer, Outcome::of(self.committed), version)
+        });
         Some(match ended {
             Ok(next) => EndTxnResponse::default()
                 .with_producer_id(next.id.0.into())
                 .with_producer_epoch(next.epoch.0),
-            Err(error) => self.refuse(
-                cluster.refuse_transaction(call, id, &error, 2),
-                call.version,
-            ),
+            Err(error) => {
+                self.refuse(cluster.refuse_transaction(call, id, &error, 2), call.version)
+            }
         })
     }
 
@@ -46,14 +43,11 @@ impl Api for EndTxnRequest {
 
     fn subject(&self, cluster: &Cluster) -> Subject {
         let transaction = cluster.transactions.get(self.transactional_id.as_str());
-        let partitions = transaction
-            .into_iter()
-            .flat_map(|transaction| transaction.partitions.keys());
+        let partitions =
+            transaction.into_iter().flat_map(|transaction| transaction.partitions.keys());
         Subject {
             outcome: Some(Outcome::of(self.committed)),
-            partitions: partitions
-                .map(|partition| (partition.clone(), None))
-                .collect(),
+            partitions: partitions.map(|partition| (partition.clone(), None)).collect(),
             ..subject_of(
                 &self.transactional_id,
                 Producer::new(self.producer_id.0, self.producer_epoch),

@@ -36,10 +36,7 @@ impl Api for InitProducerIdRequest {
                 .with_producer_epoch(producer.epoch.0),
             Err(error) => {
                 let id = self.transactional_id.as_ref().map_or("", |id| id.as_str());
-                self.refuse(
-                    cluster.refuse_transaction(call, id, &error, 4),
-                    call.version,
-                )
+                self.refuse(cluster.refuse_transaction(call, id, &error, 4), call.version)
             }
         })
     }
@@ -67,9 +64,9 @@ impl Api for InitProducerIdRequest {
 fn expected(request: &InitProducerIdRequest) -> Result<Option<Producer>, TxnError> {
     match (request.producer_id.0, request.producer_epoch) {
         (-1, -1) => Ok(None),
-        (-1, _) | (_, -1) => Err(TxnError::InvalidRequest(
-            "a producer id and its epoch must be given together",
-        )),
+        (-1, _) | (_, -1) => {
+            Err(TxnError::InvalidRequest("a producer id and its epoch must be given together"))
+        }
         (id, epoch) => Ok(Some(Producer::new(id, epoch))),
     }
 }
@@ -84,21 +81,10 @@ fn init(
         return Ok(Producer::new(cluster.ids.next_producer_id.take().0, 0));
     };
     TxnError::check_id(id)?;
-    let (asked, max) = (
-        request.transaction_timeout_ms,
-        cluster.settings.transaction_max_timeout,
-    );
+    let (asked, max) = (request.transaction_timeout_ms, cluster.settings.transaction_max_timeout);
     if asked <= 0 || millis(asked) > max {
-        return Err(TxnError::InvalidTimeout {
-            asked,
-            max: max.as_millis(),
-        });
+        return Err(TxnError::InvalidTimeout { asked, max: max.as_millis() });
     }
     cluster.check_coordinator(call, CoordinatorKind::Transaction, id)?;
-    cluster.init_producer(
-        id,
-        asked,
-        expected,
-        FencedBy::Client(call.origin.client_id.clone()),
-    )
+    cluster.init_producer(id, asked, expected, FencedBy::Client(call.origin.client_id.clone()))
 }

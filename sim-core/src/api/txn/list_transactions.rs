@@ -37,10 +37,8 @@ impl Api for ListTransactionsRequest {
         if cluster.is_loading_any(call.node, CoordinatorKind::Transaction) {
             return Some(self.refuse(CoordinatorLoadInProgress, call.version));
         }
-        let pattern = self
-            .transactional_id_pattern
-            .as_deref()
-            .filter(|pattern| !pattern.is_empty());
+        let pattern =
+            self.transactional_id_pattern.as_deref().filter(|pattern| !pattern.is_empty());
         let whole_id =
             |pattern| Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
         let pattern = match pattern.map(whole_id).transpose() {
@@ -50,11 +48,8 @@ impl Api for ListTransactionsRequest {
                 return Some(self.refuse(InvalidRegularExpression, call.version));
             }
         };
-        let states: BTreeSet<&str> = self
-            .state_filters
-            .iter()
-            .map(|state| state.as_str())
-            .collect();
+        let states: BTreeSet<&str> =
+            self.state_filters.iter().map(|state| state.as_str()).collect();
         let producer_ids: BTreeSet<i64> = self.producer_id_filters.iter().map(|id| id.0).collect();
         let now = cluster.clock.now();
         let listed = |txn: &&Transaction| {
@@ -63,9 +58,7 @@ impl Api for ListTransactionsRequest {
                 && (producer_ids.is_empty() || producer_ids.contains(&txn.producer.id.0))
                 && (self.duration_filter < 0
                     || now.0 - txn.started_at.map_or(-1, |at| at.0) > self.duration_filter)
-                && pattern
-                    .as_ref()
-                    .is_none_or(|pattern| pattern.is_match(&txn.id))
+                && pattern.as_ref().is_none_or(|pattern| pattern.is_match(&txn.id))
         };
         let transactions = cluster.transactions.values().filter(listed).map(|txn| {
             TransactionState::default()
@@ -73,10 +66,7 @@ impl Api for ListTransactionsRequest {
                 .with_producer_id(txn.producer.id.0.into())
                 .with_transaction_state(text(txn.state))
         });
-        let unknown = states
-            .iter()
-            .filter(|state| !STATES.contains(state))
-            .map(text);
+        let unknown = states.iter().filter(|state| !STATES.contains(state)).map(text);
         Some(
             ListTransactionsResponse::default()
                 .with_unknown_state_filters(unknown.collect())

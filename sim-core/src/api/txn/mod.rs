@@ -57,9 +57,5 @@ impl Cluster {
 }
 
 fn subject_of(id: &str, producer: Producer) -> Subject {
-    Subject {
-        transactional_id: Some(id.into()),
-        producer: Some(producer),
-        ..Subject::default()
-    }
+    Subject { transactional_id: Some(id.into()), producer: Some(producer), ..Subject::default() }
 }

@@ -40,11 +40,9 @@ impl Api for WriteTxnMarkersRequest {
                 |&index| index,
             );
         }
-        Some(respond(&self, |marker, id| {
-            match write(cluster, call.node, marker, &id) {
-                Ok(()) => 0,
-                Err(error) => cluster.refuse(call, error.code(), &error, About::partition(id)),
-            }
+        Some(respond(&self, |marker, id| match write(cluster, call.node, marker, &id) {
+            Ok(()) => 0,
+            Err(error) => cluster.refuse(call, error.code(), &error, About::partition(id)),
         }))
     }
 
@@ -67,13 +65,9 @@ fn write(
     id: &TopicPartition,
 ) -> Result<(), WriteError> {
     // Kafka looks only among the partitions that this node stores.
-    let stored_here = cluster
-        .topics
-        .partition(id)
-        .filter(|partition| partition.replicas.contains(&node));
-    stored_here
-        .ok_or(LeaderError::UnknownPartition)?
-        .check_leader(node, None)?;
+    let stored_here =
+        cluster.topics.partition(id).filter(|partition| partition.replicas.contains(&node));
+    stored_here.ok_or(LeaderError::UnknownPartition)?.check_leader(node, None)?;
     let marker = Marker {
         producer: Producer::new(asked.producer_id.0, asked.producer_epoch),
         outcome: Outcome::of(asked.transaction_result),

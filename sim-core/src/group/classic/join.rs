@@ -46,18 +46,11 @@ impl ClassicGroup {
         let limit = cx.world.settings.group_max_size;
         if !self.has_room_for(&member_id, limit) {
             self.remove(cx, &member_id, Departure::Evicted);
-            let full = GroupError::Full {
-                setting: "group.max.size",
-                limit,
-            };
+            let full = GroupError::Full { setting: "group.max.size", limit };
             cx.answer_join(call.clone(), &self.id, Name::default(), Err(full));
         } else if let Err(error) = self.admit(cx, call, join) {
             let is_foreseen = !matches!(error, GroupError::Unforeseen(_));
-            let member_id = if is_foreseen {
-                member_id
-            } else {
-                Name::default()
-            };
+            let member_id = if is_foreseen { member_id } else { Name::default() };
             cx.answer_join(call.clone(), &self.id, member_id, Err(error));
         }
     }
@@ -67,30 +60,19 @@ impl ClassicGroup {
         let has_place = |member: &ClassicMember| self.has_generation() || member.join.is_some();
         self.members.len() < limit
             || self.members.get(member_id).is_some_and(has_place)
-            || self
-                .members
-                .iter()
-                .filter(|member| has_place(member))
-                .count()
-                < limit
+            || self.members.iter().filter(|member| has_place(member)).count() < limit
     }
 
     fn admit(&mut self, cx: &mut Context, call: &Call, mut join: Join) -> Result<(), GroupError> {
         self.check_protocols(&join)?;
         if self.invited.contains_key(&join.who.member_id) {
             if join.who.instance_id.is_some() {
-                return Err(GroupError::Unforeseen(
-                    "the member id was given to a dynamic member",
-                ));
+                return Err(GroupError::Unforeseen("the member id was given to a dynamic member"));
             }
             self.add(cx, call, join);
         } else if join.who.member_id.is_empty() {
             // Clients recognise their earlier selves by this prefix.
-            let prefix = join
-                .who
-                .instance_id
-                .as_ref()
-                .unwrap_or(&call.origin.client_id);
+            let prefix = join.who.instance_id.as_ref().unwrap_or(&call.origin.client_id);
             join.who.member_id = format!("{prefix}-{}", (cx.world.new_uuid)()).into();
             self.admit_unknown(cx, call, join);
         } else {
@@ -120,12 +102,7 @@ impl ClassicGroup {
             let id = join.who.member_id;
             self.invited.insert(id.clone(), join.session_timeout);
             cx.demand(&self.id, &id, Duty::Heartbeat, join.session_timeout);
-            cx.answer_join(
-                call.clone(),
-                &self.id,
-                id,
-                Err(GroupError::MemberIdRequired),
-            );
+            cx.answer_join(call.clone(), &self.id, id, Err(GroupError::MemberIdRequired));
         } else {
             self.add(cx, call, join);
         }
@@ -140,10 +117,7 @@ impl ClassicGroup {
             delay.member_added = true;
         }
         let member = ClassicMember::new(join.who.clone(), call.origin.client_id.clone());
-        self.members.insert(ClassicMember {
-            is_new: true,
-            ..member
-        });
+        self.members.insert(ClassicMember { is_new: true, ..member });
         self.park_join(cx, call, join);
         cx.demand(&self.id, &id, Duty::Heartbeat, NEW_MEMBER_TIMEOUT);
         self.report(cx, GroupChange::Joined { member: id });
@@ -160,12 +134,7 @@ impl ClassicGroup {
             "the leader joined again"
         } else {
             // The member only missed its answer.
-            cx.answer_join(
-                call.clone(),
-                &self.id,
-                id.clone(),
-                Ok(self.generation_for(id)),
-            );
+            cx.answer_join(call.clone(), &self.id, id.clone(), Ok(self.generation_for(id)));
             return Ok(());
         };
         self.park_join(cx, call, join);
@@ -183,21 +152,14 @@ impl ClassicGroup {
     ) {
         let (old_id, id) = (old.who.member_id.clone(), join.who.member_id.clone());
         let instance = join.who.instance_id.clone().unwrap_or_default();
-        let fenced = GroupError::FencedInstance {
-            instance,
-            holder: id.clone(),
-        };
+        let fenced = GroupError::FencedInstance { instance, holder: id.clone() };
         old.refuse_parked(cx, &self.id, old_id.clone(), &fenced);
         cx.excuse(&self.id, &old_id, Duty::Heartbeat);
         let old_leader = self.leader.clone();
         if self.leads(&old_id) {
             self.leader = Some(id.clone());
         }
-        let member = ClassicMember {
-            who: join.who.clone(),
-            is_new: false,
-            ..old
-        };
+        let member = ClassicMember { who: join.who.clone(), is_new: false, ..old };
         member.renew_session(cx, &self.id);
         self.members.insert(member);
         let can_skip_assignment = join.can_skip_assignment;
@@ -218,10 +180,7 @@ impl ClassicGroup {
 
     fn park_join(&mut self, cx: &mut Context, call: &Call, join: Join) {
         let id = join.who.member_id;
-        let member = self
-            .members
-            .get_mut(&id)
-            .expect("the caller found or added the member");
+        let member = self.members.get_mut(&id).expect("the caller found or added the member");
         member.protocols = join.protocols;
         member.session_timeout = join.session_timeout;
         member.rebalance_timeout = join.rebalance_timeout;
@@ -232,11 +191,7 @@ impl ClassicGroup {
     }
 
     pub(super) fn answer_parked_join(&mut self, cx: &mut Context, id: &Name, answer: Generation) {
-        if let Some(call) = self
-            .members
-            .get_mut(id)
-            .and_then(|member| member.join.take())
-        {
+        if let Some(call) = self.members.get_mut(id).and_then(|member| member.join.take()) {
             cx.answer_join(call, &self.id, id.clone(), Ok(answer));
         }
     }
@@ -247,14 +202,9 @@ impl ClassicGroup {
 
     pub(super) fn generation_for(&self, member_id: &Name) -> Generation {
         let with_metadata = |member: &ClassicMember| {
-            Some((
-                member.who.clone(),
-                member.metadata(self.protocol.as_ref()?)?.clone(),
-            ))
+            Some((member.who.clone(), member.metadata(self.protocol.as_ref()?)?.clone()))
         };
-        let members = self
-            .leads(member_id)
-            .then(|| self.members.iter().filter_map(with_metadata));
+        let members = self.leads(member_id).then(|| self.members.iter().filter_map(with_metadata));
         Generation {
             id: self.generation,
             protocol_type: self.protocol_type.clone(),

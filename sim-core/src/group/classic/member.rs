@@ -52,10 +52,7 @@ impl ClassicMember {
     }
 
     pub fn metadata(&self, protocol: &str) -> Option<&Bytes> {
-        self.protocols
-            .iter()
-            .find(|each| *each.name == *protocol)
-            .map(|each| &each.metadata)
+        self.protocols.iter().find(|each| *each.name == *protocol).map(|each| &each.metadata)
     }
 
     pub(super) fn is_waiting(&self) -> bool {
@@ -63,12 +60,7 @@ impl ClassicMember {
     }
 
     pub(super) fn renew_session(&self, cx: &mut Context, group: &Name) {
-        cx.demand(
-            group,
-            &self.who.member_id,
-            Duty::Heartbeat,
-            self.session_timeout,
-        );
+        cx.demand(group, &self.who.member_id, Duty::Heartbeat, self.session_timeout);
     }
 
     pub(super) fn refuse_parked(
@@ -92,11 +84,7 @@ fn common<'a>(offers: impl Iterator<Item = &'a [Protocol]> + Clone) -> BTreeSet<
     let count = offers.clone().count();
     let names = offers.flat_map(|offer| BTreeSet::from_iter(offer.iter().map(|each| &*each.name)));
     let tally = hash_order::tally(names);
-    tally
-        .into_iter()
-        .filter(|&(_, offered)| offered == count)
-        .map(|(name, _)| name)
-        .collect()
+    tally.into_iter().filter(|&(_, offered)| offered == count).map(|(name, _)| name).collect()
 }
 
 /// Whether a newcomer offers a protocol that all the members offer too.
@@ -112,10 +100,7 @@ pub(super) fn vote<'a>(members: impl Iterator<Item = &'a ClassicMember> + Clone)
     let offers = members.map(|member| &member.protocols[..]);
     let candidates = common(offers.clone());
     let votes = offers.filter_map(|offer| {
-        offer
-            .iter()
-            .map(|each| &*each.name)
-            .find(|name| candidates.contains(name))
+        offer.iter().map(|each| &*each.name).find(|name| candidates.contains(name))
     });
     hash_order::most_voted(votes).map(Name::from)
 }

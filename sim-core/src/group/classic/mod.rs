@@ -94,9 +94,7 @@ impl ClassicGroup {
             leader: members.first().map(|member| member.who.member_id.clone()),
             ..Self::new(id, cx.world.clock.now())
         };
-        members
-            .into_iter()
-            .for_each(|member| group.members.insert(member));
+        members.into_iter().for_each(|member| group.members.insert(member));
         group.settle_protocol();
         group.start_timers(cx);
         group
@@ -166,10 +164,7 @@ impl ClassicGroup {
     fn current_member(&self, who: &Identity, sent: i32) -> Result<&ClassicMember, GroupError> {
         let member = self.members.find(who)?;
         if sent != self.generation {
-            return Err(GroupError::WrongGeneration {
-                sent,
-                current: self.generation,
-            });
+            return Err(GroupError::WrongGeneration { sent, current: self.generation });
         }
         Ok(member)
     }
@@ -180,13 +175,8 @@ impl ClassicGroup {
         who: &Identity,
         generation: i32,
     ) -> Result<(), GroupError> {
-        self.current_member(who, generation)?
-            .renew_session(cx, &self.id);
-        if self.has_generation() {
-            Ok(())
-        } else {
-            Err(GroupError::Rebalancing)
-        }
+        self.current_member(who, generation)?.renew_session(cx, &self.id);
+        if self.has_generation() { Ok(()) } else { Err(GroupError::Rebalancing) }
     }
 
     /// A member's plain commit also counts as a heartbeat.
@@ -201,11 +191,7 @@ impl ClassicGroup {
         }
         if committer.is_anonymous() {
             // Producers from before KIP-447 cannot name their consumer.
-            return if transactional {
-                Ok(())
-            } else {
-                Err(GroupError::Anonymous)
-            };
+            return if transactional { Ok(()) } else { Err(GroupError::Anonymous) };
         }
         let member = self.current_member(&committer.who, committer.generation)?;
         if !transactional {
@@ -228,9 +214,7 @@ impl ClassicGroup {
     }
 
     pub(super) fn start_timers(&self, cx: &mut Context) {
-        self.members
-            .iter()
-            .for_each(|member| member.renew_session(cx, &self.id));
+        self.members.iter().for_each(|member| member.renew_session(cx, &self.id));
         for (member, &session_timeout) in &self.invited {
             cx.demand(&self.id, member, Duty::Heartbeat, session_timeout);
         }
@@ -251,9 +235,7 @@ impl ClassicGroup {
     pub(super) fn view(&self) -> GroupView {
         let members = self.members.iter().map(|member| {
             let assignment = Assignment::parse(&member.assignment);
-            let assignment = assignment
-                .filter(|_| self.is_of_consumers())
-                .unwrap_or_default();
+            let assignment = assignment.filter(|_| self.is_of_consumers()).unwrap_or_default();
             member.who.view(&member.client_id, assignment.partitions)
         });
         GroupView {
@@ -267,10 +249,7 @@ impl ClassicGroup {
 
     pub(super) fn check_invariants(&self) -> Result<(), &'static str> {
         let any = |test: fn(&ClassicMember) -> bool| self.members.iter().any(test);
-        let leader = self
-            .leader
-            .as_ref()
-            .and_then(|leader| self.members.get(leader));
+        let leader = self.leader.as_ref().and_then(|leader| self.members.get(leader));
         if self.is_empty() && !self.members.is_empty() {
             Err("it is Empty, yet has members")
         } else if self.has_generation() && (self.members.is_empty() || self.protocol.is_none()) {

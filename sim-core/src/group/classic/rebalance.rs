@@ -33,12 +33,7 @@ impl ClassicGroup {
         let was_empty = self.is_empty();
         self.state = State::PreparingRebalance;
         self.unsynced.clear();
-        self.report(
-            cx,
-            GroupChange::Rebalancing {
-                reason: reason.into(),
-            },
-        );
+        self.report(cx, GroupChange::Rebalancing { reason: reason.into() });
         let delay = cx.world.settings.group_initial_rebalance_delay;
         if !was_empty {
             self.start_phase_timer(cx);
@@ -47,10 +42,7 @@ impl ClassicGroup {
             self.complete_join(cx);
         } else {
             let remaining = self.rebalance_timeout().saturating_sub(delay);
-            self.initial_delay = Some(InitialDelay {
-                remaining,
-                member_added: false,
-            });
+            self.initial_delay = Some(InitialDelay { remaining, member_added: false });
             self.start_phase_timer(cx);
         }
     }
@@ -69,12 +61,7 @@ impl ClassicGroup {
         for id in self.ids_of(|member| is_late(member) && member.who.instance_id.is_none()) {
             self.remove(cx, &id, Departure::Evicted);
         }
-        if self
-            .leader
-            .as_ref()
-            .and_then(|id| self.members.get(id))
-            .is_some_and(is_late)
-        {
+        if self.leader.as_ref().and_then(|id| self.members.get(id)).is_some_and(is_late) {
             let Some(leader) = self.members.iter().find(|member| !is_late(member)) else {
                 let wait = self.rebalance_timeout().max(MIN_WAIT_FOR_A_LEADER);
                 return cx.start(&self.id, Timer::JoinPhase, wait);
@@ -106,18 +93,14 @@ impl ClassicGroup {
 
     pub(super) fn settle_protocol(&mut self) {
         self.protocol = vote(self.members.iter());
-        self.subscribed_topics = self
-            .is_of_consumers()
-            .then(|| self.read_subscriptions())
-            .flatten();
+        self.subscribed_topics =
+            self.is_of_consumers().then(|| self.read_subscriptions()).flatten();
     }
 
     fn read_subscriptions(&self) -> Option<BTreeSet<Name>> {
         let mut topics = BTreeSet::new();
         for member in self.members.iter() {
-            topics.extend(Subscription::parse_topics(
-                member.metadata(self.protocol.as_ref()?)?,
-            )?);
+            topics.extend(Subscription::parse_topics(member.metadata(self.protocol.as_ref()?)?)?);
         }
         Some(topics)
     }
@@ -129,11 +112,8 @@ impl ClassicGroup {
     ) -> Vec<Result<(), GroupError>> {
         let mut leave = |who: &Identity| {
             let is_invited = self.invited.contains_key(&who.member_id);
-            let id = if is_invited {
-                who.member_id.clone()
-            } else {
-                self.members.find_leaver(who)?
-            };
+            let id =
+                if is_invited { who.member_id.clone() } else { self.members.find_leaver(who)? };
             self.remove(cx, &id, Departure::Left);
             Ok(())
         };
@@ -145,9 +125,7 @@ impl ClassicGroup {
     }
 
     pub(in crate::group) fn evict(&mut self, cx: &mut Context, members: &[Name]) {
-        members
-            .iter()
-            .for_each(|id| self.remove(cx, id, Departure::Evicted));
+        members.iter().for_each(|id| self.remove(cx, id, Departure::Evicted));
         self.rebalance(cx, Departure::Evicted.reason());
     }
 
@@ -158,12 +136,7 @@ impl ClassicGroup {
         let Some(mut member) = self.members.remove(id) else {
             return;
         };
-        member.refuse_parked(
-            cx,
-            &self.id,
-            Name::default(),
-            &GroupError::UnknownMember(id.clone()),
-        );
+        member.refuse_parked(cx, &self.id, Name::default(), &GroupError::UnknownMember(id.clone()));
         if self.leads(id) {
             self.leader = self.members.ids().next().cloned();
         }
@@ -183,10 +156,7 @@ impl ClassicGroup {
         match &mut self.initial_delay {
             Some(delay) if delay.member_added && !delay.remaining.is_zero() => {
                 let step = step.min(delay.remaining);
-                *delay = InitialDelay {
-                    remaining: delay.remaining - step,
-                    member_added: false,
-                };
+                *delay = InitialDelay { remaining: delay.remaining - step, member_added: false };
                 cx.start(&self.id, Timer::JoinPhase, step);
             }
             _ => self.complete_join(cx),
@@ -208,11 +178,7 @@ impl ClassicGroup {
     pub(super) fn start_phase_timer(&self, cx: &mut Context) {
         self.stop_phase_timer(cx);
         if self.initial_delay.is_some() {
-            cx.start(
-                &self.id,
-                Timer::JoinPhase,
-                cx.world.settings.group_initial_rebalance_delay,
-            );
+            cx.start(&self.id, Timer::JoinPhase, cx.world.settings.group_initial_rebalance_delay);
         } else if self.state == State::PreparingRebalance {
             cx.start(&self.id, Timer::JoinPhase, self.rebalance_timeout());
         } else if !self.unsynced.is_empty() {
@@ -226,11 +192,7 @@ impl ClassicGroup {
     }
 
     fn rebalance_timeout(&self) -> Duration {
-        self.members
-            .iter()
-            .map(|member| member.rebalance_timeout)
-            .max()
-            .unwrap_or_default()
+        self.members.iter().map(|member| member.rebalance_timeout).max().unwrap_or_default()
     }
 
     fn ids_of(&self, is_chosen: impl Fn(&ClassicMember) -> bool) -> Vec<Name> {

@@ -29,14 +29,10 @@ impl Sync {
         protocol: Option<&str>,
     ) -> Result<(), GroupError> {
         let differs = |sent: &Option<Name>, agreed: Option<&str>| {
-            sent.as_deref()
-                .zip(agreed)
-                .is_some_and(|(sent, agreed)| sent != agreed)
+            sent.as_deref().zip(agreed).is_some_and(|(sent, agreed)| sent != agreed)
         };
         if differs(&self.protocol_type, protocol_type) || differs(&self.protocol, protocol) {
-            return Err(GroupError::InconsistentProtocol(
-                "JoinGroup agreed on another protocol",
-            ));
+            return Err(GroupError::InconsistentProtocol("JoinGroup agreed on another protocol"));
         }
         Ok(())
     }
@@ -56,10 +52,7 @@ impl ClassicGroup {
         call: &Call,
         sync: Sync,
     ) -> Result<(), GroupError> {
-        let assignment = self
-            .current_member(&sync.who, sync.generation)?
-            .assignment
-            .clone();
+        let assignment = self.current_member(&sync.who, sync.generation)?.assignment.clone();
         sync.check_protocol(self.protocol_type.as_deref(), self.protocol.as_deref())?;
         if !self.has_generation() {
             return Err(GroupError::Rebalancing);
@@ -70,14 +63,7 @@ impl ClassicGroup {
             self.stop_phase_timer(cx);
         }
         if self.is_stable() {
-            cx.answer_sync(
-                call.clone(),
-                &self.id,
-                Ok(Synced {
-                    assignment,
-                    ..self.synced()
-                }),
-            );
+            cx.answer_sync(call.clone(), &self.id, Ok(Synced { assignment, ..self.synced() }));
             return Ok(());
         }
         let member = self.members.get_mut(id).expect("it was found above");
@@ -93,19 +79,10 @@ impl ClassicGroup {
     fn assign(&mut self, cx: &mut Context, mut assignments: BTreeMap<Name, Bytes>) {
         let synced = self.synced();
         for member in self.members.iter_mut() {
-            member.assignment = assignments
-                .remove(&member.who.member_id)
-                .unwrap_or_default();
+            member.assignment = assignments.remove(&member.who.member_id).unwrap_or_default();
             if let Some(call) = member.sync.take() {
                 let assignment = member.assignment.clone();
-                cx.answer_sync(
-                    call,
-                    &self.id,
-                    Ok(Synced {
-                        assignment,
-                        ..synced.clone()
-                    }),
-                );
+                cx.answer_sync(call, &self.id, Ok(Synced { assignment, ..synced.clone() }));
                 member.renew_session(cx, &self.id);
             }
         }

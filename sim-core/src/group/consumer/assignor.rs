@@ -35,18 +35,12 @@ impl Assignor {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        [Self::Uniform, Self::Range]
-            .into_iter()
-            .find(|assignor| assignor.name() == name)
+        [Self::Uniform, Self::Range].into_iter().find(|assignor| assignor.name() == name)
     }
 
     pub(super) fn elect(votes: impl Iterator<Item = Self> + Clone) -> Self {
         let count = |choice| votes.clone().filter(|&vote| vote == choice).count();
-        if count(Self::Range) > count(Self::Uniform) {
-            Self::Range
-        } else {
-            Self::Uniform
-        }
+        if count(Self::Range) > count(Self::Uniform) { Self::Range } else { Self::Uniform }
     }
 
     /// Gives a target for each member id.
@@ -60,18 +54,10 @@ impl Assignor {
             }
             Self::Uniform => {
                 hash_order::sort(&mut members, |each| &each.member.who.member_id);
-                if subscribe_alike(&members) {
-                    by_quota(&members)
-                } else {
-                    by_load(&members)
-                }
+                if subscribe_alike(&members) { by_quota(&members) } else { by_load(&members) }
             }
         };
-        members
-            .iter()
-            .map(|each| each.member.who.member_id.clone())
-            .zip(targets)
-            .collect()
+        members.iter().map(|each| each.member.who.member_id.clone()).zip(targets).collect()
     }
 }
 
@@ -79,11 +65,7 @@ impl Subscriber<'_> {
     /// The part of its old target that it still subscribes to.
     fn keepable(&self) -> Target {
         let old = &self.member.target;
-        self.topics
-            .iter()
-            .flat_map(|topic| old.range(bounds(topic)))
-            .copied()
-            .collect()
+        self.topics.iter().flat_map(|topic| old.range(bounds(topic))).copied().collect()
     }
 }
 
@@ -95,10 +77,7 @@ fn subscribe_alike(members: &[Subscriber]) -> bool {
 }
 
 fn bounds(topic: &TopicInfo) -> std::ops::Range<PartitionId> {
-    let partition = |index| PartitionId {
-        topic: topic.id,
-        index,
-    };
+    let partition = |index| PartitionId { topic: topic.id, index };
     partition(0)..partition(topic.partitions)
 }
 
@@ -156,10 +135,7 @@ fn by_quota(members: &[Subscriber]) -> Vec<Target> {
         gaps.push(quota - target.len());
     }
     let mut free = free.into_iter();
-    targets
-        .iter_mut()
-        .zip(gaps)
-        .for_each(|(target, gap)| target.extend(free.by_ref().take(gap)));
+    targets.iter_mut().zip(gaps).for_each(|(target, gap)| target.extend(free.by_ref().take(gap)));
     targets
 }
 
@@ -181,9 +157,8 @@ fn by_load(members: &[Subscriber]) -> Vec<Target> {
         }
     }
     for _ in 0..MAX_BALANCING_ROUNDS {
-        let moves = topics
-            .iter()
-            .map(|(topic, subscribers)| balance(topic, subscribers, &mut targets));
+        let moves =
+            topics.iter().map(|(topic, subscribers)| balance(topic, subscribers, &mut targets));
         if moves.sum::<usize>() == 0 {
             break;
         }
@@ -198,10 +173,8 @@ fn balance(topic: &TopicInfo, subscribers: &[usize], targets: &mut [Target]) -> 
     loop {
         let last_of =
             |&member: &usize| Some((member, *targets[member].range(bounds(topic)).last()?));
-        let most_loaded = ranked
-            .iter()
-            .filter_map(last_of)
-            .max_by_key(|each| targets[each.0].len());
+        let most_loaded =
+            ranked.iter().filter_map(last_of).max_by_key(|each| targets[each.0].len());
         let taker = least_loaded(&ranked, targets);
         let gap_matters =
             |&(giver, _): &(usize, _)| targets[giver].len() > targets[taker].len() + 1;
@@ -222,9 +195,6 @@ fn by_current_load(subscribers: &[usize], targets: &[Target]) -> Vec<usize> {
 }
 
 fn least_loaded(ranked: &[usize], targets: &[Target]) -> usize {
-    let least = ranked
-        .iter()
-        .copied()
-        .min_by_key(|&member| targets[member].len());
+    let least = ranked.iter().copied().min_by_key(|&member| targets[member].len());
     least.expect("a topic is only listed with a subscriber")
 }

@@ -24,24 +24,16 @@ impl ConsumerGroup {
         if !classic.is_of_consumers() {
             return Err(GroupError::CannotUpgrade("its members are not consumers"));
         } else if classic.members().count() > cx.world.settings.group_consumer_max_size {
-            return Err(GroupError::CannotUpgrade(
-                "it is larger than group.consumer.max.size",
-            ));
+            return Err(GroupError::CannotUpgrade("it is larger than group.consumer.max.size"));
         }
         classic.refuse_parked(cx, &GroupError::Rebalancing);
         let epoch = classic.generation();
-        let mut group = Self {
-            epoch,
-            assignment_epoch: epoch,
-            ..Self::new(classic.id().clone())
-        };
+        let mut group = Self { epoch, assignment_epoch: epoch, ..Self::new(classic.id().clone()) };
         let mut taken = BTreeSet::new();
         for member in classic.members() {
             let member = upgrade_member(member, classic, cx.world.topics)?;
             if !member.held().all(|partition| taken.insert(partition)) {
-                return Err(GroupError::Unforeseen(
-                    "the leader gave one partition to two members",
-                ));
+                return Err(GroupError::Unforeseen("the leader gave one partition to two members"));
             }
             group.members.insert(member);
         }
@@ -93,19 +85,12 @@ impl ConsumerGroup {
             Ok(subscription) => subscription,
             Err(error) => {
                 let wants_id = error == GroupError::MemberIdRequired;
-                let id = if wants_id {
-                    new_member_id(cx)
-                } else {
-                    Name::default()
-                };
+                let id = if wants_id { new_member_id(cx) } else { Name::default() };
                 cx.answer_join(call.clone(), &self.id, id, Err(error));
                 return None;
             }
         };
-        let replaces_modern = self
-            .members
-            .holder(&join.who)
-            .is_some_and(|it| it.classic.is_none());
+        let replaces_modern = self.members.holder(&join.who).is_some_and(|it| it.classic.is_none());
         let is_known_static = join.who.instance_id.is_some() && !join.who.member_id.is_empty();
         if join.who.member_id.is_empty() {
             join.who.member_id = new_member_id(cx);
@@ -134,29 +119,18 @@ impl ConsumerGroup {
 
     fn check_join(&self, cx: &Context, join: &Join) -> Result<Subscription, GroupError> {
         self.check_room(cx, &join.who)?;
-        let offers = self
-            .members
-            .iter()
-            .filter_map(|it| Some(&it.classic.as_ref()?.protocols[..]));
+        let offers = self.members.iter().filter_map(|it| Some(&it.classic.as_ref()?.protocols[..]));
         if *join.protocol_type != *PROTOCOL_TYPE || !shares_a_protocol(&join.protocols, offers) {
             let cause = "the member shares no assignment strategy with the group's classic members";
             return Err(GroupError::InconsistentProtocol(cause));
         }
-        match (
-            join.who.member_id.is_empty(),
-            join.who.instance_id.is_some(),
-        ) {
+        match (join.who.member_id.is_empty(), join.who.instance_id.is_some()) {
             (true, false) if join.can_retry_with_id => return Err(GroupError::MemberIdRequired),
             (false, true) => _ = self.members.find(&join.who)?,
             _ => {}
         }
-        let subscription = join
-            .protocols
-            .first()
-            .and_then(|it| Subscription::parse(&it.metadata));
-        subscription.ok_or(GroupError::InconsistentProtocol(
-            "the subscription is malformed",
-        ))
+        let subscription = join.protocols.first().and_then(|it| Subscription::parse(&it.metadata));
+        subscription.ok_or(GroupError::InconsistentProtocol("the subscription is malformed"))
     }
 
     /// Nobody leads, so the member goes straight on to SyncGroup.
@@ -168,12 +142,8 @@ impl ConsumerGroup {
         cx.excuse(&self.id, &id, Duty::Rejoin);
         cx.demand(&self.id, &id, Duty::Sync, member.rebalance_timeout);
         let protocol_type = Some(PROTOCOL_TYPE.into());
-        let generation = Generation {
-            id: member.epoch,
-            protocol_type,
-            protocol,
-            ..Default::default()
-        };
+        let generation =
+            Generation { id: member.epoch, protocol_type, protocol, ..Default::default() };
         cx.answer_join(call.clone(), &self.id, id, Ok(generation));
     }
 
@@ -184,10 +154,7 @@ impl ConsumerGroup {
         sync: Sync,
     ) -> Result<(), GroupError> {
         let (member, terms) = self.classic_member(&sync.who, sync.generation)?;
-        sync.check_protocol(
-            Some(PROTOCOL_TYPE),
-            terms.protocols.first().map(|it| &*it.name),
-        )?;
+        sync.check_protocol(Some(PROTOCOL_TYPE), terms.protocols.first().map(|it| &*it.name))?;
         // A member learns from this answer what to revoke, so it may be behind then.
         if member.epoch < self.assignment_epoch && member.state != MemberState::Unrevoked {
             return Err(self.demand_rejoin(cx, member));
@@ -195,11 +162,8 @@ impl ConsumerGroup {
         cx.excuse(&self.id, &member.who.member_id, Duty::Sync);
         member.renew_session(cx, &self.id);
         let assignment = terms.encode(member.assigned.keys(), cx.world.topics);
-        let synced = Synced {
-            protocol_type: sync.protocol_type,
-            protocol: sync.protocol,
-            assignment,
-        };
+        let synced =
+            Synced { protocol_type: sync.protocol_type, protocol: sync.protocol, assignment };
         cx.answer_sync(call.clone(), &self.id, Ok(synced));
         Ok(())
     }
@@ -255,19 +219,12 @@ impl ClassicTerms {
 }
 
 fn partition_ids(partitions: &[TopicPartition], topics: &dyn Catalog) -> BTreeSet<PartitionId> {
-    partitions
-        .iter()
-        .filter_map(|partition| PartitionId::of(partition, topics))
-        .collect()
+    partitions.iter().filter_map(|partition| PartitionId::of(partition, topics)).collect()
 }
 
 /// What a JoinGroup says, in the terms of a KIP-848 heartbeat.
 fn news(join: Join, subscription: Subscription) -> (MemberUpdate, ClassicTerms) {
-    let Join {
-        session_timeout,
-        protocols,
-        ..
-    } = join;
+    let Join { session_timeout, protocols, .. } = join;
     let update = MemberUpdate {
         rack_id: subscription.rack_id,
         rebalance_timeout: Some(join.rebalance_timeout),
@@ -275,14 +232,7 @@ fn news(join: Join, subscription: Subscription) -> (MemberUpdate, ClassicTerms) 
         regex: Some(Name::default()),
         assignor: None,
     };
-    (
-        update,
-        ClassicTerms {
-            session_timeout,
-            protocols,
-            version: subscription.version,
-        },
-    )
+    (update, ClassicTerms { session_timeout, protocols, version: subscription.version })
 }
 
 fn upgrade_member(
@@ -293,13 +243,9 @@ fn upgrade_member(
     let malformed = || GroupError::CannotUpgrade("a subscription or assignment is malformed");
     let assignment = Assignment::parse(&member.assignment).ok_or_else(malformed)?;
     if assignment.has_user_data {
-        return Err(GroupError::CannotUpgrade(
-            "its assignor's user data would be lost",
-        ));
+        return Err(GroupError::CannotUpgrade("its assignor's user data would be lost"));
     }
-    let metadata = group
-        .protocol()
-        .and_then(|protocol| member.metadata(protocol));
+    let metadata = group.protocol().and_then(|protocol| member.metadata(protocol));
     let metadata = metadata.ok_or(GroupError::Unforeseen("the group has no protocol yet"))?;
     let subscription = Subscription::parse(metadata).ok_or_else(malformed)?;
     let target = partition_ids(&assignment.partitions, topics);

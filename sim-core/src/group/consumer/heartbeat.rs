@@ -31,12 +31,7 @@ impl Heartbeat {
 
     /// A member sends everything when it may have missed an answer.
     fn is_complete(&self) -> bool {
-        let MemberUpdate {
-            rebalance_timeout,
-            topics,
-            regex,
-            ..
-        } = &self.update;
+        let MemberUpdate { rebalance_timeout, topics, regex, .. } = &self.update;
         rebalance_timeout.is_some() && (topics.is_some() || regex.is_some()) && self.owned.is_some()
     }
 }
@@ -55,26 +50,16 @@ impl ConsumerGroup {
         cx: &Context,
         heartbeat: &Heartbeat,
     ) -> Result<(), GroupError> {
-        let Heartbeat {
-            who,
-            epoch: sent,
-            owned,
-            ..
-        } = heartbeat;
+        let Heartbeat { who, epoch: sent, owned, .. } = heartbeat;
         self.check_room(cx, who)?;
         if !heartbeat.is_join() {
             let member = self.members.find(who)?;
             let is_assigned = |partition| member.assigned.contains_key(partition);
             let missed_an_answer = *sent < member.epoch
                 && *sent == member.previous_epoch
-                && owned
-                    .as_ref()
-                    .is_some_and(|owned| owned.iter().all(is_assigned));
+                && owned.as_ref().is_some_and(|owned| owned.iter().all(is_assigned));
             if *sent != member.epoch && !missed_an_answer {
-                return Err(GroupError::FencedEpoch {
-                    sent: *sent,
-                    current: member.epoch,
-                });
+                return Err(GroupError::FencedEpoch { sent: *sent, current: member.epoch });
             }
         } else if let Some(holder) = self.members.holder(who)
             && holder.epoch != STATIC_LEAVE_EPOCH
@@ -84,11 +69,7 @@ impl ConsumerGroup {
             let holder = holder.who.member_id.clone();
             return Err(GroupError::UnreleasedInstance { instance, holder });
         }
-        heartbeat
-            .update
-            .regex
-            .as_ref()
-            .map_or(Ok(()), |regex| self.regexes.check(regex))
+        heartbeat.update.regex.as_ref().map_or(Ok(()), |regex| self.regexes.check(regex))
     }
 
     pub(super) fn check_room(&self, cx: &Context, who: &Identity) -> Result<(), GroupError> {
@@ -99,10 +80,7 @@ impl ConsumerGroup {
         {
             return Ok(());
         }
-        Err(GroupError::Full {
-            setting: "group.consumer.max.size",
-            limit,
-        })
+        Err(GroupError::Full { setting: "group.consumer.max.size", limit })
     }
 
     pub(in crate::group) fn heartbeat(
@@ -127,11 +105,7 @@ impl ConsumerGroup {
         member.renew_session(cx, &self.id);
         let assignment = (is_complete || reassigned).then(|| member.assigned.keys().copied());
         let assignment = assignment.map(Vec::from_iter);
-        let answer = HeartbeatAnswer {
-            member_id: id,
-            epoch: member.epoch,
-            assignment,
-        };
+        let answer = HeartbeatAnswer { member_id: id, epoch: member.epoch, assignment };
         // Kafka resolves in the background, so this answer knows nothing of the result.
         if may_resolve {
             self.resolve_regexes(cx);
@@ -144,22 +118,14 @@ impl ConsumerGroup {
         let id = who.member_id.clone();
         let member = if let Some(predecessor) = self.members.remove_holder(&who) {
             cx.excuse_from_all(&self.id, &predecessor.who.member_id);
-            ConsumerMember {
-                who,
-                epoch: 0,
-                previous_epoch: 0,
-                ..predecessor
-            }
+            ConsumerMember { who, epoch: 0, previous_epoch: 0, ..predecessor }
         } else if let Some(known) = self.members.remove(&id) {
             who.instance_id = who.instance_id.or(known.who.instance_id);
             return self.members.insert(ConsumerMember { who, ..known });
         } else {
             ConsumerMember::new(who)
         };
-        self.members.insert(ConsumerMember {
-            client_id: client_id.clone(),
-            ..member
-        });
+        self.members.insert(ConsumerMember { client_id: client_id.clone(), ..member });
         self.report(cx, GroupChange::Joined { member: id });
     }
 
@@ -179,9 +145,7 @@ impl ConsumerGroup {
         member.rack_id = update.rack_id.or(member.rack_id.take());
         member.rebalance_timeout = update.rebalance_timeout.unwrap_or(member.rebalance_timeout);
         member.assignor = vote;
-        let regex = update
-            .regex
-            .map(|regex| Some(regex).filter(|regex| !regex.is_empty()));
+        let regex = update.regex.map(|regex| Some(regex).filter(|regex| !regex.is_empty()));
         let new_topics = replace(&mut member.topics, update.topics);
         let new_regex = replace(&mut member.regex, regex);
         let regex = member.regex.clone();
@@ -209,9 +173,7 @@ impl ConsumerGroup {
         {
             return;
         }
-        for (id, target) in self
-            .assignor_serving(served)
-            .assign(self.subscribers(cx.world.topics))
+        for (id, target) in self.assignor_serving(served).assign(self.subscribers(cx.world.topics))
         {
             self.admitted(&id).target = target;
         }
@@ -234,11 +196,7 @@ impl ConsumerGroup {
         }
         let goal = Goal {
             epoch: self.assignment_epoch,
-            topics: self
-                .topics_of(member, cx.world.topics)
-                .iter()
-                .map(|topic| topic.id)
-                .collect(),
+            topics: self.topics_of(member, cx.world.topics).iter().map(|topic| topic.id).collect(),
             subscription_changed,
             held_by_others: self.wanted_from_others(member).collect(),
             owned,
@@ -262,13 +220,9 @@ impl ConsumerGroup {
         &self,
         member: &ConsumerMember,
     ) -> impl Iterator<Item = PartitionId> {
-        let others = self
-            .members
-            .iter()
-            .filter(|other| other.who.member_id != member.who.member_id);
-        others
-            .flat_map(ConsumerMember::held)
-            .filter(|partition| member.target.contains(partition))
+        let others =
+            self.members.iter().filter(|other| other.who.member_id != member.who.member_id);
+        others.flat_map(ConsumerMember::held).filter(|partition| member.target.contains(partition))
     }
 }
 
@@ -278,8 +232,5 @@ pub(super) fn new_member_id(cx: &mut Context) -> Name {
 
 /// Says whether that changed anything.
 fn replace<T: PartialEq>(current: &mut T, update: Option<T>) -> bool {
-    update
-        .filter(|update| update != current)
-        .map(|update| *current = update)
-        .is_some()
+    update.filter(|update| update != current).map(|update| *current = update).is_some()
 }

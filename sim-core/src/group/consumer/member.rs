@@ -19,10 +19,7 @@ pub(crate) struct PartitionId {
 
 impl PartitionId {
     pub(super) fn of(partition: &TopicPartition, topics: &dyn Catalog) -> Option<Self> {
-        Some(Self {
-            topic: topics.info(&partition.topic)?.id,
-            index: partition.partition,
-        })
+        Some(Self { topic: topics.info(&partition.topic)?.id, index: partition.partition })
     }
 
     /// Leaves out those of deleted topics.
@@ -115,10 +112,7 @@ impl ConsumerMember {
     }
 
     pub(super) fn held_since(&self, partition: PartitionId) -> Option<i32> {
-        self.assigned
-            .get(&partition)
-            .or_else(|| self.revoking.get(&partition))
-            .copied()
+        self.assigned.get(&partition).or_else(|| self.revoking.get(&partition)).copied()
     }
 
     pub(super) fn has_reached(&self, assignment_epoch: i32) -> bool {
@@ -129,11 +123,7 @@ impl ConsumerMember {
         if sent == self.epoch {
             return Ok(());
         }
-        Err(GroupError::StaleEpoch {
-            sent,
-            current: self.epoch,
-            classic: self.classic.is_some(),
-        })
+        Err(GroupError::StaleEpoch { sent, current: self.epoch, classic: self.classic.is_some() })
     }
 
     pub(super) fn renew_session(&self, cx: &mut Context, group: &Name) {
@@ -144,12 +134,7 @@ impl ConsumerMember {
 
     pub(super) fn time_revocation(&self, cx: &mut Context, group: &Name) {
         if self.state == MemberState::Unrevoked && self.classic.is_none() {
-            cx.demand(
-                group,
-                &self.who.member_id,
-                Duty::Revoke,
-                self.rebalance_timeout,
-            );
+            cx.demand(group, &self.who.member_id, Duty::Revoke, self.rebalance_timeout);
         } else {
             cx.excuse(group, &self.who.member_id, Duty::Revoke);
         }
@@ -171,10 +156,7 @@ impl ConsumerMember {
 
     /// Revoking comes first, and the new epoch only after it.
     fn advance(&mut self, goal: &Goal) {
-        let subscribed = self
-            .target
-            .iter()
-            .filter(|each| goal.topics.contains(&each.topic));
+        let subscribed = self.target.iter().filter(|each| goal.topics.contains(&each.topic));
         let wanted: BTreeSet<_> = subscribed.copied().collect();
         self.previous_epoch = self.epoch;
         self.revoking = self.take_assigned(|partition| !wanted.contains(partition));
@@ -208,9 +190,7 @@ impl ConsumerMember {
 
     fn take_assigned(&mut self, test: impl Fn(&PartitionId) -> bool) -> BTreeMap<PartitionId, i32> {
         let assigned = std::mem::take(&mut self.assigned);
-        let (taken, kept) = assigned
-            .into_iter()
-            .partition(|(partition, _)| test(partition));
+        let (taken, kept) = assigned.into_iter().partition(|(partition, _)| test(partition));
         self.assigned = kept;
         taken
     }
@@ -229,8 +209,6 @@ pub(super) struct Goal<'a> {
 
 impl Goal<'_> {
     fn still_owns_any(&self, partitions: &BTreeMap<PartitionId, i32>) -> bool {
-        partitions
-            .keys()
-            .any(|partition| self.owned.is_none_or(|owned| owned.contains(partition)))
+        partitions.keys().any(|partition| self.owned.is_none_or(|owned| owned.contains(partition)))
     }
 }

@@ -58,11 +58,7 @@ impl ConsumerGroup {
             "Empty"
         } else if self.epoch > self.assignment_epoch {
             "Assigning"
-        } else if self
-            .members
-            .iter()
-            .all(|member| member.has_reached(self.assignment_epoch))
-        {
+        } else if self.members.iter().all(|member| member.has_reached(self.assignment_epoch)) {
             "Stable"
         } else {
             "Reconciling"
@@ -90,8 +86,7 @@ impl ConsumerGroup {
     /// disagree never come to rest, there and here.
     fn assignor_serving(&self, id: &str) -> Assignor {
         let own = self.members.get(id).and_then(|member| member.assignor);
-        own.filter(|_| self.votes().count() == 2)
-            .unwrap_or_else(|| self.assignor())
+        own.filter(|_| self.votes().count() == 2).unwrap_or_else(|| self.assignor())
     }
 
     fn votes(&self) -> impl Iterator<Item = Assignor> + Clone {
@@ -111,9 +106,7 @@ impl ConsumerGroup {
     }
 
     fn admitted(&mut self, id: &Name) -> &mut ConsumerMember {
-        self.members
-            .get_mut(id)
-            .expect("the caller found or added the member")
+        self.members.get_mut(id).expect("the caller found or added the member")
     }
 
     /// Gives the classic group that takes over, if only classic members remain.
@@ -148,12 +141,7 @@ impl ConsumerGroup {
             (self.assignment_epoch, self.assigned_at) = (self.epoch, None);
             self.report(cx, GroupChange::Assigned);
         } else {
-            self.report(
-                cx,
-                GroupChange::Rebalancing {
-                    reason: reason.into(),
-                },
-            );
+            self.report(cx, GroupChange::Rebalancing { reason: reason.into() });
         }
     }
 
@@ -185,11 +173,7 @@ impl ConsumerGroup {
             since.is_some_and(|since| since <= sent)
         };
         match partitions.find(|partition| !has_held(partition)).cloned() {
-            Some(partition) => Err(GroupError::NotHeldSince {
-                sent,
-                partition,
-                classic,
-            }),
+            Some(partition) => Err(GroupError::NotHeldSince { sent, partition, classic }),
             None => Ok(()),
         }
     }
@@ -210,9 +194,7 @@ impl ConsumerGroup {
     }
 
     pub(super) fn stop_timers(&self, cx: &mut Context) {
-        self.members
-            .ids()
-            .for_each(|member| cx.excuse_from_all(&self.id, member));
+        self.members.ids().for_each(|member| cx.excuse_from_all(&self.id, member));
     }
 
     /// A static member goes away for a while, and its partitions wait for it.
@@ -249,11 +231,7 @@ impl ConsumerGroup {
         for member in self.members.iter() {
             if !member.held().all(|partition| held.insert(partition)) {
                 return Err("two members hold one partition");
-            } else if !member
-                .target
-                .iter()
-                .all(|partition| targeted.insert(partition))
-            {
+            } else if !member.target.iter().all(|partition| targeted.insert(partition)) {
                 return Err("two members are to get one partition");
             } else if member.epoch > self.assignment_epoch || self.assignment_epoch > self.epoch {
                 return Err("a member or the assignment is ahead of the group's epoch");

@@ -33,21 +33,17 @@ impl Regexes {
         if regex.is_empty() || self.matches.contains_key(regex) {
             return Ok(());
         }
-        compile(regex)
-            .map(drop)
-            .map_err(|cause| GroupError::InvalidRegex {
-                regex: regex.clone(),
-                cause: cause.to_string(),
-            })
+        compile(regex).map(drop).map_err(|cause| GroupError::InvalidRegex {
+            regex: regex.clone(),
+            cause: cause.to_string(),
+        })
     }
 
     /// Keeps exactly those that the members use.
     pub fn track(&mut self, members: &Roster<ConsumerMember>) {
         let mut known = std::mem::take(&mut self.matches);
         for regex in members.iter().filter_map(|member| member.regex.as_ref()) {
-            self.matches
-                .entry(regex.clone())
-                .or_insert_with(|| known.remove(regex).flatten());
+            self.matches.entry(regex.clone()).or_insert_with(|| known.remove(regex).flatten());
         }
     }
 
@@ -66,9 +62,7 @@ impl Regexes {
 
     fn is_stale(&self, cx: &Context) -> bool {
         let topics_changed = self.topic_changes_seen != cx.topic_changes;
-        self.matches
-            .values()
-            .any(|matches| topics_changed || matches.is_none())
+        self.matches.values().any(|matches| topics_changed || matches.is_none())
     }
 
     /// Says whether any of them now matches other topics.
@@ -78,11 +72,7 @@ impl Regexes {
         let mut changed = false;
         for (regex, matches) in &mut self.matches {
             let regex = compile(regex).expect("it was checked when a member sent it");
-            let now = topics
-                .iter()
-                .filter(|topic| regex.is_match(topic))
-                .cloned()
-                .collect();
+            let now = topics.iter().filter(|topic| regex.is_match(topic)).cloned().collect();
             changed |= matches.take().unwrap_or_default() != now;
             *matches = Some(now);
         }
@@ -92,11 +82,7 @@ impl Regexes {
 
 /// The whole name must match. The bare expression is checked too, as `a)(b` is fine in brackets.
 fn compile(regex: &str) -> Result<Regex, regex_lite::Error> {
-    let build = |regex: &str| {
-        RegexBuilder::new(regex)
-            .size_limit(MAX_COMPILED_BYTES)
-            .build()
-    };
+    let build = |regex: &str| RegexBuilder::new(regex).size_limit(MAX_COMPILED_BYTES).build();
     let regex = unquote(regex);
     build(&regex).and_then(|_| build(&format!("^(?:{regex})$")))
 }
@@ -114,10 +100,7 @@ fn unquote(mut regex: &str) -> String {
 
 impl ConsumerGroup {
     fn names_of<'a>(&'a self, member: &'a ConsumerMember) -> impl Iterator<Item = &'a Name> {
-        let matches = member
-            .regex
-            .as_ref()
-            .and_then(|regex| self.regexes.matches_of(regex));
+        let matches = member.regex.as_ref().and_then(|regex| self.regexes.matches_of(regex));
         member.topics.iter().chain(matches.into_iter().flatten())
     }
 
@@ -126,36 +109,21 @@ impl ConsumerGroup {
         member: &ConsumerMember,
         topics: &dyn Catalog,
     ) -> BTreeSet<TopicInfo> {
-        self.names_of(member)
-            .filter_map(|name| topics.info(name))
-            .collect()
+        self.names_of(member).filter_map(|name| topics.info(name)).collect()
     }
 
     pub(in crate::group) fn is_subscribed_to(&self, topic: &str) -> bool {
-        self.members
-            .iter()
-            .any(|member| member.topics.contains(topic))
-            || self
-                .regexes
-                .matches
-                .values()
-                .flatten()
-                .any(|matches| matches.contains(topic))
+        self.members.iter().any(|member| member.topics.contains(topic))
+            || self.regexes.matches.values().flatten().any(|matches| matches.contains(topic))
     }
 
     pub(super) fn subscribed_topics(&self, topics: &dyn Catalog) -> BTreeMap<Name, TopicInfo> {
         let names = BTreeSet::from_iter(self.members.iter().flat_map(|each| self.names_of(each)));
-        names
-            .into_iter()
-            .filter_map(|name| Some((name.clone(), topics.info(name)?)))
-            .collect()
+        names.into_iter().filter_map(|name| Some((name.clone(), topics.info(name)?))).collect()
     }
 
     pub(super) fn subscribers(&self, topics: &dyn Catalog) -> Vec<Subscriber<'_>> {
-        let subscriber = |member| Subscriber {
-            member,
-            topics: self.topics_of(member, topics),
-        };
+        let subscriber = |member| Subscriber { member, topics: self.topics_of(member, topics) };
         self.members.iter().map(subscriber).collect()
     }
 

@@ -40,28 +40,18 @@ impl Log {
         self.merge_segments(end, config);
         self.segments.first_dirty = self.segments.first_dirty.max(end);
         let mut round = Round::new(self, end, config, now);
-        let cleaned: Vec<Option<Batch>> = self
-            .fates_before(end)
-            .map(|(batch, fate)| round.clean(batch, fate))
-            .collect();
-        let Round {
-            removed,
-            empty_transactions,
-            ..
-        } = round;
-        self.aborted
-            .retain(|txn| !empty_transactions.contains(&txn.marker_offset));
-        self.replace_batches(cleaned)
-            .then_some(removed.into_change())
+        let cleaned: Vec<Option<Batch>> =
+            self.fates_before(end).map(|(batch, fate)| round.clean(batch, fate)).collect();
+        let Round { removed, empty_transactions, .. } = round;
+        self.aborted.retain(|txn| !empty_transactions.contains(&txn.marker_offset));
+        self.replace_batches(cleaned).then_some(removed.into_change())
     }
 
     /// The base of the first segment that is active, unstable or too young.
     fn first_uncleanable_offset(&self, config: &TopicConfig, now: Timestamp) -> Offset {
         let (stable, lag) = (self.last_stable_offset(), config.min_compaction_lag);
         let mut segments = self.segment_views();
-        let active = segments
-            .next_back()
-            .map_or(self.start, |active| active.offsets.start);
+        let active = segments.next_back().map_or(self.start, |active| active.offsets.start);
         segments
             .filter(|segment| self.is_dirty(segment))
             .find(|segment| {
@@ -76,41 +66,27 @@ impl Log {
     }
 
     fn is_due_for_compaction(&self, end: Offset, config: &TopicConfig, now: Timestamp) -> bool {
-        let cleanable = || {
-            self.segment_views()
-                .take_while(|segment| segment.offsets.start < end)
-        };
+        let cleanable = || self.segment_views().take_while(|segment| segment.offsets.start < end);
         let dirty = || cleanable().filter(|segment| self.is_dirty(segment));
         let dirty_bytes: usize = dirty().map(|segment| segment.size()).sum();
         let total_bytes: usize = cleanable().map(|segment| segment.size()).sum();
-        let oldest = dirty()
-            .filter_map(|segment| segment.first_timestamp())
-            .min();
+        let oldest = dirty().filter_map(|segment| segment.first_timestamp()).min();
         oldest.is_some_and(|oldest| now.since(oldest) > config.max_compaction_lag)
             || dirty_bytes as f64 > config.min_cleanable_dirty_ratio * total_bytes as f64
     }
 
     fn fates_before(&self, end: Offset) -> impl Iterator<Item = (&Batch, Fate)> {
-        self.fates_from(self.start)
-            .take_while(move |(batch, _)| batch.base_offset() < end)
+        self.fates_from(self.start).take_while(move |(batch, _)| batch.base_offset() < end)
     }
 
     /// `cleaned` stands for the first batches of the log. Returns whether any of them differs.
     fn replace_batches(&mut self, cleaned: Vec<Option<Batch>>) -> bool {
-        if self
-            .batches
-            .iter()
-            .zip(&cleaned)
-            .all(|(old, new)| new.as_ref() == Some(&old.batch))
-        {
+        if self.batches.iter().zip(&cleaned).all(|(old, new)| new.as_ref() == Some(&old.batch)) {
             return false;
         }
         self.bytes_since_index_entry = 0;
         let mut cleaned = cleaned.into_iter();
-        for StoredBatch {
-            batch, written_at, ..
-        } in mem::take(&mut self.batches)
-        {
+        for StoredBatch { batch, written_at, .. } in mem::take(&mut self.batches) {
             let clock_skew = written_at.0.saturating_sub(batch.max_timestamp().0);
             if let Some(batch) = cleaned.next().unwrap_or(Some(batch)) {
                 let written_at = Timestamp(batch.max_timestamp().0.saturating_add(clock_skew));
@@ -138,9 +114,7 @@ struct Round<'a> {
 
 impl<'a> Round<'a> {
     fn new(log: &'a Log, end: Offset, config: &TopicConfig, now: Timestamp) -> Self {
-        let committed = log
-            .fates_before(end)
-            .filter(|&(_, fate)| fate == Fate::Committed);
+        let committed = log.fates_before(end).filter(|&(_, fate)| fate == Fate::Committed);
         let mut latest = BTreeMap::new();
         for record in committed.flat_map(|(batch, _)| records_of(batch)) {
             latest.extend(record.key.map(|key| (key.to_vec(), record.offset)));
@@ -160,35 +134,23 @@ impl<'a> Round<'a> {
     /// What is left of `batch`.
     fn clean(&mut self, batch: &Batch, fate: Fate) -> Option<Batch> {
         let ends_empty_transaction = self.track_transaction(batch);
-        let past_horizon = batch
-            .delete_horizon()
-            .is_some_and(|horizon| horizon <= self.now);
+        let past_horizon = batch.delete_horizon().is_some_and(|horizon| horizon <= self.now);
         let (records, removed): (Vec<_>, Vec<_>) =
-            records_of(batch)
-                .into_iter()
-                .partition(|record| match fate {
-                    Fate::Marker => !(ends_empty_transaction && past_horizon),
-                    Fate::Aborted => false,
-                    Fate::Committed | Fate::Open => {
-                        self.is_latest(record) && (record.value.is_some() || !past_horizon)
-                    }
-                });
-        removed
-            .iter()
-            .for_each(|record| self.removed.push(record.offset));
+            records_of(batch).into_iter().partition(|record| match fate {
+                Fate::Marker => !(ends_empty_transaction && past_horizon),
+                Fate::Aborted => false,
+                Fate::Committed | Fate::Open => {
+                    self.is_latest(record) && (record.value.is_some() || !past_horizon)
+                }
+            });
+        removed.iter().for_each(|record| self.removed.push(record.offset));
         if records.is_empty() {
             return self.must_keep_header(batch).then(|| batch.emptied());
         }
         let is_doomed = ends_empty_transaction || records.iter().any(|r| r.value.is_none());
-        let horizon = batch
-            .delete_horizon()
-            .or(is_doomed.then_some(self.delete_horizon));
+        let horizon = batch.delete_horizon().or(is_doomed.then_some(self.delete_horizon));
         let is_unchanged = removed.is_empty() && horizon == batch.delete_horizon();
-        Some(if is_unchanged {
-            batch.clone()
-        } else {
-            batch.retaining(&records, horizon)
-        })
+        Some(if is_unchanged { batch.clone() } else { batch.retaining(&records, horizon) })
     }
 
     /// Returns whether `batch` is the marker of a transaction with no batches.
@@ -213,13 +175,10 @@ impl<'a> Round<'a> {
     /// epoch and sequence through a change of leader.
     fn must_keep_header(&self, batch: &Batch) -> bool {
         let is_producers_last = batch.producer().is_some_and(|producer| {
-            self.log
-                .producers
-                .get(producer.id)
-                .is_some_and(|entry| match entry.last_batch() {
-                    Some(last) => last.last_offset == batch.last_offset(),
-                    None => batch.is_control() && entry.epoch == producer.epoch,
-                })
+            self.log.producers.get(producer.id).is_some_and(|entry| match entry.last_batch() {
+                Some(last) => last.last_offset == batch.last_offset(),
+                None => batch.is_control() && entry.epoch == producer.epoch,
+            })
         });
         is_producers_last || batch.last_offset() + 1 == self.end
     }
@@ -247,9 +206,6 @@ impl Removed {
     }
 
     fn into_change(self) -> PartitionChange {
-        PartitionChange::Compacted {
-            records_removed: self.records,
-            removed: self.last_runs.into(),
-        }
+        PartitionChange::Compacted { records_removed: self.records, removed: self.last_runs.into() }
     }
 }

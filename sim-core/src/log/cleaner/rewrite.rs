@@ -19,40 +19,20 @@ impl Batch {
         let max_timestamp = records.iter().map(|record| record.timestamp).max();
         let mut body = Vec::new();
         for record in records {
-            record.encode(
-                record.offset - self.base_offset(),
-                base_timestamp,
-                &mut body,
-            );
+            record.encode(record.offset - self.base_offset(), base_timestamp, &mut body);
         }
         let mut bytes = self.bytes()[..at::RECORDS].to_vec();
-        self.compression()
-            .compress(&body, &mut bytes)
-            .expect("writing to memory cannot fail");
+        self.compression().compress(&body, &mut bytes).expect("writing to memory cannot fail");
 
         let attributes = self.attributes() | horizon.map_or(0, |_| DELETE_HORIZON);
-        let mut draft = with_header(
-            &Self(bytes.into()),
-            attributes,
-            base_timestamp,
-            records.len(),
-        );
-        draft.set(
-            at::MAX_TIMESTAMP,
-            max_timestamp.unwrap_or(base_timestamp).0.to_be_bytes(),
-        );
+        let mut draft = with_header(&Self(bytes.into()), attributes, base_timestamp, records.len());
+        draft.set(at::MAX_TIMESTAMP, max_timestamp.unwrap_or(base_timestamp).0.to_be_bytes());
         draft.seal()
     }
 
     pub(super) fn emptied(&self) -> Self {
         let attributes = self.attributes() & !(attribute::COMPRESSION | DELETE_HORIZON);
-        with_header(
-            &Self(self.bytes().slice(..at::RECORDS)),
-            attributes,
-            Timestamp(-1),
-            0,
-        )
-        .seal()
+        with_header(&Self(self.bytes().slice(..at::RECORDS)), attributes, Timestamp(-1), 0).seal()
     }
 }
 

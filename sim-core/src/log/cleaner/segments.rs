@@ -33,16 +33,8 @@ pub(super) struct SegmentView<'a> {
 
 impl SegmentView<'_> {
     pub fn size(&self) -> usize {
-        let first = self
-            .batches
-            .clone()
-            .next()
-            .map_or(0, |first| first.position);
-        self.batches
-            .clone()
-            .next_back()
-            .map_or(0, StoredBatch::end_position)
-            - first
+        let first = self.batches.clone().next().map_or(0, |first| first.position);
+        self.batches.clone().next_back().map_or(0, StoredBatch::end_position) - first
     }
 
     pub fn first_timestamp(&self) -> Option<Timestamp> {
@@ -74,19 +66,16 @@ impl Log {
         now: Timestamp,
     ) {
         self.trim_segments();
-        let stays = self
-            .segments
-            .list
-            .last()
-            .zip(self.segment_views().next_back())
-            .is_some_and(|(segment, active)| {
+        let stays = self.segments.list.last().zip(self.segment_views().next_back()).is_some_and(
+            |(segment, active)| {
                 let age = match active.first_timestamp() {
                     Some(first) => written_at.since(first),
                     None => now.since(segment.created),
                 };
                 age <= config.segment_age
                     && active.size() + batch.bytes().len() <= config.segment_bytes
-            });
+            },
+        );
         match self.segments.list.last_mut() {
             Some(active) if stays => active.last_modified = now,
             _ => self.roll_at(self.end, now),
@@ -97,14 +86,7 @@ impl Log {
     pub(super) fn roll_at(&mut self, base: Offset, now: Timestamp) {
         let list = &mut self.segments.list;
         if let Err(position) = list.binary_search_by_key(&base, |segment| segment.base) {
-            list.insert(
-                position,
-                Segment {
-                    base,
-                    created: now,
-                    last_modified: now,
-                },
-            );
+            list.insert(position, Segment { base, created: now, last_modified: now });
         }
     }
 
@@ -122,11 +104,7 @@ impl Log {
         let list = &self.segments.list;
         list.iter().enumerate().map(|(index, segment)| {
             let next = list.get(index + 1).map(|next| next.base);
-            let from = if index == 0 {
-                0
-            } else {
-                self.index_of(segment.base)
-            };
+            let from = if index == 0 { 0 } else { self.index_of(segment.base) };
             let to = next.map_or(self.batches.len(), |next| self.index_of(next));
             SegmentView {
                 offsets: segment.base..next.unwrap_or(self.end),

@@ -113,10 +113,7 @@ fn start_kafka() -> Result<Running> {
         broker: Broker::Kafka,
         bootstrap: format!("127.0.0.1:{port}"),
         started,
-        process: Started::ByScript {
-            id: script.id(),
-            _script: Mutex::new(script),
-        },
+        process: Started::ByScript { id: script.id(), _script: Mutex::new(script) },
     })
 }
 

@@ -154,9 +154,8 @@ impl Client {
     }
 
     pub fn coordinator(&mut self, kind: CoordinatorOf, key: &StrBytes) -> Result<BrokerId> {
-        let request = FindCoordinatorRequest::default()
-            .with_key(key.clone())
-            .with_key_type(kind as i8);
+        let request =
+            FindCoordinatorRequest::default().with_key(key.clone()).with_key_type(kind as i8);
         let reply = self.ask(BOOTSTRAP, &request)?;
         self.learn(reply.node_id, &reply.host, reply.port);
         Ok(reply.node_id)
@@ -177,9 +176,8 @@ impl Client {
         let topic = OffsetCommitRequestTopic::default()
             .with_name(topic.name.clone())
             .with_partitions(vec![partition]);
-        let request = OffsetCommitRequest::default()
-            .with_group_id(group.id.clone())
-            .with_topics(vec![topic]);
+        let request =
+            OffsetCommitRequest::default().with_group_id(group.id.clone()).with_topics(vec![topic]);
         self.ask(group.coordinator, &request).map(drop)
     }
 
@@ -193,10 +191,7 @@ impl Client {
         self.patiently(|client| {
             let reply = client.ask(group.coordinator, &request)?;
             let found = reply.topics[0].partitions[0].committed_offset;
-            ensure!(
-                found == expected,
-                "a committed offset reads back as {found}"
-            );
+            ensure!(found == expected, "a committed offset reads back as {found}");
             Ok(())
         })
     }

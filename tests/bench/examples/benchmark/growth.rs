@@ -66,30 +66,10 @@ pub const DIMENSIONS: [Dimension; 8] = [
         size: 1000,
         grow: transactional_ids,
     },
-    Dimension {
-        name: "growth-partitions",
-        title: "Partitions",
-        size: 2000,
-        grow: partitions,
-    },
-    Dimension {
-        name: "growth-groups",
-        title: "Groups",
-        size: 1000,
-        grow: groups,
-    },
-    Dimension {
-        name: "growth-fetches",
-        title: "Parked fetches",
-        size: 200,
-        grow: parked_fetches,
-    },
-    Dimension {
-        name: "growth-connections",
-        title: "Connections",
-        size: 200,
-        grow: connections,
-    },
+    Dimension { name: "growth-partitions", title: "Partitions", size: 2000, grow: partitions },
+    Dimension { name: "growth-groups", title: "Groups", size: 1000, grow: groups },
+    Dimension { name: "growth-fetches", title: "Parked fetches", size: 200, grow: parked_fetches },
+    Dimension { name: "growth-connections", title: "Connections", size: 200, grow: connections },
 ];
 
 impl Dimension {
@@ -106,10 +86,7 @@ impl Dimension {
         for connection in &subject.waiting {
             ensure!(connection.is_silent()?, "a connection stopped waiting");
         }
-        Ok(Sample {
-            cpu_microseconds: cpu.as_secs_f64() * 1e6 / count as f64,
-            resident_bytes,
-        })
+        Ok(Sample { cpu_microseconds: cpu.as_secs_f64() * 1e6 / count as f64, resident_bytes })
     }
 }
 

@@ -47,8 +47,7 @@ impl Args {
 
     fn brokers(&self, suitable: impl Fn(Broker) -> bool) -> Vec<Broker> {
         let all = Broker::value_variants().iter().copied();
-        all.filter(|&broker| self.on.contains(&broker) && suitable(broker))
-            .collect()
+        all.filter(|&broker| self.on.contains(&broker) && suitable(broker)).collect()
     }
 }
 
@@ -67,9 +66,7 @@ fn main() -> Result<()> {
     let mut figures: Vec<_> = rows.map(|row| (row, compare(row, &quick))).collect();
     let growing = args.brokers(|broker| matches!(broker, Broker::Fencepost | Broker::Kfake));
     let dimensions = DIMENSIONS.iter().filter(|each| args.wants(each.name));
-    let samples: Vec<_> = dimensions
-        .map(|each| (each, grow(each, &growing)))
-        .collect();
+    let samples: Vec<_> = dimensions.map(|each| (each, grow(each, &growing))).collect();
     if !figures.is_empty() {
         if args.on.contains(&Broker::Kafka) {
             add_kafka(&mut figures);
@@ -113,9 +110,7 @@ fn compare(row: &Row, brokers: &[Broker]) -> Figures {
         let figure = broker.start().and_then(|running| (row.measure)(&running));
         rounds.entry(broker).or_default().push(figure);
     }
-    let medians = rounds
-        .into_iter()
-        .map(|(broker, all)| (broker, median(all)));
+    let medians = rounds.into_iter().map(|(broker, all)| (broker, median(all)));
     medians.collect()
 }
 
@@ -131,10 +126,7 @@ fn grow(dimension: &Dimension, brokers: &[Broker]) -> Samples {
         let small = dimension.sample(broker, dimension.size)?;
         Ok([small, dimension.sample(broker, dimension.size * FACTOR)?])
     };
-    brokers
-        .iter()
-        .map(|&broker| (broker, both(broker)))
-        .collect()
+    brokers.iter().map(|&broker| (broker, both(broker))).collect()
 }
 
 /// Last and only once: it is slow to start, and would take CPU from the others even when idle.

@@ -22,9 +22,8 @@ pub fn fetch_request(topic: &Topic, offset: i64, max_bytes: usize) -> FetchReque
     let partition = FetchPartition::default()
         .with_fetch_offset(offset)
         .with_partition_max_bytes(max_bytes as i32);
-    let topic = FetchTopic::default()
-        .with_topic(topic.name.clone())
-        .with_partitions(vec![partition]);
+    let topic =
+        FetchTopic::default().with_topic(topic.name.clone()).with_partitions(vec![partition]);
     FetchRequest::default()
         .with_isolation_level(READ_COMMITTED)
         .with_min_bytes(1)
@@ -55,9 +54,8 @@ impl Client {
         let asked = ListOffsetsTopic::default()
             .with_name(topic.name.clone())
             .with_partitions(vec![partition]);
-        let request = ListOffsetsRequest::default()
-            .with_replica_id((-1).into())
-            .with_topics(vec![asked]);
+        let request =
+            ListOffsetsRequest::default().with_replica_id((-1).into()).with_topics(vec![asked]);
         self.ask(topic.leader, &request).map(drop)
     }
 

@@ -19,34 +19,23 @@ pub type Samples = BTreeMap<Broker, Result<[Sample; 2]>>;
 
 pub fn print_comparison(brokers: &[Broker], results: &[(&Row, Figures)]) {
     let names = brokers.iter().map(Broker::to_string).collect::<Vec<_>>();
-    print_heading(&format!(
-        "Measure | {} | Ratio to kfake | Target",
-        names.join(" | ")
-    ));
+    print_heading(&format!("Measure | {} | Ratio to kfake | Target", names.join(" | ")));
     for (row, figures) in results {
         let figure = |broker| figures.get(&broker)?.as_ref().ok().copied();
-        let cells = brokers
-            .iter()
-            .map(|&broker| figure(broker).map_or("cannot".into(), number));
+        let cells = brokers.iter().map(|&broker| figure(broker).map_or("cannot".into(), number));
         let ours = figure(Broker::Fencepost);
-        let ratio = ours
-            .zip(figure(Broker::Kfake))
-            .map(|(ours, kfake)| ours / kfake);
+        let ratio = ours.zip(figure(Broker::Kfake)).map(|(ours, kfake)| ours / kfake);
         println!(
             "| {} | {} | {} | {}{} |",
             row.title,
             cells.collect::<Vec<_>>().join(" | "),
-            ratio
-                .filter(|ratio| ratio.is_finite())
-                .map_or("-".into(), number),
+            ratio.filter(|ratio| ratio.is_finite()).map_or("-".into(), number),
             row.target,
             row.target.is_met(ours, ratio).map_or("", verdict),
         );
     }
     println!();
-    results
-        .iter()
-        .for_each(|(row, figures)| print_reasons(row.name, figures));
+    results.iter().for_each(|(row, figures)| print_reasons(row.name, figures));
 }
 
 pub fn print_growth(results: &[(&Dimension, Samples)]) {
@@ -73,9 +62,7 @@ pub fn print_growth(results: &[(&Dimension, Samples)]) {
         }
     }
     println!();
-    results
-        .iter()
-        .for_each(|(dimension, samples)| print_reasons(dimension.name, samples));
+    results.iter().for_each(|(dimension, samples)| print_reasons(dimension.name, samples));
 }
 
 pub fn print_verdicts(times: &[(&Verdict, f64)]) {
@@ -83,18 +70,12 @@ pub fn print_verdicts(times: &[(&Verdict, f64)]) {
     for &(each, seconds) in times {
         let (title, jobs, most) = (each.title, each.jobs, each.target_seconds);
         let judged = verdict(seconds <= most);
-        println!(
-            "| {title} | {jobs} | {} | ≤ {most}{judged} |",
-            number(seconds)
-        );
+        println!("| {title} | {jobs} | {} | ≤ {most}{judged} |", number(seconds));
     }
 }
 
 fn print_heading(columns: &str) {
-    println!(
-        "\n| {columns} |\n|{}",
-        "---|".repeat(columns.split('|').count())
-    );
+    println!("\n| {columns} |\n|{}", "---|".repeat(columns.split('|').count()));
 }
 
 fn print_reasons<T>(name: &str, results: &BTreeMap<Broker, Result<T>>) {

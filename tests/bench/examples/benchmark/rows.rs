@@ -50,13 +50,7 @@ const fn row(
     target: Target,
     rounds: usize,
 ) -> Row {
-    Row {
-        name,
-        title,
-        measure,
-        target,
-        rounds,
-    }
+    Row { name, title, measure, target, rounds }
 }
 
 impl Target {

@@ -75,11 +75,7 @@ impl<R: Ask> Encoded<R> {
         request.encode(&mut frame, version)?;
         let size = u32::try_from(frame.len() - 4)?;
         frame[..4].copy_from_slice(&size.to_be_bytes());
-        Ok(Self {
-            frame,
-            version,
-            request: PhantomData,
-        })
+        Ok(Self { frame, version, request: PhantomData })
     }
 }
 

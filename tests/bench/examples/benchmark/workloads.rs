@@ -89,10 +89,7 @@ fn commit_for_a_while(running: &Running, in_step: &Barrier) -> Result<Committed>
     })?;
     let cpu = running.cpu_time()?.saturating_sub(before);
     client.audit(&topic, count + 1, last)?;
-    Ok(Committed {
-        per_second,
-        broker_cpu_each: cpu.div_f64(count as f64),
-    })
+    Ok(Committed { per_second, broker_cpu_each: cpu.div_f64(count as f64) })
 }
 
 pub fn transactions_per_second<const PRODUCERS: usize>(running: &Running) -> Result<f64> {
@@ -186,10 +183,7 @@ pub fn produce_megabytes_per_second(running: &Running) -> Result<f64> {
 
 fn check_stores_in_memory(broker: Broker) -> Result<()> {
     ensure!(broker != Broker::Kafka, "it stores records on disk");
-    ensure!(
-        broker.keeps() == Keeps::Everything,
-        "it does not keep what it is sent"
-    );
+    ensure!(broker.keeps() == Keeps::Everything, "it does not keep what it is sent");
     Ok(())
 }
 
@@ -224,11 +218,7 @@ pub fn fetch_megabytes_per_second(running: &Running) -> Result<f64> {
         for _ in 1..BATCHES {
             last = producer.send(&mut client, &records)?;
         }
-        let outcome = if index % 10 == 0 {
-            Outcome::Abort
-        } else {
-            Outcome::Commit
-        };
+        let outcome = if index % 10 == 0 { Outcome::Abort } else { Outcome::Commit };
         producer.end(&mut client, outcome)?;
         committed += BATCHES * usize::from(outcome == Outcome::Commit);
         requests.push(client.encode(&fetch_request(&topic, first, bytes))?);

@@ -35,10 +35,7 @@ fn produce_request(topic: &Topic, batch: &Batch) -> ProduceRequest {
     let topic = TopicProduceData::default()
         .with_name(topic.name.clone())
         .with_partition_data(vec![partition]);
-    ProduceRequest::default()
-        .with_acks(-1)
-        .with_timeout_ms(TIMEOUT_MS)
-        .with_topic_data(vec![topic])
+    ProduceRequest::default().with_acks(-1).with_timeout_ms(TIMEOUT_MS).with_topic_data(vec![topic])
 }
 
 fn base_offset(reply: &ProduceResponse) -> i64 {

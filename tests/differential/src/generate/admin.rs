@@ -14,15 +14,8 @@ pub fn find_coordinator(g: &mut Generator) -> Result<()> {
 
 pub fn describe_cluster(g: &mut Generator) -> Result<()> {
     let (api, body) = if g.chance(50) {
-        let name = if g.slip(10) {
-            "not valid"
-        } else {
-            "differential"
-        };
-        (
-            "ApiVersions",
-            json!({"ClientSoftwareName": name, "ClientSoftwareVersion": "1.0"}),
-        )
+        let name = if g.slip(10) { "not valid" } else { "differential" };
+        ("ApiVersions", json!({"ClientSoftwareName": name, "ClientSoftwareVersion": "1.0"}))
     } else {
         (
             "DescribeCluster",
@@ -39,11 +32,7 @@ pub fn describe_cluster(g: &mut Generator) -> Result<()> {
 pub fn describe_topic_partitions(g: &mut Generator) -> Result<()> {
     let topics = g.several(4, |g| json!({"Name": g.topic_name()}));
     let cursor = g.chance(40).then(|| {
-        let topic = if g.slip(10) {
-            json!("$d")
-        } else {
-            g.pick(&topics)["Name"].clone()
-        };
+        let topic = if g.slip(10) { json!("$d") } else { g.pick(&topics)["Name"].clone() };
         json!({"TopicName": topic, "PartitionIndex": g.rng.i32(-1..=3)})
     });
     let body = json!({"Topics": topics, "ResponsePartitionLimit": g.pick(&[0, 1, 2, 3, 2000, 2000]), "Cursor": cursor});
@@ -55,16 +44,10 @@ pub fn inspect_replicas(g: &mut Generator) -> Result<()> {
     let topics = g.indexes_by_topic(&partitions, ["Topic", "Partitions"]);
     let (api, body) = match g.rng.u32(..3) {
         0 => ("DescribeLogDirs", json!({"Topics": topics})),
-        1 => (
-            "ElectLeaders",
-            json!({"ElectionType": g.rng.i8(0..=1), "TopicPartitions": topics}),
-        ),
+        1 => ("ElectLeaders", json!({"ElectionType": g.rng.i8(0..=1), "TopicPartitions": topics})),
         _ => {
             let topics = g.indexes_by_topic(&partitions, ["Name", "PartitionIndexes"]);
-            (
-                "ListPartitionReassignments",
-                json!({"Topics": g.chance(70).then_some(topics)}),
-            )
+            ("ListPartitionReassignments", json!({"Topics": g.chance(70).then_some(topics)}))
         }
     };
     g.send(api, body).map(drop)

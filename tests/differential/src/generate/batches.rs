@@ -5,13 +5,7 @@ use serde_json::{Value, json};
 use super::Generator;
 use crate::wire::{Codec, Flaw};
 
-const CODECS: [Codec; 5] = [
-    Codec::Gzip,
-    Codec::Snappy,
-    Codec::JavaSnappy,
-    Codec::Lz4,
-    Codec::Zstd,
-];
+const CODECS: [Codec; 5] = [Codec::Gzip, Codec::Snappy, Codec::JavaSnappy, Codec::Lz4, Codec::Zstd];
 
 const FLAWS: [Flaw; 24] = [
     Flaw::BaseOffset(5),
@@ -45,11 +39,7 @@ const YEAR_2100: i64 = 4_102_444_800_000;
 
 /// Completes `batch`, which holds the producer's fields, and returns a partition's `Records`.
 pub fn records(g: &mut Generator, mut batch: Value) -> Value {
-    let count = if g.slip(1) {
-        0
-    } else {
-        g.pick(&[1, 1, 1, 2, 2, 3])
-    };
+    let count = if g.slip(1) { 0 } else { g.pick(&[1, 1, 1, 2, 2, 3]) };
     // Deltas between symbolic and absolute times would differ from play to play.
     let fixed_time = g.slip(1).then(|| g.pick(&[-1, YEAR_2100]));
     batch["Records"] = (0..count).map(|_| record(g, fixed_time)).collect();
@@ -76,11 +66,7 @@ fn record(g: &mut Generator, fixed_time: Option<i64>) -> Value {
         record["Key"] = g.pick(&["k1", "k2", ""]).into();
     }
     if g.chance(90) {
-        let length = if g.chance(g.bulk) {
-            700
-        } else {
-            g.rng.usize(..6)
-        };
+        let length = if g.chance(g.bulk) { 700 } else { g.rng.usize(..6) };
         record["Value"] = g.rng.lowercase().to_string().repeat(length).into();
     }
     if g.chance(10) {

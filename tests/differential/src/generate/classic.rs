@@ -55,12 +55,7 @@ impl Group {
             instance: (rng.u32(..3) == 0).then_some(instance),
             ..Member::default()
         });
-        Self {
-            migrating,
-            members: members.collect(),
-            leader: Value::Null,
-            roster: Vec::new(),
-        }
+        Self { migrating, members: members.collect(), leader: Value::Null, roster: Vec::new() }
     }
 
     pub fn committers(&self) -> impl Iterator<Item = Committer> {
@@ -74,10 +69,7 @@ impl Group {
     }
 
     pub fn observe(&mut self, request: &Request, reply: &Value) {
-        let Some(member) = self
-            .members
-            .iter_mut()
-            .find(|member| member.client == request.client)
+        let Some(member) = self.members.iter_mut().find(|member| member.client == request.client)
         else {
             return;
         };
@@ -96,10 +88,7 @@ impl Group {
                 member.phase = Phase::Sync;
                 self.leader = reply["Leader"].clone();
                 if let roster @ [_, ..] = items(&reply["Members"]) {
-                    self.roster = roster
-                        .iter()
-                        .map(|entry| entry["MemberId"].clone())
-                        .collect();
+                    self.roster = roster.iter().map(|entry| entry["MemberId"].clone()).collect();
                 }
             }
             ("JoinGroup", MEMBER_ID_REQUIRED) => member.id = given_id.into(),
@@ -132,11 +121,8 @@ impl Member {
     /// A static member keeps to the versions, from `static_from`, that can name its instance.
     fn send(&self, g: &mut Generator, api: &str, static_from: i16, body: Value) -> Result<()> {
         let version = g.version(api, self.instance.map_or(0, |_| static_from), i16::MAX);
-        g.send_request(Request {
-            client: self.client.into(),
-            ..Request::new(api, version, body)
-        })
-        .map(drop)
+        g.send_request(Request { client: self.client.into(), ..Request::new(api, version, body) })
+            .map(drop)
     }
 
     fn join(&self, g: &mut Generator) -> Result<()> {
@@ -149,12 +135,7 @@ impl Member {
         let names: &[&str] = if g.chance(80) {
             &["range", "sticky"]
         } else {
-            g.pick(&[
-                &["sticky", "range"][..],
-                &["range"],
-                &["sticky"],
-                &["other"],
-            ])
+            g.pick(&[&["sticky", "range"][..], &["range"], &["sticky"], &["other"]])
         };
         let metadata = embedded(if g.chance(85) { "$a" } else { "$b" }, "");
         let anonymous = restarted || (g.classic.migrating && is_empty_consumer_group(g)?);
@@ -203,11 +184,8 @@ impl Member {
 
 /// Kafka half forgets such a group when a JoinGroup names a member, and fencepost keeps it.
 fn is_empty_consumer_group(g: &mut Generator) -> Result<bool> {
-    let reply = g.send_exactly(Request::new(
-        "ConsumerGroupDescribe",
-        1,
-        json!({"GroupIds": [GROUP]}),
-    ))?;
+    let reply =
+        g.send_exactly(Request::new("ConsumerGroupDescribe", 1, json!({"GroupIds": [GROUP]})))?;
     Ok(reply["Groups"][0]["GroupState"] == "Empty")
 }
 
@@ -273,25 +251,15 @@ pub fn leave(g: &mut Generator) -> Result<()> {
     // Kafka picks the leader's successor by the hash of random ids, so there may be only one heir.
     let name = member.instance.unwrap_or(member.client);
     if g.classic.members.len() > 2
-        && g.classic
-            .leader
-            .as_str()
-            .is_none_or(|leader| leader.starts_with(name))
+        && g.classic.leader.as_str().is_none_or(|leader| leader.starts_with(name))
     {
         return Ok(());
     }
-    let id = if member.instance.is_some() && g.chance(40) {
-        String::new()
-    } else {
-        member.claim(g).0
-    };
+    let id =
+        if member.instance.is_some() && g.chance(40) { String::new() } else { member.claim(g).0 };
     let mut leaving = vec![json!({"MemberId": id, "GroupInstanceId": member.instance})];
     if g.slip(10) {
         leaving.push(json!({"MemberId": g.pick(&["", "stranger"]), "GroupInstanceId": g.pick(&[None, Some("i9")])}));
     }
-    g.send(
-        "LeaveGroup",
-        json!({"GroupId": GROUP, "MemberId": id, "Members": leaving}),
-    )
-    .map(drop)
+    g.send("LeaveGroup", json!({"GroupId": GROUP, "MemberId": id, "Members": leaving})).map(drop)
 }

@@ -84,11 +84,7 @@ pub fn alter(g: &mut Generator) -> Result<()> {
         // Kafka never answers an AlterConfigs that names a resource twice.
         resources.dedup_by_key(|resource| resource["ResourceName"].clone());
     }
-    let api = if incremental {
-        "IncrementalAlterConfigs"
-    } else {
-        "AlterConfigs"
-    };
+    let api = if incremental { "IncrementalAlterConfigs" } else { "AlterConfigs" };
     let body = json!({"Resources": resources, "ValidateOnly": g.chance(15)});
     g.send(api, body).map(drop)
 }

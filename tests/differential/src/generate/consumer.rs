@@ -33,14 +33,12 @@ impl Group {
     pub fn new(rng: &mut Rng, migrating: bool) -> Self {
         // The range assignor sorts by id, and `~` comes after every id that Kafka makes up.
         let names = [("~m1", "i3"), ("~m2", "i2"), ("~m3", "i1")];
-        let members = names[..rng.usize(1..=3)]
-            .iter()
-            .map(|&(id, instance)| Member {
-                id: id.into(),
-                instance: (rng.u32(..3) == 0).then_some(instance),
-                topics: vec!["$a"],
-                ..Member::default()
-            });
+        let members = names[..rng.usize(1..=3)].iter().map(|&(id, instance)| Member {
+            id: id.into(),
+            instance: (rng.u32(..3) == 0).then_some(instance),
+            topics: vec!["$a"],
+            ..Member::default()
+        });
         Self {
             members: members.collect(),
             id: if migrating { classic::GROUP } else { GROUP },
@@ -132,11 +130,7 @@ pub fn heartbeat(g: &mut Generator) -> Result<()> {
         return join(g, index);
     }
     let epoch = if g.slip(4) {
-        g.pick(&[
-            member.previous_epoch,
-            member.previous_epoch,
-            member.epoch + 1,
-        ])
+        g.pick(&[member.previous_epoch, member.previous_epoch, member.epoch + 1])
     } else {
         member.epoch
     };
@@ -155,11 +149,8 @@ pub fn heartbeat(g: &mut Generator) -> Result<()> {
 
 pub fn resubscribe(g: &mut Generator) -> Result<()> {
     let index = g.rng.usize(..g.consumer.members.len());
-    let choices: &[&str] = if g.consumer.can_share_several_topics() {
-        &["$a", "$b", "$c"]
-    } else {
-        &["$a"]
-    };
+    let choices: &[&str] =
+        if g.consumer.can_share_several_topics() { &["$a", "$b", "$c"] } else { &["$a"] };
     let topics = g.subset(70, choices);
     g.consumer.members[index].topics.clone_from(&topics);
     match g.consumer.members[index].epoch {
@@ -172,11 +163,7 @@ pub fn resubscribe(g: &mut Generator) -> Result<()> {
 pub fn leave(g: &mut Generator) -> Result<()> {
     let index = g.rng.usize(..g.consumer.members.len());
     let is_static = g.consumer.members[index].instance.is_some();
-    let epoch = if (is_static && g.chance(70)) || g.slip(3) {
-        -2
-    } else {
-        -1
-    };
+    let epoch = if (is_static && g.chance(70)) || g.slip(3) { -2 } else { -1 };
     if !(is_static && g.slip(5)) {
         send(g, index, epoch, json!({}))?;
     }

@@ -124,11 +124,8 @@ pub fn generate(broker: &Broker, versions: &Versions, seed: u32) -> Result<Trans
         rng,
     };
     topics::set_up(&mut g)?;
-    let moves = g.choose_moves(if migrating {
-        vec![CLASSIC_GROUPS, CONSUMER_GROUPS]
-    } else {
-        Vec::new()
-    });
+    let moves =
+        g.choose_moves(if migrating { vec![CLASSIC_GROUPS, CONSUMER_GROUPS] } else { Vec::new() });
     for _ in 0..g.rng.u32(20..70) {
         g.pick(&moves)(&mut g)?;
         producers::await_timeouts(&mut g)?;
@@ -152,17 +149,11 @@ impl Generator<'_> {
         ];
         while themes.is_empty() {
             themes.extend(
-                odds.iter()
-                    .filter(|(percent, _)| self.chance(*percent))
-                    .map(|(_, theme)| *theme),
+                odds.iter().filter(|(percent, _)| self.chance(*percent)).map(|(_, theme)| *theme),
             );
         }
         themes.extend(required);
-        themes
-            .concat()
-            .into_iter()
-            .flat_map(|(weight, step)| vec![step; weight as usize])
-            .collect()
+        themes.concat().into_iter().flat_map(|(weight, step)| vec![step; weight as usize]).collect()
     }
 
     fn chance(&mut self, percent: u32) -> bool {
@@ -185,11 +176,7 @@ impl Generator<'_> {
 
     /// Each option with the given chance, in order.
     fn subset<T: Clone>(&mut self, percent: u32, options: &[T]) -> Vec<T> {
-        options
-            .iter()
-            .filter(|_| self.chance(percent))
-            .cloned()
-            .collect()
+        options.iter().filter(|_| self.chance(percent)).cloned().collect()
     }
 
     /// A version within `first..=last` that is on offer, with a bias to the newest.
@@ -199,11 +186,7 @@ impl Generator<'_> {
         };
         let last = last.min(*offered.end());
         let first = first.max(*offered.start()).min(last);
-        if self.chance(30) {
-            last
-        } else {
-            self.rng.i16(first..=last)
-        }
+        if self.chance(30) { last } else { self.rng.i16(first..=last) }
     }
 
     /// Sends `body` at any version, now and then with one field spoiled.
@@ -221,11 +204,7 @@ impl Generator<'_> {
     }
 
     fn prune(&self, request: &mut Request) {
-        self.broker
-            .protocol
-            .api(&request.api)
-            .request
-            .prune(request.version, &mut request.body);
+        self.broker.protocol.api(&request.api).request.prune(request.version, &mut request.body);
     }
 
     /// The reply is null if the API is not on offer.

@@ -6,12 +6,8 @@ use serde_json::Value;
 use crate::history::Request;
 
 /// Spoiling these would reach into other histories, or leave Kafka's answer to chance, or get none.
-const SPARED_APIS: [&str; 4] = [
-    "WriteTxnMarkers",
-    "LeaveGroup",
-    "DescribeTopicPartitions",
-    "AlterConfigs",
-];
+const SPARED_APIS: [&str; 4] =
+    ["WriteTxnMarkers", "LeaveGroup", "DescribeTopicPartitions", "AlterConfigs"];
 const SPARED_FIELDS: [&str; 22] = [
     "Transactions",
     "Records",
@@ -65,9 +61,8 @@ pub fn spoil(rng: &mut Rng, request: &mut Request) {
 fn collect_paths(value: &Value, path: &str, paths: &mut Vec<String>) {
     match value {
         Value::Object(fields) => {
-            for (name, value) in fields
-                .iter()
-                .filter(|(name, _)| !SPARED_FIELDS.contains(&name.as_str()))
+            for (name, value) in
+                fields.iter().filter(|(name, _)| !SPARED_FIELDS.contains(&name.as_str()))
             {
                 collect_paths(value, &format!("{path}/{name}"), paths);
             }

@@ -19,23 +19,10 @@ pub struct Committer {
 
 /// Usually a member as it knows itself, which may be out of date; otherwise an outsider.
 pub fn committer(g: &mut Generator) -> Committer {
-    let members: Vec<Committer> = g
-        .classic
-        .committers()
-        .chain(g.consumer.committers())
-        .collect();
+    let members: Vec<Committer> = g.classic.committers().chain(g.consumer.committers()).collect();
     let mut committer = if members.is_empty() || g.chance(20) {
-        let group = if g.chance(50) {
-            GROUPS[0]
-        } else {
-            g.pick(&GROUPS)
-        };
-        Committer {
-            group,
-            id: String::new(),
-            generation: -1,
-            instance: None,
-        }
+        let group = if g.chance(50) { GROUPS[0] } else { g.pick(&GROUPS) };
+        Committer { group, id: String::new(), generation: -1, instance: None }
     } else {
         g.pick(&members)
     };
@@ -99,8 +86,7 @@ pub fn fetch(g: &mut Generator) -> Result<()> {
             *topics = g.with_ids(topics.clone());
         }
     }
-    g.send_request(Request::new("OffsetFetch", version, body))
-        .map(drop)
+    g.send_request(Request::new("OffsetFetch", version, body)).map(drop)
 }
 
 pub fn delete(g: &mut Generator) -> Result<()> {
@@ -116,6 +102,5 @@ pub fn delete(g: &mut Generator) -> Result<()> {
 
 pub fn delete_groups(g: &mut Generator) -> Result<()> {
     let groups = g.several(2, |g| g.pick(&GROUPS));
-    g.send("DeleteGroups", json!({"GroupsNames": groups}))
-        .map(drop)
+    g.send("DeleteGroups", json!({"GroupsNames": groups})).map(drop)
 }

@@ -55,15 +55,8 @@ pub struct Producers {
 impl Producers {
     pub fn new(rng: &mut Rng) -> Self {
         let [first, second, third] = TRANSACTIONAL_IDS.map(Kind::Transactional);
-        let others = [
-            first,
-            second,
-            second,
-            third,
-            Kind::Idempotent,
-            Kind::Idempotent,
-            Kind::Plain,
-        ];
+        let others =
+            [first, second, second, third, Kind::Idempotent, Kind::Idempotent, Kind::Plain];
         let mut kinds = vec![first];
         kinds.extend((0..rng.u32(..=3)).filter_map(|_| rng.choice(others)));
         let all = kinds.into_iter().map(|kind| Producer {
@@ -71,17 +64,13 @@ impl Producers {
             modern: rng.bool(),
             ..Producer::default()
         });
-        Self {
-            all: all.collect(),
-            hasty: BTreeSet::new(),
-        }
+        Self { all: all.collect(), hasty: BTreeSet::new() }
     }
 
     pub fn observe(&mut self, request: &Request, reply: &Value) {
-        if let ("InitProducerId", Some(id)) = (
-            request.api.as_str(),
-            request.body["TransactionalId"].as_str(),
-        ) {
+        if let ("InitProducerId", Some(id)) =
+            (request.api.as_str(), request.body["TransactionalId"].as_str())
+        {
             if request.body["TransactionTimeoutMs"] == SHORT_TIMEOUT_MS {
                 self.hasty.insert(id.into());
             } else if reply["ErrorCode"] == 0 && request.body["ProducerId"].as_str().is_none() {
@@ -120,11 +109,7 @@ impl Producer {
         }
         match g.rng.u32(..8) {
             0 => (Some(g.pick(&TRANSACTIONAL_IDS)), id, epoch),
-            1 => (
-                name,
-                g.pick(&[json!(MADE_UP_PRODUCER_ID), json!("pid#2")]),
-                epoch,
-            ),
+            1 => (name, g.pick(&[json!(MADE_UP_PRODUCER_ID), json!("pid#2")]), epoch),
             _ => (name, id, epoch + g.pick(&[-1, -1, -1, -2, 1])),
         }
     }
@@ -156,11 +141,7 @@ impl Producer {
             body["ProducerId"] = id;
             body["ProducerEpoch"] = epoch.into();
         }
-        let version = g.version(
-            "InitProducerId",
-            if keep_identity { 3 } else { 0 },
-            i16::MAX,
-        );
+        let version = g.version("InitProducerId", if keep_identity { 3 } else { 0 }, i16::MAX);
         let request = Request::new("InitProducerId", version, body);
         let mut reply = self.send(g, request.clone())?;
         if reply["ErrorCode"] == 51 && g.chance(75) {
@@ -199,8 +180,7 @@ impl Producer {
         let body = json!({"TransactionalId": name, "ProducerId": id, "ProducerEpoch": epoch, "GroupId": group});
         let version = g.version("AddOffsetsToTxn", 0, i16::MAX);
         self.in_transaction = true;
-        self.send(g, Request::new("AddOffsetsToTxn", version, body))
-            .map(drop)
+        self.send(g, Request::new("AddOffsetsToTxn", version, body)).map(drop)
     }
 
     fn produce(&mut self, g: &mut Generator, partitions: &[Partition]) -> Result<()> {
@@ -216,10 +196,7 @@ impl Producer {
                 batch["Transactional"] = true.into();
             }
             let records = batches::records(g, batch);
-            counts.insert(
-                partition,
-                (sequence, items(&records[0]["Records"]).len() as i64),
-            );
+            counts.insert(partition, (sequence, items(&records[0]["Records"]).len() as i64));
             json!({"Index": partition.1, "Records": records})
         });
         let body = json!({
@@ -233,8 +210,7 @@ impl Producer {
         self.in_transaction = true;
         for (partition, (sequence, count)) in counts {
             if let Some(offset) = appended_at(&reply, partition, &g.topics.id(partition.0)) {
-                self.sequences
-                    .insert(partition, (sequence + count) & i64::from(i32::MAX));
+                self.sequences.insert(partition, (sequence + count) & i64::from(i32::MAX));
                 g.topics.ends.insert(partition, offset + count);
             }
         }
@@ -246,9 +222,9 @@ impl Producer {
         let last = i64::from(i32::MAX);
         match self.kind {
             Kind::Plain => -1,
-            _ if g.slip(4) => g
-                .pick(&[0, next - 1, next - 2, next + 1, next + 5, last - 1])
-                .min(last),
+            _ if g.slip(4) => {
+                g.pick(&[0, next - 1, next - 2, next + 1, next + 5, last - 1]).min(last)
+            }
             _ => next,
         }
     }
@@ -258,12 +234,8 @@ fn appended_at(reply: &Value, (name, index): Partition, id: &Value) -> Option<i6
     let topic = items(&reply["Responses"])
         .iter()
         .find(|topic| topic["Name"] == name || topic["TopicId"] == *id)?;
-    let entry = items(&topic["PartitionResponses"])
-        .iter()
-        .find(|entry| entry["Index"] == index)?;
-    entry["BaseOffset"]
-        .as_i64()
-        .filter(|_| entry["ErrorCode"] == 0)
+    let entry = items(&topic["PartitionResponses"]).iter().find(|entry| entry["Index"] == index)?;
+    entry["BaseOffset"].as_i64().filter(|_| entry["ErrorCode"] == 0)
 }
 
 /// Lets one of the producers that `fits` act, after it has initialised if it needs to.
@@ -272,9 +244,8 @@ fn act(
     fits: fn(&Producer) -> bool,
     action: impl FnOnce(&mut Producer, &mut Generator) -> Result<()>,
 ) -> Result<()> {
-    let fitting: Vec<usize> = (0..g.producers.all.len())
-        .filter(|&index| fits(&g.producers.all[index]))
-        .collect();
+    let fitting: Vec<usize> =
+        (0..g.producers.all.len()).filter(|&index| fits(&g.producers.all[index])).collect();
     let Some(index) = g.rng.choice(fitting) else {
         return Ok(());
     };
@@ -301,9 +272,7 @@ pub fn write(g: &mut Generator) -> Result<()> {
         |producer, g| {
             let most = g.pick(&[1, 1, 3]);
             let partitions = g.partitions(most);
-            let unadded = partitions
-                .iter()
-                .any(|partition| !producer.added.contains(partition));
+            let unadded = partitions.iter().any(|partition| !producer.added.contains(partition));
             if is_transactional(producer) && !producer.modern && unadded && !g.slip(5) {
                 producer.add_partitions(g, &partitions)?;
             }
@@ -384,9 +353,7 @@ pub fn stage_offsets(g: &mut Generator) -> Result<()> {
         });
         let version = producer.version(g, "TxnOffsetCommit", 5);
         producer.in_transaction = true;
-        producer
-            .send(g, Request::new("TxnOffsetCommit", version, body))
-            .map(drop)
+        producer.send(g, Request::new("TxnOffsetCommit", version, body)).map(drop)
     })
 }
 
@@ -404,21 +371,11 @@ pub fn fork(g: &mut Generator) -> Result<()> {
 /// Sends an earlier request again: a retry if it is the last one, otherwise a late arrival.
 pub fn resend(g: &mut Generator) -> Result<()> {
     let reach = g.pick(&[1, 1, 4, 12, 50]);
-    let earlier = g
-        .session
-        .transcript()
-        .steps
-        .iter()
-        .rev()
-        .filter_map(|step| match step {
-            Step::Send(request) if RESENT_APIS.contains(&step.api()) => Some(request),
-            _ => None,
-        });
-    let Some(mut request) = g
-        .rng
-        .choice(earlier.take(reach).collect::<Vec<_>>())
-        .cloned()
-    else {
+    let earlier = g.session.transcript().steps.iter().rev().filter_map(|step| match step {
+        Step::Send(request) if RESENT_APIS.contains(&step.api()) => Some(request),
+        _ => None,
+    });
+    let Some(mut request) = g.rng.choice(earlier.take(reach).collect::<Vec<_>>()).cloned() else {
         return Ok(());
     };
     if request.api == "EndTxn" && g.chance(40) {
@@ -434,10 +391,7 @@ pub fn write_markers(g: &mut Generator) -> Result<()> {
         g,
         |producer| producer.identity.is_some(),
         |producer, g| {
-            let (id, epoch) = producer
-                .identity
-                .clone()
-                .expect("it was chosen for having one");
+            let (id, epoch) = producer.identity.clone().expect("it was chosen for having one");
             // A marker from the future would leave the coordinator's own markers stuck.
             let ahead = i64::from(!is_transactional(producer) && g.chance(50));
             let partitions = g.partitions(2);
@@ -448,15 +402,12 @@ pub fn write_markers(g: &mut Generator) -> Result<()> {
                 "Topics": g.indexes_by_topic(&partitions, ["Name", "PartitionIndexes"]),
                 "CoordinatorEpoch": ahead - i64::from(g.chance(20)),
             });
-            g.send("WriteTxnMarkers", json!({"Markers": [marker]}))
-                .map(drop)
+            g.send("WriteTxnMarkers", json!({"Markers": [marker]})).map(drop)
         },
     )
 }
 
 pub fn await_timeouts(g: &mut Generator) -> Result<()> {
     let hasty = g.producers.hasty.clone();
-    hasty
-        .into_iter()
-        .try_for_each(|id| g.play(Step::AwaitTimeout(id)).map(drop))
+    hasty.into_iter().try_for_each(|id| g.play(Step::AwaitTimeout(id)).map(drop))
 }

@@ -20,11 +20,7 @@ fn offset_near_the_log(g: &mut Generator, partition: Partition) -> i64 {
 }
 
 fn leader_epoch(g: &mut Generator) -> i32 {
-    if g.slip(2) {
-        g.pick(&[1, -2])
-    } else {
-        g.pick(&[-1, 0])
-    }
+    if g.slip(2) { g.pick(&[1, -2]) } else { g.pick(&[-1, 0]) }
 }
 
 fn byte_limit(g: &mut Generator) -> i64 {
@@ -70,11 +66,7 @@ pub fn long_poll(g: &mut Generator) -> Result<()> {
     let topics = g.by_topic(&partitions, ["Topic", "Partitions"], |g, partition| {
         json!({"Partition": partition.1, "FetchOffset": g.topics.ends.get(&partition).unwrap_or(&0), "PartitionMaxBytes": PLENTY})
     });
-    let min_bytes = if g.recompresses || g.chance(65) {
-        1
-    } else {
-        200
-    };
+    let min_bytes = if g.recompresses || g.chance(65) { 1 } else { 200 };
     let body = json!({"MaxWaitMs": LONG_TIMEOUT_MS, "MinBytes": min_bytes, "IsolationLevel": g.rng.i8(0..=1), "Topics": g.with_ids(topics)});
     g.send("Fetch", body).map(drop)
 }
@@ -87,11 +79,8 @@ pub fn fetch_everything(g: &mut Generator) -> Result<()> {
         ["Name", "Partitions"],
         |_, (_, index)| json!({"PartitionIndex": index, "Timestamp": -2}),
     );
-    let starts = g.send_exactly(Request::new(
-        "ListOffsets",
-        1,
-        json!({"ReplicaId": -1, "Topics": topics}),
-    ))?;
+    let starts =
+        g.send_exactly(Request::new("ListOffsets", 1, json!({"ReplicaId": -1, "Topics": topics})))?;
     let from_start = |entry: &Value| json!({"Partition": entry["PartitionIndex"], "FetchOffset": number(&entry["Offset"]), "PartitionMaxBytes": PLENTY});
     let topics: Value = items(&starts["Topics"])
         .iter()
@@ -126,11 +115,7 @@ pub fn offset_for_leader_epoch(g: &mut Generator) -> Result<()> {
     let topics = g.by_topic(&partitions, ["Topic", "Partitions"], |g, (_, index)| {
         json!({"Partition": index, "CurrentLeaderEpoch": leader_epoch(g), "LeaderEpoch": g.pick(&[0, 0, -1, 1])})
     });
-    g.send(
-        "OffsetForLeaderEpoch",
-        json!({"ReplicaId": -1, "Topics": topics}),
-    )
-    .map(drop)
+    g.send("OffsetForLeaderEpoch", json!({"ReplicaId": -1, "Topics": topics})).map(drop)
 }
 
 pub fn delete_records(g: &mut Generator) -> Result<()> {
@@ -140,16 +125,8 @@ pub fn delete_records(g: &mut Generator) -> Result<()> {
     }
     let partitions = g.partitions(2);
     let topics = g.by_topic(&partitions, ["Name", "Partitions"], |g, partition| {
-        let offset = if g.chance(15) {
-            -1
-        } else {
-            offset_near_the_log(g, partition)
-        };
+        let offset = if g.chance(15) { -1 } else { offset_near_the_log(g, partition) };
         json!({"PartitionIndex": partition.1, "Offset": offset})
     });
-    g.send(
-        "DeleteRecords",
-        json!({"Topics": topics, "TimeoutMs": 60_000}),
-    )
-    .map(drop)
+    g.send("DeleteRecords", json!({"Topics": topics, "TimeoutMs": 60_000})).map(drop)
 }

@@ -22,10 +22,7 @@ pub struct Topics {
 
 impl Topics {
     pub fn id(&self, topic: &str) -> Value {
-        self.ids
-            .get(topic)
-            .cloned()
-            .unwrap_or_else(|| MADE_UP_TOPIC_ID.into())
+        self.ids.get(topic).cloned().unwrap_or_else(|| MADE_UP_TOPIC_ID.into())
     }
 }
 
@@ -35,11 +32,7 @@ impl Generator<'_> {
         if self.topics.partitions.is_empty() || self.slip(2) {
             return (self.pick(&TOPICS), self.pick(&[0, 0, 1, 2, 5, -1]));
         }
-        let among = if self.chance(40) {
-            1
-        } else {
-            self.topics.partitions.len()
-        };
+        let among = if self.chance(40) { 1 } else { self.topics.partitions.len() };
         self.topics.partitions[self.rng.usize(..among)]
     }
 
@@ -68,10 +61,7 @@ impl Generator<'_> {
                 None => merged.push((partition.0, vec![entry])),
             }
         }
-        merged
-            .into_iter()
-            .map(|(topic, entries)| json!({name: topic, list: entries}))
-            .collect()
+        merged.into_iter().map(|(topic, entries)| json!({name: topic, list: entries})).collect()
     }
 
     /// [`Self::by_topic`] with bare partition numbers.
@@ -93,19 +83,11 @@ impl Generator<'_> {
     }
 
     pub(super) fn topic_name(&mut self) -> &'static str {
-        if self.chance(65) {
-            self.partition().0
-        } else {
-            self.any_topic_name()
-        }
+        if self.chance(65) { self.partition().0 } else { self.any_topic_name() }
     }
 
     fn any_topic_name(&mut self) -> &'static str {
-        if self.slip(3) {
-            self.pick(&["", ".", "..", "$no good"])
-        } else {
-            self.pick(&TOPICS)
-        }
+        if self.slip(3) { self.pick(&["", ".", "..", "$no good"]) } else { self.pick(&TOPICS) }
     }
 }
 
@@ -114,11 +96,8 @@ pub fn set_up(g: &mut Generator) -> Result<()> {
     let mut topics =
         vec![json!({"Name": "$a", "NumPartitions": partitions, "ReplicationFactor": 1})];
     if g.chance(60) {
-        let settings = if g.chance(60) {
-            g.several(1, configs::acting_setting)
-        } else {
-            Vec::new()
-        };
+        let settings =
+            if g.chance(60) { g.several(1, configs::acting_setting) } else { Vec::new() };
         topics.push(
             json!({"Name": "$b", "NumPartitions": 1, "ReplicationFactor": 1, "Configs": settings}),
         );
@@ -135,11 +114,9 @@ fn refresh(g: &mut Generator) -> Result<()> {
         let is_it = |topic: &&Value| topic["Name"] == name && topic["ErrorCode"] == 0;
         if let Some(topic) = items(&reply["Topics"]).iter().find(is_it) {
             g.topics.ids.insert(name, topic["TopicId"].clone());
-            g.topics.partitions.extend(
-                (0..)
-                    .zip(items(&topic["Partitions"]))
-                    .map(|(index, _)| (name, index)),
-            );
+            g.topics
+                .partitions
+                .extend((0..).zip(items(&topic["Partitions"])).map(|(index, _)| (name, index)));
         }
     }
     Ok(())
@@ -173,11 +150,7 @@ fn new_topic(g: &mut Generator) -> Value {
 }
 
 fn replicas(g: &mut Generator) -> &'static [i32] {
-    if g.slip(10) {
-        g.pick(&[&[][..], &[2], &[1, 1], &[-1]])
-    } else {
-        &[1]
-    }
+    if g.slip(10) { g.pick(&[&[][..], &[2], &[1, 1], &[-1]]) } else { &[1] }
 }
 
 pub fn delete(g: &mut Generator) -> Result<()> {
@@ -189,18 +162,13 @@ pub fn delete(g: &mut Generator) -> Result<()> {
         _ => json!({"Name": name}),
     };
     let topics: Value = names.iter().map(entry).collect();
-    g.send(
-        "DeleteTopics",
-        json!({"Topics": topics, "TopicNames": names, "TimeoutMs": 60_000}),
-    )?;
+    g.send("DeleteTopics", json!({"Topics": topics, "TopicNames": names, "TimeoutMs": 60_000}))?;
     refresh(g)
 }
 
 pub fn create_partitions(g: &mut Generator) -> Result<()> {
     let topics = g.several(2, |g| {
-        let assignments = g
-            .chance(25)
-            .then(|| g.several(2, |g| json!({"BrokerIds": replicas(g)})));
+        let assignments = g.chance(25).then(|| g.several(2, |g| json!({"BrokerIds": replicas(g)})));
         json!({"Name": g.topic_name(), "Count": g.rng.i32(0..=4), "Assignments": assignments})
     });
     let body = json!({"Topics": topics, "TimeoutMs": 60_000, "ValidateOnly": g.chance(20)});

@@ -47,14 +47,10 @@ impl Broker {
 
     /// What the broker advertises, as far as Kafka has schemas for it.
     pub(crate) fn versions(&self) -> Result<Versions> {
-        let reply = self
-            .open()?
-            .call(&Request::new("ApiVersions", 0, json!({})))?;
+        let reply = self.open()?.call(&Request::new("ApiVersions", 0, json!({})))?;
         let shared = self.protocol.apis().filter_map(|(name, api)| {
             let known = api.request.valid_versions.0.as_ref()?;
-            let offer = items(&reply["ApiKeys"])
-                .iter()
-                .find(|offer| offer["ApiKey"] == api.key)?;
+            let offer = items(&reply["ApiKeys"]).iter().find(|offer| offer["ApiKey"] == api.key)?;
             let first = (offer["MinVersion"].as_i64()? as i16).max(*known.start());
             let last = (offer["MaxVersion"].as_i64()? as i16).min(*known.end());
             Some((name.clone(), first..=last))
@@ -65,10 +61,7 @@ impl Broker {
     pub(crate) fn session(&self, seed: u32) -> Result<Session<'_>> {
         let play = {
             let mut plays = self.plays.lock().expect("counting cannot panic");
-            *plays
-                .entry(seed)
-                .and_modify(|plays| *plays += 1)
-                .or_default()
+            *plays.entry(seed).and_modify(|plays| *plays += 1).or_default()
         };
         Session::open(self, Names::new(seed, play))
     }

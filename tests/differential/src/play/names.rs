@@ -28,16 +28,11 @@ impl Names {
     /// that differ but land on the same coordinator partitions.
     pub fn new(seed: u32, play: u32) -> Self {
         let unique = process::id().wrapping_mul(2_654_435_761).wrapping_add(play);
-        let spelled: String = (0..13)
-            .map(|bit| ["Aa", "BB"][(unique >> bit) as usize & 1])
-            .collect();
+        let spelled: String =
+            (0..13).map(|bit| ["Aa", "BB"][(unique >> bit) as usize & 1]).collect();
         let namespace = format!("{MARK}{seed:08x}{spelled}-");
         assert_eq!(namespace.len(), NAMESPACE_LENGTH);
-        Self {
-            namespace,
-            zero: now() - ZERO_AGE_MS,
-            ids: Vec::new(),
-        }
+        Self { namespace, zero: now() - ZERO_AGE_MS, ids: Vec::new() }
     }
 
     /// Replaces the symbols in a request with what they stand for on this broker.
@@ -83,11 +78,7 @@ impl Names {
             return symbol.as_str().into();
         }
         let stem = format!("{kind}#");
-        let earlier = self
-            .ids
-            .iter()
-            .filter(|(symbol, _)| symbol.starts_with(&stem))
-            .count();
+        let earlier = self.ids.iter().filter(|(symbol, _)| symbol.starts_with(&stem)).count();
         let symbol = format!("{stem}{}", earlier + 1);
         self.ids.push((symbol.clone(), id.clone()));
         symbol.into()

@@ -92,17 +92,13 @@ impl Normaliser<'_> {
 
     fn belongs_to_another_history(&self, item: &Value) -> bool {
         let fields = item.as_object().into_iter().flat_map(Map::values);
-        fields
-            .filter_map(Value::as_str)
-            .any(|text| self.names.is_foreign(text))
+        fields.filter_map(Value::as_str).any(|text| self.names.is_foreign(text))
     }
 
     fn visit_struct(&mut self, fields: &mut Map<String, Value>) {
         fields.retain(|name, _| !DROPPED.contains(&name.as_str()));
         let name = fields.get("Name").and_then(Value::as_str);
-        let topic = name
-            .map(|name| self.names.shorten(name))
-            .unwrap_or_default();
+        let topic = name.map(|name| self.names.shorten(name)).unwrap_or_default();
         for (field, value) in fields {
             match self.symbol(field, value, &topic) {
                 Some(symbol) => *value = symbol,

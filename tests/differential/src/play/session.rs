@@ -52,9 +52,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn is_waiting(&self, api: &str, client: &str) -> bool {
-        self.parked
-            .values()
-            .any(|(request, _)| request.api == api && request.client == client)
+        self.parked.values().any(|(request, _)| request.api == api && request.client == client)
     }
 
     /// Plays a step and waits until all that it set in motion has come to rest.
@@ -62,10 +60,8 @@ impl<'a> Session<'a> {
         let number = self.transcript.steps.len();
         let mut reply = match &step {
             Step::Send(request) => {
-                let request = Request {
-                    body: self.names.resolve("", &request.body),
-                    ..request.clone()
-                };
+                let request =
+                    Request { body: self.names.resolve("", &request.body), ..request.clone() };
                 if may_park(&request) {
                     self.park(number, request, expected)?
                 } else {
@@ -73,8 +69,7 @@ impl<'a> Session<'a> {
                 }
             }
             Step::AwaitTimeout(id) => {
-                self.settler
-                    .await_timeout(&self.names.resolve("", &json!(id)))?;
+                self.settler.await_timeout(&self.names.resolve("", &json!(id)))?;
                 Value::Null
             }
         };
@@ -91,9 +86,7 @@ impl<'a> Session<'a> {
     fn watch_the_clock(&mut self, step: &Step) {
         match step {
             Step::Send(request) if request.body["TransactionTimeoutMs"] != SHORT_TIMEOUT_MS => {
-                let elapsed = self
-                    .hurrying_since
-                    .map(|since| since.elapsed().as_millis() as i64);
+                let elapsed = self.hurrying_since.map(|since| since.elapsed().as_millis() as i64);
                 self.transcript.overran |= elapsed > Some(SHORT_TIMEOUT_MS);
             }
             _ => self.hurrying_since = Some(Instant::now()),
@@ -102,19 +95,13 @@ impl<'a> Session<'a> {
 
     /// Deletes the history's topics, which keeps the broker small.
     pub fn finish(mut self) -> Result<Transcript> {
-        let body = self
-            .names
-            .resolve("", &json!({"TopicNames": TOPICS, "TimeoutMs": 60_000}));
-        self.connection
-            .call(&Request::new("DeleteTopics", 1, body))?;
+        let body = self.names.resolve("", &json!({"TopicNames": TOPICS, "TimeoutMs": 60_000}));
+        self.connection.call(&Request::new("DeleteTopics", 1, body))?;
         Ok(self.transcript)
     }
 
     fn exchange(&mut self, request: &Request) -> Result<Value> {
-        let mut reply = self
-            .broker
-            .turns
-            .take(request, || self.round_trip(request))?;
+        let mut reply = self.broker.turns.take(request, || self.round_trip(request))?;
         // Kafka fetches producer ids from its controller a block at a time.
         while request.api == "InitProducerId" && reply["ErrorCode"] == COORDINATOR_LOAD_IN_PROGRESS
         {
@@ -136,11 +123,7 @@ impl<'a> Session<'a> {
         let probe = Request::new("DescribeCluster", 0, json!({}));
         self.connection.send(&probe)?;
         let answer = self.connection.receive(&probe)?;
-        Ok(if answer.is_object() {
-            SILENCE.into()
-        } else {
-            answer
-        })
+        Ok(if answer.is_object() { SILENCE.into() } else { answer })
     }
 
     fn park(
@@ -180,8 +163,7 @@ impl<'a> Session<'a> {
                 released.insert(number, normalise(&mut self.names, request, reply));
             }
         }
-        self.parked
-            .retain(|number, _| !released.contains_key(number));
+        self.parked.retain(|number, _| !released.contains_key(number));
         Ok(released)
     }
 }

@@ -27,10 +27,7 @@ pub struct Settler<'a> {
 
 impl<'a> Settler<'a> {
     pub fn new(broker: &'a Broker) -> Result<Self> {
-        Ok(Self {
-            connection: broker.open()?,
-            probe_value: &broker.probe_value,
-        })
+        Ok(Self { connection: broker.open()?, probe_value: &broker.probe_value })
     }
 
     pub fn await_coordinators(&mut self) -> Result<()> {
@@ -46,9 +43,8 @@ impl<'a> Settler<'a> {
             Request::new("ListTransactions", 0, json!({})),
         ];
         for request in requests {
-            let ready = self.poll(&request, |reply| {
-                error_codes(reply).iter().all(|&code| code == 0)
-            })?;
+            let ready =
+                self.poll(&request, |reply| error_codes(reply).iter().all(|&code| code == 0))?;
             ensure!(ready, "the broker keeps refusing {request}");
         }
         Ok(())
@@ -94,16 +90,13 @@ impl<'a> Settler<'a> {
 
     fn await_markers(&mut self, id: &Value) -> Result<()> {
         self.await_transaction(id, |state| {
-            !state["TransactionState"]
-                .as_str()
-                .is_some_and(|name| name.starts_with("Prepare"))
+            !state["TransactionState"].as_str().is_some_and(|name| name.starts_with("Prepare"))
         })
     }
 
     fn await_transaction(&mut self, id: &Value, done: impl Fn(&Value) -> bool) -> Result<()> {
         let request = Request::new("DescribeTransactions", 0, json!({"TransactionalIds": [id]}));
-        self.poll(&request, |reply| done(&reply["TransactionStates"][0]))
-            .map(drop)
+        self.poll(&request, |reply| done(&reply["TransactionStates"][0])).map(drop)
     }
 
     fn await_created_topics(&mut self, request: &Request, reply: &Value) -> Result<()> {
@@ -121,11 +114,7 @@ impl<'a> Settler<'a> {
             4,
             json!({"Topics": missing, "AllowAutoTopicCreation": false}),
         );
-        self.poll(&again, |reply| {
-            !items(&reply["Topics"])
-                .iter()
-                .any(|topic| is_missing(&topic))
-        })?;
+        self.poll(&again, |reply| !items(&reply["Topics"]).iter().any(|topic| is_missing(&topic)))?;
         self.await_metadata()
     }
 
@@ -150,21 +139,14 @@ impl<'a> Settler<'a> {
     fn raise_probe_setting(&mut self) -> Result<i64> {
         let wanted = now() + 1;
         thread::sleep(Duration::from_millis(1));
-        let mut value = self
-            .probe_value
-            .lock()
-            .expect("nothing panics under this lock");
+        let mut value = self.probe_value.lock().expect("nothing panics under this lock");
         // Histories that queued for the lock share one change.
         if *value < wanted {
             *value = now();
             let setting = json!({"Name": PROBE_SETTING, "Value": value.to_string()});
             let resource =
                 json!({"ResourceType": 2, "ResourceName": PROBE_TOPIC, "Configs": [setting]});
-            self.call(
-                "IncrementalAlterConfigs",
-                0,
-                json!({"Resources": [resource]}),
-            )?;
+            self.call("IncrementalAlterConfigs", 0, json!({"Resources": [resource]}))?;
         }
         Ok(wanted)
     }
@@ -190,9 +172,7 @@ impl<'a> Settler<'a> {
                 return Ok(false);
             }
             thread::sleep(
-                start
-                    .elapsed()
-                    .clamp(Duration::from_millis(3), Duration::from_millis(200)),
+                start.elapsed().clamp(Duration::from_millis(3), Duration::from_millis(200)),
             );
         }
         Ok(true)

@@ -22,9 +22,7 @@ impl Turns {
             _ => return exchange(),
         });
         let lock = || self.in_flight.lock().expect("counting cannot panic");
-        let turn = self
-            .drained
-            .wait_while(lock(), |counts| counts[1 - side] > 0);
+        let turn = self.drained.wait_while(lock(), |counts| counts[1 - side] > 0);
         turn.expect("counting cannot panic")[side] += 1;
         let result = exchange();
         let mut counts = lock();

@@ -19,11 +19,7 @@ pub struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn new(message: &'a Message, version: i16) -> Self {
         let flexible = message.flexible_versions.contains(version);
-        Self {
-            message,
-            version,
-            flexible,
-        }
+        Self { message, version, flexible }
     }
 
     pub fn encode(&self, body: &Value, out: &mut Vec<u8>) -> Result<()> {
@@ -37,9 +33,7 @@ impl<'a> Layout<'a> {
     }
 
     fn untagged(&self, fields: &'a [Field]) -> impl Iterator<Item = &'a Field> {
-        fields
-            .iter()
-            .filter(|field| field.tag.is_none() && field.versions.contains(self.version))
+        fields.iter().filter(|field| field.tag.is_none() && field.versions.contains(self.version))
     }
 
     fn put_struct(&self, fields: &'a [Field], object: &Value, out: &mut Vec<u8>) -> Result<()> {
@@ -67,9 +61,7 @@ impl<'a> Layout<'a> {
             "string" | "bytes" => self.put_bytes(kind, value.as_str().map(str::as_bytes), out),
             "records" => {
                 let batches = Option::<Vec<Batch>>::deserialize(value)?;
-                let bytes = batches
-                    .map(|batches| records::encode(&batches))
-                    .transpose()?;
+                let bytes = batches.map(|batches| records::encode(&batches)).transpose()?;
                 self.put_bytes(kind, bytes.as_deref(), out);
             }
             _ if kind.starts_with("[]") => {
@@ -110,18 +102,14 @@ impl<'a> Layout<'a> {
     fn get_struct(&self, fields: &'a [Field], bytes: &mut &[u8]) -> Result<Value> {
         let mut object = Map::with_capacity(fields.len());
         for field in self.untagged(fields) {
-            let value = self
-                .get(field, &field.kind, bytes)
-                .with_context(|| field.name.clone())?;
+            let value = self.get(field, &field.kind, bytes).with_context(|| field.name.clone())?;
             object.insert(field.name.clone(), value);
         }
         let tagged = if self.flexible { get_varint(bytes)? } else { 0 };
         for _ in 0..tagged {
             let (tag, length) = (get_varint(bytes)?, get_varint(bytes)?);
-            let field = fields
-                .iter()
-                .find(|field| field.tag == Some(tag))
-                .context("unknown tag")?;
+            let field =
+                fields.iter().find(|field| field.tag == Some(tag)).context("unknown tag")?;
             let value = self.get(field, &field.kind, &mut take(bytes, length as usize)?)?;
             object.insert(field.name.clone(), value);
         }
@@ -136,15 +124,8 @@ impl<'a> Layout<'a> {
             "int32" => bytes.try_get_i32()?.into(),
             "int64" => bytes.try_get_i64()?.into(),
             "uuid" => Uuid::from_u128(bytes.try_get_u128()?).to_string().into(),
-            "string" | "bytes" => self
-                .get_bytes(kind, bytes)?
-                .map(String::from_utf8_lossy)
-                .into(),
-            "records" => self
-                .get_bytes(kind, bytes)?
-                .map(records::decode)
-                .transpose()?
-                .into(),
+            "string" | "bytes" => self.get_bytes(kind, bytes)?.map(String::from_utf8_lossy).into(),
+            "records" => self.get_bytes(kind, bytes)?.map(records::decode).transpose()?.into(),
             _ if kind.starts_with("[]") => {
                 let length = self.get_length(kind, bytes)?;
                 let items = |length| {
@@ -160,9 +141,7 @@ impl<'a> Layout<'a> {
     }
 
     fn get_bytes<'b>(&self, kind: &str, bytes: &mut &'b [u8]) -> Result<Option<&'b [u8]>> {
-        self.get_length(kind, bytes)?
-            .map(|length| take(bytes, length))
-            .transpose()
+        self.get_length(kind, bytes)?.map(|length| take(bytes, length)).transpose()
     }
 
     fn get_length(&self, kind: &str, bytes: &mut &[u8]) -> Result<Option<usize>> {
@@ -189,9 +168,5 @@ pub fn put_varint(mut value: u64, out: &mut Vec<u8>) {
 
 fn get_varint(bytes: &mut &[u8]) -> Result<u64> {
     let byte = u64::from(bytes.try_get_u8()?);
-    Ok(if byte < 0x80 {
-        byte
-    } else {
-        (byte & 0x7f) | (get_varint(bytes)? << 7)
-    })
+    Ok(if byte < 0x80 { byte } else { (byte & 0x7f) | (get_varint(bytes)? << 7) })
 }

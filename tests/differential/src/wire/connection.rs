@@ -27,11 +27,7 @@ impl<'a> Connection<'a> {
             TcpStream::connect(address).with_context(|| format!("connect to {address}"))?;
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(PATIENCE))?;
-        Ok(Self {
-            protocol,
-            stream,
-            correlation_id: 0,
-        })
+        Ok(Self { protocol, stream, correlation_id: 0 })
     }
 
     /// Sends a request that the broker has no reason to leave unanswered, and waits for the reply.
@@ -55,9 +51,7 @@ impl<'a> Connection<'a> {
         if layout.flexible {
             frame.put_u8(0);
         }
-        layout
-            .encode(&request.body, &mut frame)
-            .with_context(|| format!("encode {request}"))?;
+        layout.encode(&request.body, &mut frame).with_context(|| format!("encode {request}"))?;
         let length = frame.len() as u32 - 4;
         frame[..4].copy_from_slice(&length.to_be_bytes());
         match self.stream.write_all(&frame) {
@@ -83,10 +77,7 @@ impl<'a> Connection<'a> {
 
     fn decode(&self, request: &Request, mut frame: &[u8]) -> Result<Value> {
         let layout = Layout::new(&self.protocol.api(&request.api).response, request.version);
-        ensure!(
-            frame.try_get_i32()? == self.correlation_id,
-            "it answers another request"
-        );
+        ensure!(frame.try_get_i32()? == self.correlation_id, "it answers another request");
         if layout.flexible && request.api != "ApiVersions" {
             ensure!(take(&mut frame, 1)? == [0], "the header has tags");
         }
@@ -96,8 +87,7 @@ impl<'a> Connection<'a> {
     /// Whether the broker answers or hangs up within `wait`.
     pub fn is_ready(&self, wait: Duration) -> Result<bool> {
         self.stream.set_nonblocking(wait.is_zero())?;
-        self.stream
-            .set_read_timeout(Some(wait).filter(|wait| !wait.is_zero()))?;
+        self.stream.set_read_timeout(Some(wait).filter(|wait| !wait.is_zero()))?;
         let peeked = self.stream.peek(&mut [0]).map_err(|error| error.kind());
         self.stream.set_nonblocking(false)?;
         self.stream.set_read_timeout(Some(PATIENCE))?;
@@ -106,10 +96,7 @@ impl<'a> Connection<'a> {
 }
 
 fn hung_up(kind: ErrorKind) -> bool {
-    matches!(
-        kind,
-        ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe
-    )
+    matches!(kind, ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe)
 }
 
 fn timed_out(kind: ErrorKind) -> bool {

@@ -65,11 +65,7 @@ pub enum Flaw {
 }
 
 pub fn encode(batches: &[Batch]) -> Result<Vec<u8>> {
-    Ok(batches
-        .iter()
-        .map(Batch::encode)
-        .collect::<Result<Vec<_>>>()?
-        .concat())
+    Ok(batches.iter().map(Batch::encode).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// The header fields that a flaw can change.
@@ -124,12 +120,7 @@ impl Batch {
             magic: 2,
             attributes: self.codec.map_or(0, Codec::id) | (i16::from(self.transactional) << 4),
             last_offset_delta: count - 1,
-            max_timestamp: self
-                .records
-                .iter()
-                .map(|record| record.timestamp)
-                .max()
-                .unwrap_or(-1),
+            max_timestamp: self.records.iter().map(|record| record.timestamp).max().unwrap_or(-1),
             count,
             ..Header::default()
         };
@@ -155,10 +146,7 @@ impl Batch {
         let stride = i64::from(self.flaw != Some(Flaw::RepeatedOffsetDelta));
         let mut plain = Vec::new();
         for (index, record) in (0..).zip(&self.records) {
-            put_field(
-                Some(&record.encode(index * stride, self.base_timestamp())),
-                &mut plain,
-            );
+            put_field(Some(&record.encode(index * stride, self.base_timestamp())), &mut plain);
         }
         if self.flaw == Some(Flaw::CutRecord) {
             plain.pop();
@@ -217,12 +205,7 @@ impl Codec {
             Self::Snappy => snap::raw::Encoder::new().compress_vec(plain)?,
             Self::JavaSnappy => {
                 let block = Self::Snappy.compress(plain)?;
-                [
-                    JAVA_SNAPPY_HEADER,
-                    &(block.len() as u32).to_be_bytes(),
-                    &block,
-                ]
-                .concat()
+                [JAVA_SNAPPY_HEADER, &(block.len() as u32).to_be_bytes(), &block].concat()
             }
             Self::Lz4 => {
                 let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
@@ -263,9 +246,7 @@ fn decompress_snappy(bytes: &[u8]) -> Result<Vec<u8>> {
 pub fn decode(mut bytes: &[u8]) -> Result<Value> {
     let mut batches = Vec::new();
     while !bytes.is_empty() {
-        let length = bytes
-            .get(8..LOG_OVERHEAD)
-            .map(|mut field| field.get_u32() as usize);
+        let length = bytes.get(8..LOG_OVERHEAD).map(|mut field| field.get_u32() as usize);
         let Some(batch) = length.and_then(|length| bytes.split_off(..LOG_OVERHEAD + length)) else {
             batches.push(json!({"PartialBatchBytes": bytes.len()}));
             break;

@@ -76,41 +76,24 @@ impl Protocol {
     pub fn load(libs: &Path) -> Result<Self> {
         let jar = fs::read_dir(libs)?
             .flatten()
-            .find(|jar| {
-                jar.file_name()
-                    .to_string_lossy()
-                    .starts_with("kafka-clients-")
-            })
+            .find(|jar| jar.file_name().to_string_lossy().starts_with("kafka-clients-"))
             .with_context(|| format!("no kafka-clients jar in {}", libs.display()))?;
         let mut jar = zip::ZipArchive::new(File::open(jar.path())?)?;
         let names: Vec<String> = jar
             .file_names()
-            .filter_map(|file| {
-                file.strip_prefix("common/message/")?
-                    .strip_suffix("Request.json")
-            })
+            .filter_map(|file| file.strip_prefix("common/message/")?.strip_suffix("Request.json"))
             .map(String::from)
             .collect();
         let mut read = |name: String| -> Result<Message> {
             let text = io::read_to_string(jar.by_name(&format!("common/message/{name}.json"))?)?;
-            let json: String = text
-                .lines()
-                .filter(|line| !line.trim().starts_with("//"))
-                .collect();
+            let json: String = text.lines().filter(|line| !line.trim().starts_with("//")).collect();
             serde_json::from_str(&json).context(name)
         };
         let mut apis = HashMap::new();
         for name in names {
             let request = read(format!("{name}Request"))?;
             let response = read(format!("{name}Response"))?;
-            apis.insert(
-                name,
-                Api {
-                    key: request.api_key,
-                    request,
-                    response,
-                },
-            );
+            apis.insert(name, Api { key: request.api_key, request, response });
         }
         Ok(Self(apis))
     }
@@ -128,10 +111,7 @@ impl Message {
     /// The fields of a struct, or of an array's elements. Empty for other types.
     pub fn fields_of<'a>(&'a self, field: &'a Field) -> &'a [Field] {
         let kind = field.kind.trim_start_matches("[]");
-        let common = self
-            .common_structs
-            .iter()
-            .find(|common| common.name == kind);
+        let common = self.common_structs.iter().find(|common| common.name == kind);
         common.map_or(&field.fields, |common| &common.fields)
     }
 
@@ -143,9 +123,9 @@ impl Message {
     fn prune_struct(&self, fields: &[Field], version: i16, value: &mut Value) {
         match value {
             _ if fields.is_empty() => {}
-            Value::Array(items) => items
-                .iter_mut()
-                .for_each(|item| self.prune_struct(fields, version, item)),
+            Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.prune_struct(fields, version, item))
+            }
             Value::Object(object) => object.retain(|name, value| {
                 let Some(field) = fields.iter().find(|field| &field.name == name) else {
                     panic!("API {} has no field {name}", self.api_key);
