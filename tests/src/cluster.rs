@@ -95,7 +95,8 @@ impl Cluster {
 
     /// A new Kafka refuses transactions and groups until it has made their internal topics.
     fn warm_up(&self, nodes: usize) {
-        let name = unique("warm-up");
+        // The differential tester overlooks names with this prefix that are not its history's.
+        let name = unique("fp-warm-up");
         let attempt = Duration::from_secs(5);
         let consumer: BaseConsumer =
             (self.client_config().set("group.id", &name)).create().expect("valid settings");
