@@ -156,9 +156,16 @@ fn the_apps_children_end_with_us_however_we_end() {
         let child = wait_for("the app's child", || {
             fs::read_to_string(&pid_file).ok().filter(|pid| pid.ends_with('\n'))
         });
+        let ps = |arguments: &[&str]| run(Command::new("ps").args(arguments)).stdout;
+        // The watchdog joins the app's group just after the app starts, and SIGKILL needs it.
+        let group = ps(&["-o", "pgid=", "-p", child.trim()]);
+        wait_until("the watchdog", || {
+            let groups = ps(&["-e", "-o", "pgid="]);
+            groups.split_whitespace().filter(|id| *id == group.trim()).count() >= 3
+        });
         verify.signal(signal);
         wait_until("the child to end", || {
-            let state = run(Command::new("ps").args(["-o", "stat=", "-p", child.trim()])).stdout;
+            let state = ps(&["-o", "stat=", "-p", child.trim()]);
             state.is_empty() || state.trim().starts_with('Z')
         });
         assert!(!verify.wait().status.success());
