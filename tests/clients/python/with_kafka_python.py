@@ -60,11 +60,18 @@ class Driver(ConsumerRebalanceListener):
         self.producer.send_offsets_to_transaction(offsets, self.consumer.group_metadata())
 
     def poll(self):
+        self.finish_joining()
         batches = self.consumer.poll(timeout_ms=100).values()
-        # The client forgets a join that ends between two polls, on Kafka too.
-        while self.joining and not batches:
-            batches = self.consumer.poll(timeout_ms=1000).values()
+        self.finish_joining()
         return [(each.partition, each.offset, each.value) for batch in batches for each in batch]
+
+    def finish_joining(self):
+        """The client forgets a join that ends between two polls, on Kafka too: ask for another."""
+        coordinator = self.consumer._coordinator
+        while self.joining:
+            if not coordinator.need_rejoin():
+                coordinator.request_rejoin()
+            coordinator.poll()
 
     def assigned(self):
         return len(self.consumer.assignment())
