@@ -13,6 +13,23 @@ import { chromium } from "playwright-core";
 const { FENCEPOST, CHROMIUM, PYTHON } = process.env;
 const PATIENCE = 120_000;
 
+const cleanUps = new WeakMap();
+
+/** Like `t.after`, but last in, first out: a tab closes before the server that it talks to. */
+function defer(t, cleanUp) {
+  if (!cleanUps.has(t)) {
+    cleanUps.set(t, []);
+    t.after(async () => {
+      const failures = [];
+      for (const each of cleanUps.get(t).reverse()) {
+        await Promise.resolve(each()).catch((failure) => failures.push(failure));
+      }
+      assert.ifError(failures[0]);
+    });
+  }
+  cleanUps.get(t).push(cleanUp);
+}
+
 export const launch = () =>
   chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
 
@@ -27,7 +44,7 @@ export async function open(t, browser, url, { alsoFrom, ...options } = {}) {
   const home = url.startsWith("file:") ? url : new URL(url).origin;
   const expected = (address) => address.startsWith(home) || address.startsWith(alsoFrom ?? home);
   page.on("request", (request) => expected(request.url()) || problems.push(request.url()));
-  t.after(async () => {
+  defer(t, async () => {
     await page.close();
     assert.deepEqual(problems, []);
   });
@@ -80,7 +97,7 @@ export const overflowsSideways = (page) =>
 /** Starts a program that talks in lines, and ends it with the test. */
 function converse(t, program, args) {
   const child = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
-  t.after(() => child.kill());
+  defer(t, () => child.kill());
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   const hear = async () => (await lines.next()).value ?? assert.fail(`${program} has ended`);
   return { hear, say: (line) => child.stdin.write(`${line}\n`) };
@@ -105,7 +122,7 @@ export const fencepost = (...args) =>
 
 export function scratch(t) {
   const folder = mkdtempSync(join(tmpdir(), "fencepost-page-"));
-  t.after(() => rmSync(folder, { recursive: true }));
+  defer(t, () => rmSync(folder, { recursive: true }));
   return folder;
 }
 
