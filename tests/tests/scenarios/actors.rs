@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{fs, thread};
@@ -15,7 +16,7 @@ use crate::{assert_ends, catalogue, fencepost_run};
 fn act(
     config: &mut ClientConfig,
     actor: &str,
-    duties: &[&str],
+    duties: &[String],
     is_over: &AtomicBool,
 ) -> KafkaResult<()> {
     let level = if actor == "ru" { "read_uncommitted" } else { "read_committed" };
@@ -30,7 +31,7 @@ fn act(
     }
     let producer: BaseProducer = config.set("transactional.id", format!("my-{actor}")).create()?;
     let mut is_open = false;
-    for &duty in duties {
+    for duty in duties.iter().map(String::as_str) {
         if duty != "init" && !is_open {
             producer.begin_transaction()?;
         }
@@ -62,22 +63,21 @@ fn act(
 }
 
 /// With no command, so that the address has to be read from what is printed.
-fn play(scenario: &str, actor: &str, duties: &[&str]) {
+fn play(scenario: &str, actor: &str, duties: Vec<String>) {
     let process =
         Process::spawn(&mut fencepost_run(&format!("{scenario} --actor {actor} --timeout 2m")));
     let address = wait_for("the address", || {
         Some(process.stderr().split_once("bootstrap.servers=")?.1.split_once('\n')?.0.to_owned())
     });
-    let is_over = AtomicBool::new(false);
-    thread::scope(|scope| {
-        // The program's own fate is not the verdict.
-        scope.spawn(|| {
-            act(ClientConfig::new().set("bootstrap.servers", &address), actor, duties, &is_over)
-        });
-        let finished = process.wait();
-        is_over.store(true, Ordering::Relaxed);
-        assert_ends(&finished, 0, &[&format!("{actor} (your program")]);
+    let (name, is_over) = (actor.to_owned(), Arc::new(AtomicBool::new(false)));
+    let is_told = Arc::clone(&is_over);
+    // Never joined: its fate is not the verdict, and librdkafka can close for ever without a broker.
+    thread::spawn(move || {
+        act(ClientConfig::new().set("bootstrap.servers", &address), &name, &duties, &is_told)
     });
+    let finished = process.wait();
+    is_over.store(true, Ordering::Relaxed);
+    assert_ends(&finished, 0, &[&format!("{actor} (your program")]);
 }
 
 #[test]
@@ -86,10 +86,9 @@ fn every_actor_that_is_listed_as_playable_can_be_played() {
     thread::scope(|scope| {
         for entry in &catalogue {
             for role in entry["playable"].as_array().unwrap() {
-                let duties: Vec<_> =
-                    role["does"].as_array().unwrap().iter().flat_map(|it| it.as_str()).collect();
+                let duties = serde_json::from_value(role["does"].clone()).unwrap();
                 scope.spawn(move || {
-                    play(entry["name"].as_str().unwrap(), role["actor"].as_str().unwrap(), &duties)
+                    play(entry["name"].as_str().unwrap(), role["actor"].as_str().unwrap(), duties)
                 });
             }
         }
