@@ -71,8 +71,15 @@ impl<Member: AsRef<Identity>> Roster<Member> {
         self.members.get(id).ok_or_else(|| GroupError::UnknownMember(id.clone()))
     }
 
+    /// A member that rejoins under another instance id keeps the old one too, even once it is gone.
+    pub fn check_holder_remains(&self, who: &Identity) -> Result<(), GroupError> {
+        let holder = who.instance_id.as_ref().and_then(|instance| self.holders.get(instance));
+        holder.map_or(Ok(()), |holder| self.find_by_id(holder).map(drop))
+    }
+
     /// An instance id is checked first, so that a replaced member learns that it was fenced.
     pub fn find(&self, who: &Identity) -> Result<&Member, GroupError> {
+        self.check_holder_remains(who)?;
         if let Some(instance) = who.instance_id.clone() {
             match self.holders.get(&instance).cloned() {
                 None => return Err(GroupError::UnknownInstance(instance)),
@@ -93,13 +100,17 @@ impl<Member: AsRef<Identity>> Roster<Member> {
 
     pub fn insert(&mut self, member: Member) {
         let Identity { member_id, instance_id } = member.as_ref().clone();
-        self.remove(&member_id);
         self.holders.extend(instance_id.map(|instance| (instance, member_id.clone())));
         self.members.insert(member_id, member);
     }
 
+    /// For a member that is inserted again: its instance id stays taken.
+    pub fn take(&mut self, id: &str) -> Option<Member> {
+        self.members.remove(id)
+    }
+
     pub fn remove(&mut self, id: &str) -> Option<Member> {
-        let member = self.members.remove(id)?;
+        let member = self.take(id)?;
         if let Some(instance) = &member.as_ref().instance_id {
             self.holders.remove(instance);
         }

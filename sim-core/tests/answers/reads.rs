@@ -41,6 +41,20 @@ fn failed_fetch_has_empty_records_and_unknown_offsets() {
 }
 
 #[test]
+fn fetch_lists_unknown_topic_ids_after_what_it_read_and_before_unknown_partitions() {
+    let kafka = &mut Harness::new(1);
+    let mut request = fetch_request(0, ReadUncommitted);
+    let known = request.topics[0].clone().with_topic_id(kafka.topic_id("orders"));
+    let unknown_id = known.clone().with_topic_id(uuid::Uuid::from_u128(9));
+    let mut unknown_partition = known.clone();
+    unknown_partition.partitions[0].partition = 7;
+    request.topics = vec![unknown_partition, unknown_id, known];
+    let topics = kafka.call(1, 14, request).responses;
+    let codes: Vec<_> = topics.iter().map(|topic| topic.partitions[0].error_code).collect();
+    assert_eq!(codes, [0, 100, 3]);
+}
+
+#[test]
 fn batch_that_holds_the_offset_comes_whole_and_the_next_is_cut_at_the_limit() {
     let kafka = &mut Harness::new(1);
     let batch = plain(&["a", "b", "c"]);

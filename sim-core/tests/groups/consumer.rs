@@ -110,6 +110,20 @@ fn static_member_is_replaced_only_after_it_has_stepped_out() {
 }
 
 #[test]
+fn member_that_rejoins_under_another_instance_id_keeps_the_old_one_even_after_it_has_left() {
+    let kafka = &mut Broker::start();
+    let [mut first, mut second, mut heir] = ["a", "a", "heir"].map(|id| Modern::new(kafka, id));
+    first.request.instance_id = Some(text("one"));
+    second.request.instance_id = Some(text("two"));
+    heir.request.instance_id = Some(text("one"));
+    first.beat(kafka);
+    second.beat(kafka);
+    assert_eq!([first.error(kafka), heir.error(kafka)], [0, 111]);
+    assert_eq!(second.at_epoch(-1).error(kafka), 0);
+    assert_eq!(heir.error(kafka), 25);
+}
+
+#[test]
 fn regex_is_resolved_after_the_heartbeat_and_must_match_the_whole_name() {
     let kafka = &mut Broker::start();
     kafka.create_topic("orders-old", 1);

@@ -128,6 +128,8 @@ impl ParkedFetch {
                 Err(error) => unknown.push((address(&entry), failed(error.code()))),
             }
         }
+        // Kafka resolves every id before it looks for any partition.
+        unknown.sort_by_key(|(_, data)| data.error_code != UnknownTopicId.code());
         let most = i32::try_from(cluster.settings.fetch_max_bytes).unwrap_or(i32::MAX);
         let query = Query {
             partitions,

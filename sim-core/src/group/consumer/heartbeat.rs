@@ -52,6 +52,7 @@ impl ConsumerGroup {
     ) -> Result<(), GroupError> {
         let Heartbeat { who, epoch: sent, owned, .. } = heartbeat;
         self.check_room(cx, who)?;
+        self.members.check_holder_remains(who)?;
         if !heartbeat.is_join() {
             let member = self.members.find(who)?;
             let is_assigned = |partition| member.assigned.contains_key(partition);
@@ -119,7 +120,7 @@ impl ConsumerGroup {
         let member = if let Some(predecessor) = self.members.remove_holder(&who) {
             cx.excuse_from_all(&self.id, &predecessor.who.member_id);
             ConsumerMember { who, epoch: 0, previous_epoch: 0, ..predecessor }
-        } else if let Some(known) = self.members.remove(&id) {
+        } else if let Some(known) = self.members.take(&id) {
             who.instance_id = who.instance_id.or(known.who.instance_id);
             return self.members.insert(ConsumerMember { who, ..known });
         } else {
