@@ -3,16 +3,12 @@
 mod delete_records;
 mod describe_producers;
 mod fetch;
-mod fetch_frame;
-mod fetch_plan;
 mod list_offsets;
 mod offset_for_leader_epoch;
 mod produce;
-mod produce_acks;
-mod produce_decode;
 
 pub(super) use fetch::ParkedFetch;
-pub(super) use produce_acks::ParkedProduce;
+pub(super) use produce::ParkedProduce;
 
 use crate::types::Isolation;
 

@@ -2,6 +2,9 @@
 //! epoch; v11 reads from followers; v12 detects truncation; v13 uses topic ids; v16 points to the
 //! new leader.
 
+mod frame;
+mod plan;
+
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
@@ -14,8 +17,8 @@ use kafka_protocol::messages::fetch_response::{
 use kafka_protocol::messages::{FetchRequest, FetchResponse, TopicName};
 use uuid::Uuid;
 
-use super::fetch_frame::{Records, frame};
-use super::fetch_plan::{Plan, Query, Read};
+use self::frame::{Records, frame};
+use self::plan::{Plan, Query, Read};
 use super::isolation;
 use crate::api::errors::Code;
 use crate::api::metadata::broker_id;

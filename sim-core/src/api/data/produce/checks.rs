@@ -1,0 +1,138 @@
+//! What a Produce must pass before it reaches the log, in Kafka's order.
+
+use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::messages::ProduceRequest;
+use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
+
+use super::failure::Failure;
+use super::{entries, resolve};
+use crate::api::errors::Code;
+use crate::call::Call;
+use crate::cluster::{Cluster, WriteError};
+use crate::log::{Batch, Compression, FramingError};
+use crate::replication::LeaderError;
+use crate::txn::{TransactionVersion, TxnError};
+use crate::types::{Producer, TopicPartition};
+
+/// One partition's batch, until something refuses it.
+pub(super) type Write = Result<(TopicPartition, Batch), Failure>;
+
+/// Why every partition of a request fails.
+pub(super) type Rejection = (ResponseError, String);
+
+pub(super) fn parse(
+    cluster: &Cluster,
+    topic: &TopicProduceData,
+    data: &PartitionProduceData,
+    version: i16,
+) -> Write {
+    let partition = resolve(cluster, topic, version)?
+        .partition(data.index)
+        .ok_or(LeaderError::UnknownPartition)?;
+    let mut records = data.records.clone().unwrap_or_default();
+    let batch = Batch::take_with_any_codec(&mut records)?;
+    if version < 7 && batch.try_compression().map_err(Failure::UnknownCodec)? == Compression::Zstd {
+        return Err(Failure::Early(
+            UnsupportedCompressionType,
+            "zstd needs Produce v7 or later".into(),
+        ));
+    }
+    match Batch::take_with_any_codec(&mut records) {
+        Err(FramingError::Incomplete) => Ok((partition.id.clone(), batch)),
+        Err(error) => Err(error.into()),
+        Ok(_) => Err(Failure::Early(
+            InvalidRecord,
+            "a partition may get only one batch in a request".into(),
+        )),
+    }
+}
+
+/// Before anything else, Kafka reads first batches until it finds a transactional one.
+pub(super) fn screen(request: &ProduceRequest) -> Result<(), Rejection> {
+    for (_, data) in entries(request) {
+        match Batch::take_with_any_codec(&mut data.records.clone().unwrap_or_default()) {
+            Ok(batch) if batch.is_transactional() && request.transactional_id.is_some() => break,
+            Ok(batch) if batch.is_transactional() => {
+                let reason = "transactional records need a transactional id";
+                return Err((TransactionalIdAuthorizationFailed, reason.into()));
+            }
+            Err(error) if error.code() == CorruptMessage => {
+                return Err((CorruptMessage, error.to_string()));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn transactional_producer(writes: &[Write]) -> Result<Option<Producer>, Rejection> {
+    for write in writes {
+        if let Err(Failure::UnknownCodec(error)) = write {
+            return Err((error.code(), error.to_string()));
+        }
+    }
+    let batches = writes.iter().flatten().map(|(_, batch)| batch);
+    let mut producers =
+        batches.filter(|batch| batch.is_transactional()).filter_map(Batch::producer);
+    let first = producers.next();
+    if producers.any(|other| Some(other) != first) {
+        let reason = "the transactional records come from several producers";
+        return Err((InvalidProducerIdMapping, reason.into()));
+    }
+    Ok(first)
+}
+
+/// A write that opens a transaction in its partition must be known to the coordinator.
+pub(super) fn verify(
+    cluster: &mut Cluster,
+    call: &Call,
+    id: &str,
+    producer: Producer,
+    writes: &mut [Write],
+) {
+    let version = TransactionVersion::of_request(call.version, 12);
+    let (mut partitions, mut unverified) = (Vec::new(), Vec::new());
+    for write in writes {
+        let Ok((target, batch)) = &*write else {
+            continue;
+        };
+        if !batch.is_transactional() || batch.producer().is_none() {
+            continue;
+        }
+        let leader = cluster.topics.led_by(call.node, &target.topic, target.partition, None);
+        let started = leader.map(drop).map_err(WriteError::from).and_then(|()| {
+            cluster.start_verification(target, producer, batch.base_sequence(), version)
+        });
+        match started {
+            Ok(false) => {}
+            Ok(true) => {
+                partitions.push(target.clone());
+                unverified.push(write);
+            }
+            Err(error) => *write = Err(Failure::Verification(error)),
+        }
+    }
+    if !partitions.is_empty() {
+        for (write, answer) in
+            unverified.into_iter().zip(cluster.ask_coordinator(id, producer, &partitions, version))
+        {
+            if let Err(error) = answer {
+                *write = Err(Failure::Verification(error.into()));
+            }
+        }
+    }
+}
+
+/// Under version 2 the leader itself waits a little for the last transaction's markers.
+pub(super) fn should_retry(cluster: &Cluster, call: &Call, writes: &[Write]) -> bool {
+    let busy = |write: &Write| {
+        matches!(
+            write,
+            Err(Failure::Verification(WriteError::Transaction(TxnError::MarkersPending(_))))
+        )
+    };
+    call.version >= 12
+        && writes.iter().any(busy)
+        && cluster.clock.host()
+            < call.received_at + cluster.settings.add_partitions_to_txn_retry_backoff_max
+}

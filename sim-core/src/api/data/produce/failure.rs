@@ -1,0 +1,82 @@
+//! Why one partition's write failed, and what its entry in the reply says.
+
+use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::messages::produce_response::{
+    BatchIndexAndErrorMessage, PartitionProduceResponse,
+};
+
+use crate::api::errors::{Code, with_old_abortable};
+use crate::api::text;
+use crate::call::Call;
+use crate::cluster::{Cluster, WriteError};
+use crate::log::{AppendError, FramingError};
+use crate::observe::About;
+use crate::types::{Name, TopicPartition};
+
+pub(super) enum Failure {
+    /// Kafka trips over an unknown codec where it checks for zstd, and fails the whole request.
+    UnknownCodec(FramingError),
+    /// The request never reached the log.
+    Early(ResponseError, String),
+    Verification(WriteError),
+    Append(WriteError),
+}
+
+impl<E: Code> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Early(error.code(), error.to_string())
+    }
+}
+
+pub(super) fn error_response(error_code: i16) -> PartitionProduceResponse {
+    PartitionProduceResponse::default().with_error_code(error_code).with_base_offset(-1)
+}
+
+pub(super) fn failed(
+    cluster: &mut Cluster,
+    call: &Call,
+    target: TopicPartition,
+    id: Option<Name>,
+    failure: Failure,
+) -> PartitionProduceResponse {
+    let log_start =
+        cluster.topics.partition(&target).map_or(-1, |partition| partition.log.start().0);
+    let about = About { transactional_id: id, group: None, partition: Some(target) };
+    match failure {
+        Failure::UnknownCodec(error) => {
+            error_response(cluster.refuse(call, error.code(), &error, about))
+        }
+        Failure::Early(error, reason) => {
+            error_response(cluster.refuse(call, error, &reason, about))
+        }
+        Failure::Verification(error) => {
+            // Producers retry NOT_ENOUGH_REPLICAS, and would not know what to do with the others.
+            let code = match error.code() {
+                CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator => {
+                    NotEnoughReplicas
+                }
+                ConcurrentTransactions if call.version < 12 => NotEnoughReplicas,
+                code => with_old_abortable(code, call.version >= 11),
+            };
+            error_response(cluster.refuse_write(call, code, &error, about))
+                .with_error_message(Some(text(&error)))
+        }
+        Failure::Append(error) => {
+            let mut response =
+                error_response(cluster.refuse_write(call, error.code(), &error, about));
+            response.error_message = Some(text(&error));
+            if !matches!(error.code(), MessageTooLarge | RecordListTooLarge | CorruptMessage) {
+                response.log_start_offset = log_start;
+            }
+            if let WriteError::Append(AppendError::Rejected(records)) = error {
+                let entry = |(index, why)| {
+                    BatchIndexAndErrorMessage::default()
+                        .with_batch_index(index)
+                        .with_batch_index_error_message(Some(text(why)))
+                };
+                response.record_errors = records.into_iter().map(entry).collect();
+            }
+            response
+        }
+    }
+}
