@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{fs, io, process, thread};
+use std::{fs, io, process};
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tempfile::TempDir;
-use tokio::signal::unix::{SignalKind, signal};
+
+use super::on_signal;
 
 /// Only process groups and folders that this process made are ever in here.
 pub(super) struct Owned {
@@ -26,25 +27,12 @@ pub(super) fn owned() -> MutexGuard<'static, Owned> {
 }
 
 impl Owned {
-    /// From now on SIGINT and SIGTERM clean up before they end the process. SIGHUP is left as it
-    /// is, for `nohup`.
+    /// From now on a signal cleans up before it ends the process.
     pub fn watch_signals(&mut self) -> io::Result<()> {
-        if self.watching {
-            return Ok(());
+        if !self.watching {
+            on_signal(|status| owned().clean_up_and_exit(status))?;
+            self.watching = true;
         }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let _context = runtime.enter();
-            let mut signals = signal(kind)?;
-            runtime.spawn(async move {
-                signals.recv().await;
-                owned().clean_up_and_exit(128 + kind.as_raw_value())
-            });
-        }
-        thread::Builder::new()
-            .name("signals".into())
-            .spawn(move || runtime.block_on(std::future::pending::<()>()))?;
-        self.watching = true;
         Ok(())
     }
 

@@ -3,7 +3,9 @@
 mod cleanup;
 mod process;
 mod records;
+mod signals;
 
 pub use cleanup::Scratch;
 pub use process::{App, Launch, Output};
 pub use records::place_records;
+pub use signals::on_signal;
