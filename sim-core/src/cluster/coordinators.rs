@@ -6,6 +6,7 @@ use super::Cluster;
 use crate::call::Call;
 use crate::replication::{OFFSETS_TOPIC, TRANSACTION_STATE_TOPIC, TopicError, partition_for};
 use crate::settings::TopicConfig;
+use crate::txn::Transaction;
 use crate::types::{Name, NodeId, TopicPartition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,9 +146,16 @@ impl Cluster {
         }
     }
 
-    pub(super) fn coordinator_moved(&mut self, id: &TopicPartition) {
-        if CoordinatorKind::of_topic(&id.topic) == Some(CoordinatorKind::Group) {
-            self.group_coordinator_moved(id.partition);
+    pub(crate) fn coordinator_moved(&mut self, id: &TopicPartition) {
+        match CoordinatorKind::of_topic(&id.topic) {
+            Some(CoordinatorKind::Group) => self.group_coordinator_moved(id.partition),
+            Some(CoordinatorKind::Transaction) => {
+                let logs = self.settings.transaction_state_log_num_partitions;
+                let all = self.transactions.values_mut();
+                all.filter(|txn| partition_for(&txn.id, logs) == id.partition)
+                    .for_each(Transaction::reload);
+            }
+            None => {}
         }
     }
 }

@@ -134,6 +134,9 @@ impl Cluster {
         marker: &Marker,
         transactional_id: Option<&Name>,
     ) -> Result<Option<Offset>, WriteError> {
+        if self.loading.contains(id) {
+            return Err(LeaderError::Leaderless.into());
+        }
         let now = self.clock.now();
         let (partition, config) =
             self.topics.partition_mut(id).ok_or(LeaderError::UnknownPartition)?;

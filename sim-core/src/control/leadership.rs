@@ -74,6 +74,8 @@ impl Cluster {
             if let Some(Span(loading)) = loading {
                 self.loading.insert(id.clone());
                 self.set_host_timer(HostTimer::CoordinatorLoaded(id.clone()), loading);
+                // A node that already leads holds no election, and must still let go of its state.
+                self.coordinator_moved(&id);
             }
             self.hand_over(&id, node);
         }

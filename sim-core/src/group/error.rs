@@ -17,6 +17,8 @@ pub(crate) enum GroupError {
     Full { setting: &'static str, limit: usize },
     #[error("the group's coordinator moved while the request waited")]
     CoordinatorMoved,
+    #[error("the group's partition of the offsets topic has too few in-sync replicas")]
+    CannotStore,
     #[error("the group is rebalancing")]
     Rebalancing,
     #[error("the group still subscribes to the topic")]

@@ -104,6 +104,11 @@ impl ProducerStates {
         Ok(true)
     }
 
+    /// They are in no log, so a new leader starts without them.
+    pub fn forget_verifications(&mut self) {
+        self.verifications.clear();
+    }
+
     pub(super) fn find_duplicate(&self, batch: &Batch) -> Option<RecentBatch> {
         let producer = batch.producer()?;
         let entry = self.get(producer.id).filter(|entry| entry.epoch == producer.epoch)?;

@@ -184,6 +184,7 @@ impl Partition {
         let mut changes = vec![PartitionChange::LeaderElected];
         self.leader = leader;
         self.leader_epoch += 1;
+        self.log.producers.forget_verifications();
         let Some(leader) = leader else {
             return changes;
         };

@@ -114,6 +114,12 @@ impl Transaction {
         }
     }
 
+    /// The transaction log has no field for the last epoch, so a new coordinator fences a producer
+    /// that the old one would have let recover.
+    pub fn reload(&mut self) {
+        self.last_epoch = None;
+    }
+
     /// The outcome whose markers are being written.
     pub fn decision(&self) -> Option<Outcome> {
         match self.state {

@@ -109,3 +109,17 @@ fn zombie_one_epoch_behind_passes_for_a_retry_of_an_old_style_commit() {
     kafka.end_txn(4, ID, live, COMMIT).unwrap();
     assert_eq!(kafka.end_txn(5, ID, zombie, COMMIT), Ok(live));
 }
+
+#[test]
+fn transaction_is_listed_as_ongoing_until_it_ends() {
+    let kafka = &mut Harness::new(1);
+    let ongoing = |kafka: &mut Harness| {
+        let request = ListTransactionsRequest::default().with_state_filters(vec![text("Ongoing")]);
+        let listed = kafka.call(1, 2, request).transaction_states;
+        listed.iter().map(|state| state.producer_id.0).collect::<Vec<_>>()
+    };
+    let producer = kafka.init_and_begin(OLD);
+    assert_eq!(ongoing(kafka), [producer.id.0]);
+    kafka.end_txn(OLD.end_txn, ID, producer, COMMIT).unwrap();
+    assert_eq!(ongoing(kafka), []);
+}

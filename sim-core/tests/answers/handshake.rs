@@ -62,3 +62,11 @@ fn feature_ranges_from_zero_are_hidden_from_v3() {
     assert_eq!(supported(3), ["metadata.version"]);
     assert!(supported(4).contains(&"transaction.version".into()));
 }
+
+#[test]
+fn metadata_creates_a_topic_and_shows_it_only_the_next_time() {
+    let kafka = &mut Harness::new(1);
+    let topic = metadata_request::MetadataRequestTopic::default().with_name(Some(text("new")));
+    let request = MetadataRequest::default().with_topics(Some(vec![topic]));
+    assert_eq!([(); 2].map(|()| kafka.call(1, 12, request.clone()).topics[0].error_code), [3, 0]);
+}

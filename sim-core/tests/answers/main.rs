@@ -5,6 +5,7 @@
 mod batches;
 mod endings;
 mod epochs;
+mod failover;
 mod handshake;
 #[path = "../harness/mod.rs"]
 mod harness;

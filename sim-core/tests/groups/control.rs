@@ -187,3 +187,31 @@ fn request_cannot_multiply_its_answer_by_repeating_a_name() {
         assert_eq!(kafka.call(&request, 7).error_code, code);
     }
 }
+
+#[test]
+fn member_outlives_a_load_that_is_longer_than_its_session() {
+    let kafka = &mut one_node();
+    let mut member = Modern::new(kafka, "a");
+    member.beat(kafka);
+    let load = json!({"move-coordinator": {"group": "eos", "node": 1, "loading": "1m"}});
+    kafka.harness().command(load);
+    kafka.pass(60_000);
+    assert_eq!(member.error(kafka), 0);
+}
+
+#[test]
+fn nobody_gets_partitions_while_the_offsets_topic_lacks_replicas() {
+    let degraded = || {
+        let mut kafka = Broker::simulated(2, |it| drop(it.set("min.insync.replicas", "2")));
+        let follower = kafka.harness().group_coordinator("eos") % 2 + 1;
+        kafka.harness().command(json!({"stop": {"node": follower}}));
+        kafka
+    };
+    let kafka = &mut degraded();
+    let mut member = Classic::new(kafka);
+    member.join(kafka);
+    assert_eq!(kafka.call(&member.sync_request(kafka, &[]), 4).error_code, 15);
+    assert_eq!(describe_classic(kafka).group_state.as_str(), "PreparingRebalance");
+    let kafka = &mut degraded();
+    assert_eq!(Modern::new(kafka, "a").error(kafka), 15);
+}

@@ -38,6 +38,16 @@ fn one_record_wakes_2000_waiting_connections() {
     assert!(waiting.iter_mut().all(|connection| connection.receive().unwrap().len() > 1000));
 }
 
+#[test]
+fn request_behind_a_waiting_fetch_is_answered_after_it() {
+    let broker = &mut Broker::start(&[]);
+    let both = [fetch_everything(), encode(0, &ApiVersionsRequest::default())].concat();
+    let connection = &mut crowd(broker, 1, &both)[0];
+    broker.assert_healthy();
+    assert_eq!(broker.connect().produce(zeros(5000, Compression::None)), 0);
+    assert_eq!([(); 2].map(|()| connection.receive().unwrap().len() > 5000), [true, false]);
+}
+
 /// Answering all of this at once would take 200 GB.
 #[test]
 fn clients_that_never_read_their_replies_delay_nobody() {

@@ -71,6 +71,10 @@ fn beat(
     validate(request, call.version).map_err(GroupError::InvalidRequest)?;
     let heartbeat = heartbeat(request, call)?;
     cluster.check_group_coordinator(call, group)?;
+    // Joining and leaving write to the coordinator's log.
+    if heartbeat.epoch <= 0 {
+        cluster.check_group_log(group)?;
+    }
     if heartbeat.epoch < 0 {
         let keep_place = heartbeat.epoch == STATIC_LEAVE_EPOCH;
         cluster.with_groups(|groups| groups.consumer_leave(group, &heartbeat.who, keep_place))?;

@@ -111,7 +111,7 @@ impl Cluster {
         self.check_group_coordinator(call, group)
     }
 
-    /// Whether the coordinator could write a change to the group's offsets.
+    /// Whether the coordinator could write a change to the group or its offsets.
     fn check_group_log(&self, group: &str) -> Result<(), Rejection> {
         Ok(self.check_coordinator_log(CoordinatorKind::Group, group)?)
     }

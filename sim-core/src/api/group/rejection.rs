@@ -70,6 +70,7 @@ impl Code for GroupError {
             Self::NotEmpty => NonEmptyGroup,
             Self::Full { .. } => GroupMaxSizeReached,
             Self::CoordinatorMoved => NotCoordinator,
+            Self::CannotStore => CoordinatorNotAvailable,
             Self::Rebalancing => RebalanceInProgress,
             Self::Subscribed => GroupSubscribedToTopic,
             Self::MemberIdRequired => MemberIdRequired,

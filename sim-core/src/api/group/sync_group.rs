@@ -62,6 +62,7 @@ fn park(
         assignments: assignments
             .map(|each| (name(&each.member_id), Bytes::copy_from_slice(&each.assignment)))
             .collect(),
+        can_store: cluster.check_group_log(group).is_ok(),
     };
     cluster.with_groups(|groups| groups.sync(group, call, sync));
     Ok(())

@@ -19,6 +19,8 @@ pub(crate) struct Sync {
     pub protocol: Option<Name>,
     /// By member id. Only the leader's count.
     pub assignments: BTreeMap<Name, Bytes>,
+    /// Whether the coordinator could write them to its log.
+    pub can_store: bool,
 }
 
 impl Sync {
@@ -70,8 +72,11 @@ impl ClassicGroup {
         if let Some(superseded) = member.sync.replace(call.clone()) {
             cx.answer_sync(superseded, &self.id, Err(GroupError::Rebalancing));
         }
-        if self.leads(id) {
+        if self.leads(id) && sync.can_store {
             self.assign(cx, sync.assignments);
+        } else if self.leads(id) {
+            self.refuse_parked(cx, &GroupError::CannotStore);
+            self.rebalance(cx, "the assignment could not be stored");
         }
         Ok(())
     }
