@@ -9,7 +9,8 @@ use fencepost_tests::PATIENCE;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::KafkaResult;
+use rdkafka::error::RDKafkaErrorCode::BrokerTransportFailure;
+use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
 use rdkafka::{ClientConfig, ClientContext, Message, Offset, TopicPartitionList};
 
@@ -109,8 +110,12 @@ impl RdkafkaDriver {
     }
 
     fn poll(&self) -> Outcome<String> {
-        let Some(record) = self.consumer().poll(Duration::from_millis(100)).transpose()? else {
-            return Ok(String::new());
+        let record = match self.consumer().poll(Duration::from_millis(100)) {
+            // It only tells of a stopped node, and tries the next by itself.
+            None | Some(Err(KafkaError::MessageConsumption(BrokerTransportFailure))) => {
+                return Ok(String::new());
+            }
+            Some(record) => record?,
         };
         let value = str::from_utf8(record.payload().unwrap_or_default())?;
         Ok(format!("{}:{}:{value}", record.partition(), record.offset()))
