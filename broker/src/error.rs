@@ -1,3 +1,5 @@
+//! The library's error.
+
 use std::io;
 use std::net::SocketAddr;
 
@@ -30,8 +32,8 @@ pub enum Error {
     Stopped,
 }
 
-impl From<CommandError> for Error {
-    fn from(error: CommandError) -> Self {
+impl Error {
+    pub(crate) fn of_command(error: CommandError) -> Self {
         match error {
             CommandError::Refused(why) => Self::Invalid(why),
             CommandError::NeverFired { .. } => Self::NeverFired(error.to_string()),

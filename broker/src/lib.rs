@@ -20,7 +20,9 @@
 mod app;
 #[cfg(feature = "cli")]
 mod cli;
+mod clock;
 mod error;
+mod fault;
 #[cfg(feature = "cli")]
 mod http;
 #[cfg(feature = "cli")]
@@ -31,20 +33,12 @@ mod scenario;
 mod server;
 #[cfg(feature = "cli")]
 mod verify;
+pub mod view;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main;
 pub use error::Error;
+pub use fault::Fault;
 pub use scenario::{Scenario, ScenarioError};
 pub use server::{Builder, Server};
-pub use sim_core::{Fault, Outcome};
-
-/// What [`Server::state`], [`Server::explain`] and [`Server::events`] return.
-pub mod view {
-    pub use sim_core::{
-        Address, Explanation, FaultView, GroupView, LogLine, MemberView, NodeId, NodeView, Offset,
-        OffsetView, PartitionView, Producer, ProducerEpoch, ProducerId, StagedOffset, Timestamp,
-        TopicPartition, TransactionState, TransactionView, View,
-    };
-}

@@ -1,3 +1,5 @@
+//! One request, from its arrival to its answer.
+
 use bytes::Bytes;
 
 use crate::names::ApiName;

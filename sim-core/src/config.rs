@@ -1,3 +1,5 @@
+//! What a cluster starts from, and returns to on a reset.
+
 use std::time::Duration;
 
 use crate::settings::Settings;

@@ -1,7 +1,6 @@
 //! `--records`: input for the user's program, as JSON Lines.
 
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::Engine;
@@ -56,12 +55,12 @@ fn read(path: &Path) -> anyhow::Result<String> {
 }
 
 fn parse(text: &str, topics: &[(String, i32)]) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis().try_into()?;
+    let now = crate::clock::now();
     let mut records = Vec::new();
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
         if !line.trim().is_empty() {
             let record = parse_line(line)
-                .and_then(|line| line.place(topics, records.len(), Timestamp(now)))
+                .and_then(|line| line.place(topics, records.len(), now))
                 .with_context(|| format!("line {number}"))?;
             records.push(record);
         }

@@ -30,3 +30,8 @@ impl std::str::FromStr for TopicArg {
         }
     }
 }
+
+/// Names with partition counts.
+pub(super) fn sized(topics: &[TopicArg], default: i32) -> Vec<(String, i32)> {
+    topics.iter().map(|topic| (topic.name.clone(), topic.partitions.unwrap_or(default))).collect()
+}

@@ -9,6 +9,7 @@ use serde_json::Value;
 use sim_core::{Command, Fault, Span, Timestamp, printable};
 use ureq::http::StatusCode;
 
+use super::args::key_value;
 use crate::http::path_of;
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
@@ -42,6 +43,20 @@ enum Verb {
         /// Keep printing as more happens. With --json, one event on each line.
         #[arg(long, short)]
         follow: bool,
+    },
+    /// Create a topic.
+    CreateTopic {
+        /// The topic's name.
+        topic: String,
+        /// Default: 1.
+        #[arg(long)]
+        partitions: Option<i32>,
+        /// Default: the number of brokers, up to 3.
+        #[arg(long)]
+        replicas: Option<i16>,
+        /// A topic setting, under Kafka's name. May be repeated.
+        #[arg(long, value_name = "KEY=VALUE", value_parser = key_value)]
+        config: Vec<(String, String)>,
     },
     /// Rules that fail, delay, hold or drop requests.
     #[command(subcommand)]
@@ -98,6 +113,12 @@ impl From<Verb> for Command {
         match verb {
             Verb::OneWord(command) => *command,
             Verb::Events { .. } => Self::Events { after: 0 },
+            Verb::CreateTopic { topic, partitions, replicas, config } => Self::CreateTopic {
+                topic,
+                partitions,
+                replicas,
+                config: config.into_iter().collect(),
+            },
             Verb::Fault(FaultVerb::Add(fault)) => Self::FaultAdd(*fault),
             Verb::Fault(FaultVerb::Wait { name, timeout }) => Self::FaultWait { name, timeout },
             Verb::Fault(FaultVerb::Release { name, discard }) => {

@@ -57,6 +57,14 @@ pub fn main() -> ExitCode {
     })
 }
 
+/// A reader that has left, such as `head`, must not change a verdict.
+fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
+    match printed {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "fencepost", &mut script);

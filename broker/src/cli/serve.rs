@@ -123,8 +123,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     .map_err(|error| with_remedy(error, "--control-port"))?;
 
     let banner = if args.json {
-        serde_json::json!({ "bootstrap": server.bootstrap_servers(), "control": control.url() })
-            .to_string()
+        ready_line(&server, &control)
     } else {
         let others = (1..=listeners)
             .map(|id| format!("\n  listener {id}         {}", server.bootstrap_of(ListenerId(id))));
@@ -155,6 +154,12 @@ fn with_remedy(error: Error, flag: &str) -> anyhow::Error {
         }
         _ => error.into(),
     }
+}
+
+/// The addresses, for a program.
+pub(super) fn ready_line(server: &Server, control: &ControlPort) -> String {
+    serde_json::json!({ "bootstrap": server.bootstrap_servers(), "control": control.url() })
+        .to_string()
 }
 
 /// The addresses, for a person.

@@ -1,7 +1,7 @@
 //! `fencepost verify`.
 
 use std::collections::BTreeSet;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -12,7 +12,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use sim_core::Span;
 
-use super::args::{self, TopicArg};
+use super::args::{self, TopicArg, sized};
 use crate::app::place_records;
 use crate::verify::{CASES, Setup, Verdict, Workload, verify};
 
@@ -110,12 +110,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         anstream::eprintln!();
         write!(anstream::stdout(), "{report}")
     };
-    // A reader that has left, such as `head`, must not change the verdict.
-    printed.or_else(
-        |error| {
-            if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
-        },
-    )?;
+    super::unless_reader_left(printed)?;
     let status = match report.verdict {
         Verdict::Held => 0,
         Verdict::Violated => 1,
@@ -188,8 +183,4 @@ impl Args {
         ]
         .concat()
     }
-}
-
-fn sized(topics: &[TopicArg], default: i32) -> Vec<(String, i32)> {
-    topics.iter().map(|topic| (topic.name.clone(), topic.partitions.unwrap_or(default))).collect()
 }

@@ -1,7 +1,5 @@
 //! The page's part of the control port.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_SECURITY_POLICY;
@@ -16,6 +14,7 @@ use tokio::task::spawn_blocking;
 use super::feed::Capture;
 use super::preview::Budget;
 use super::{PAGE, Recording};
+use crate::clock;
 use crate::scenario::{Scenario, catalogue};
 use crate::server::Handle;
 
@@ -29,14 +28,13 @@ struct Live {
 }
 
 pub fn routes(handle: Handle) -> Router {
-    let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     Router::new()
         .route("/", get(page))
         .route("/page/feed", get(feed))
         .route("/page/record", get(record))
         .route("/page/scenarios", get(scenarios))
         .route("/page/scenarios/{name}", get(scenario))
-        .with_state(Live { handle, run: started.as_nanos().to_string() })
+        .with_state(Live { handle, run: clock::since_1970().as_nanos().to_string() })
 }
 
 #[derive(Deserialize)]

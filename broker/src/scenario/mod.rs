@@ -53,7 +53,7 @@ pub struct Scenario {
 }
 
 /// Why a scenario did not pass. Each variant holds the whole explanation, for a person.
-#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum ScenarioError {
     /// The file or a setting has a mistake.
@@ -95,8 +95,12 @@ impl Scenario {
     }
 
     /// Sets a broker setting for [`run`](Self::run), over the file's own.
-    pub fn set(mut self, name: &str, value: impl ToString) -> Result<Self, ScenarioError> {
-        self.overrides.push((name.to_owned(), value.to_string()));
+    pub fn set(
+        mut self,
+        name: impl Into<String>,
+        value: impl ToString,
+    ) -> Result<Self, ScenarioError> {
+        self.overrides.push((name.into(), value.to_string()));
         self.file.config(&self.overrides).map_err(ScenarioError::Invalid)?;
         Ok(self)
     }

@@ -46,7 +46,7 @@ pub fn step(report: &Report, index: usize) -> impl Display {
         }
         for sight in &step.consumers {
             let more = if sight.earlier == 0 { "" } else { "…, " };
-            let isolation = words::isolation(sight.isolation);
+            let isolation = sight.isolation.to_string();
             let line = format!(
                 "{} ({isolation}) has seen {more}{}",
                 sight.actor,

@@ -35,10 +35,3 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
 pub fn text(bytes: Option<&bytes::Bytes>) -> Option<String> {
     bytes.map(|bytes| String::from_utf8_lossy(bytes).into_owned())
 }
-
-pub fn isolation(isolation: sim_core::Isolation) -> &'static str {
-    match isolation {
-        sim_core::Isolation::ReadCommitted => "read_committed",
-        sim_core::Isolation::ReadUncommitted => "read_uncommitted",
-    }
-}

@@ -1,11 +1,13 @@
+//! Choosing how a cluster starts.
+
 use std::net::{IpAddr, Ipv4Addr};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use sim_core::{Cluster, Config, HostTime, Span, Timestamp};
 
 use super::ports::{Advertised, Listener, Ports};
 use super::{Server, engine};
-use crate::Error;
+use crate::{Error, clock};
 
 /// How a [`Server`] starts. Mistakes are reported by [`Builder::start`].
 #[derive(Clone, Debug)]
@@ -90,7 +92,7 @@ impl Builder {
                 "the marker delay is longer than the limit of 100 years".into(),
             ));
         }
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let now = clock::since_1970();
         let mut config = Config {
             topics: self
                 .topics

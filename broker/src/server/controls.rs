@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use sim_core::{
-    Answer, Cluster, Command, Explanation, Fault, FaultView, LogLine, NodeId, Span, TopicPartition,
-    View,
-};
+use sim_core::{Answer, Command, NodeId, Span, TopicPartition};
 
 use super::Server;
-use crate::Error;
+use crate::view::{Event, Explanation, Plain, Rule, State};
+use crate::{Error, Fault};
 
 /// Each entry is a method's signature and the command that it sends.
 macro_rules! controls {
@@ -22,25 +20,25 @@ macro_rules! controls {
 
 impl Server {
     /// What the cluster holds.
-    pub fn state(&self) -> Result<View, Error> {
-        self.handle.inspect(Cluster::view)
+    pub fn state(&self) -> Result<State, Error> {
+        self.handle.inspect(|cluster| cluster.view().plain())
     }
 
     /// Why anything is blocked or was refused.
     pub fn explain(&self) -> Result<Vec<Explanation>, Error> {
-        self.handle.inspect(Cluster::explain)
+        self.handle.inspect(|cluster| cluster.explain().plain())
     }
 
     /// What happened, oldest first. The last 10,000 events are kept.
-    pub fn events(&self) -> Result<Vec<LogLine>, Error> {
+    pub fn events(&self) -> Result<Vec<Event>, Error> {
         match self.handle.command(Command::Events { after: 0 })? {
-            Answer::Events { events, .. } => Ok(events),
+            Answer::Events { events, .. } => Ok(events.plain()),
             other => unreachable!("events were answered with {other:?}"),
         }
     }
 
     /// The request rules, with how often each has fired.
-    pub fn faults(&self) -> Result<Vec<FaultView>, Error> {
+    pub fn faults(&self) -> Result<Vec<Rule>, Error> {
         self.state().map(|state| state.faults)
     }
 
@@ -83,7 +81,7 @@ impl Server {
         /// Writes the markers that were held.
         fn release_markers() => Command::ReleaseMarkers {};
         /// Adds a request rule.
-        fn add_fault(fault: Fault) => Command::FaultAdd(fault);
+        fn add_fault(fault: Fault) => fault.into_command();
         /// Blocks until a rule has fired, or fails with [`Error::NeverFired`].
         fn wait_for_fault(name: &str, timeout: Duration) => Command::FaultWait { name: name.into(), timeout: Span(timeout) };
         /// Lets go of the requests or replies that a rule holds.

@@ -204,7 +204,7 @@ impl Engine {
             Output::Listen { node, accepting } => self.listen(node, accepting),
             Output::CommandResult { id, result } => {
                 if let Some(respond) = self.responders.borrow_mut().remove(&id) {
-                    respond(result.map_err(Error::from));
+                    respond(result.map_err(Error::of_command));
                 }
             }
             Output::Event(event) => self.publish(&event),

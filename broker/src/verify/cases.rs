@@ -146,3 +146,15 @@ impl Step {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_lists_exactly_these_cases() {
+        let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/verify.md");
+        let rows =
+            super::CASES.iter().map(|case| format!("| `{}` | {} |\n", case.name, case.title));
+        let table = format!("|---|---|\n{}\n", rows.collect::<String>());
+        assert!(std::fs::read_to_string(page).unwrap().contains(&table), "it should say:\n{table}");
+    }
+}

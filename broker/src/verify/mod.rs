@@ -15,6 +15,7 @@ mod run;
 mod trial;
 mod workload;
 
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, RwLock};
 use std::thread;
@@ -112,7 +113,10 @@ pub fn verify(setup: &Setup, progress: &ProgressBar, on_case: impl Fn(String) + 
     let mut tried: Vec<_> = thread::scope(|scope| {
         let work = || scope.spawn(|| std::iter::from_fn(take).collect::<Vec<_>>());
         let workers: Vec<_> = (0..setup.jobs.min(setup.cases.len())).map(|_| work()).collect();
-        workers.into_iter().flat_map(|worker| worker.join().expect("no case panics")).collect()
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap_or_else(|bug| resume_unwind(bug)))
+            .collect()
     });
     tried.sort_by_key(|(position, _)| *position);
     Report::new(bench, tried.into_iter().map(|(_, tried)| tried).collect(), began.elapsed())

@@ -1,7 +1,7 @@
 //! Running one case, and deciding what its output proves.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, RwLock};
+use std::sync::{Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use super::Setup;
@@ -119,7 +119,7 @@ impl Bench<'_> {
     }
 
     fn compare(&self, output: &Records) -> Vec<Difference> {
-        self.baseline.read().expect("no case panics").judge.compare(output)
+        self.baseline.read().unwrap_or_else(PoisonError::into_inner).judge.compare(output)
     }
 
     /// The error says why the run proves nothing either way.
@@ -185,16 +185,16 @@ impl Bench<'_> {
     /// One recheck serves for lost and duplicated records. A value that was never seen before
     /// needs one that began after it was written.
     fn recheck(&self, suspect: &[Difference], ended: Instant) -> Result<(), String> {
-        let _turn = self.rechecking.lock().expect("no case panics");
+        let _turn = self.rechecking.lock().unwrap_or_else(PoisonError::into_inner);
         let is_new =
             |it: &Difference| matches!(it.problem, Problem::Miscounted | Problem::Unexpected);
-        let baseline = self.baseline.read().expect("no case panics");
+        let baseline = self.baseline.read().unwrap_or_else(PoisonError::into_inner);
         if baseline.rechecked.is_some_and(|at| at > ended || !suspect.iter().any(is_new)) {
             return Ok(());
         }
         let rechecked = baseline.recheck(self.setup, &self.reference)?;
         drop(baseline);
-        *self.baseline.write().expect("no case panics") = rechecked;
+        *self.baseline.write().unwrap_or_else(PoisonError::into_inner) = rechecked;
         Ok(())
     }
 }

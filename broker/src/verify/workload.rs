@@ -1,10 +1,9 @@
 //! The input of every run, and the steps in which it is fed.
 
 use std::collections::BTreeMap;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::ensure;
-use sim_core::{Outcome, Record, Timestamp, TopicPartition};
+use sim_core::{Outcome, Record, TopicPartition};
 
 /// The fault comes in the second wave. Skipped input is lost only once a later commit passes it,
 /// and with some clients the transaction after a failed one fails too, so two more must follow.
@@ -33,7 +32,7 @@ impl Workload {
             partitions.len() <= MAX_PARTITIONS,
             "the input has over {MAX_PARTITIONS} partitions"
         );
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = crate::clock::now();
         // Each round starts one partition on, so that a filter on `id % 3` does not pick one.
         let round = |round: usize| -> Records {
             let place = |slot: usize| {
@@ -41,7 +40,7 @@ impl Workload {
                 let record = Record {
                     key: Some(id.to_string().into()),
                     value: Some(format!(r#"{{"id":{id}}}"#).into()),
-                    timestamp: Timestamp(0) + now,
+                    timestamp: now,
                     ..Record::default()
                 };
                 (partitions[(round + slot) % partitions.len()].clone(), record)

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 /// Combines items that have the same key, in the place of the first.
-fn combine<T, K: Ord>(items: Vec<T>, key: impl Fn(&T) -> K, merge: impl Fn(&mut T, T)) -> Vec<T> {
+pub(super) fn combine<T, K: Ord>(
+    items: Vec<T>,
+    key: impl Fn(&T) -> K,
+    merge: impl Fn(&mut T, T),
+) -> Vec<T> {
     if items.len() < 2 {
         return items;
     }

@@ -1,3 +1,5 @@
+//! Connections opening and closing.
+
 use super::Cluster;
 use crate::call::CallId;
 use crate::io::Output;

@@ -1,3 +1,5 @@
+//! The ids that the cluster hands out.
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use uuid::Uuid;

@@ -50,7 +50,7 @@ impl Cluster {
         if !is_internal(name) {
             let partitions = added.iter().map(Partition::view).collect();
             self.emit(EventKind::TopicCreated { topic: name.into(), partitions });
-            self.groups_saw_topic_grow(name);
+            self.groups_saw_topic_grow();
         }
     }
 

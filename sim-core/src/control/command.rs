@@ -54,7 +54,7 @@ pub enum Command {
         #[cfg_attr(feature = "clap", arg(long))]
         producer_id: Option<i64>,
     },
-    /// Give a transactional id a higher epoch, to rehearse running out of them at 32767.
+    /// Give a transactional id a higher epoch, to rehearse running out of them at 32766.
     SetEpoch {
         /// An id with no open transaction. A new one is created.
         #[cfg_attr(feature = "clap", arg(value_name = "ID"))]
@@ -174,18 +174,16 @@ pub enum Command {
     #[cfg_attr(feature = "clap", command(skip))]
     ClockResume {},
     /// Create a topic.
+    #[cfg_attr(feature = "clap", command(skip))]
     CreateTopic {
         /// The topic's name.
         topic: String,
         /// Default: 1.
-        #[cfg_attr(feature = "clap", arg(long))]
         partitions: Option<i32>,
         /// Default: the number of brokers, up to 3.
-        #[cfg_attr(feature = "clap", arg(long))]
         replicas: Option<i16>,
         /// Topic settings, under Kafka's names.
         #[serde(default)]
-        #[cfg_attr(feature = "clap", arg(skip))]
         config: BTreeMap<String, String>,
     },
     /// Roll a topic's logs and clean them now.

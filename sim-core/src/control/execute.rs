@@ -116,8 +116,9 @@ impl Cluster {
                 &members().map(|m| &m.member_id).collect::<Vec<_>>(),
             ));
         }
-        for (group, _) in groups.iter().filter(|(_, members)| members.iter().any(|m| named(&m))) {
-            self.evict_members(group, &pattern);
+        for (group, members) in &groups {
+            let chosen = members.iter().filter(named).map(|member| member.member_id.clone());
+            self.evict_members(group, &chosen.collect::<Vec<_>>());
         }
         Ok(format!("evicted {}", list(&evicted)))
     }

@@ -1,7 +1,5 @@
 //! A request rule as users write it.
 
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +10,6 @@ use crate::types::{NodeId, Outcome};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(feature = "clap", derive(clap::Args))]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Fault {
     /// The name to wait for, release and remove it by.
     pub name: String,
@@ -79,61 +76,4 @@ pub struct Fault {
     #[serde(default)]
     #[cfg_attr(feature = "clap", arg(long))]
     pub silence: bool,
-}
-
-macro_rules! setters {
-    ($($(#[$doc:meta])* $field:ident($($value:ident: $type:ty)?) = $new:expr;)*) => {$(
-        $(#[$doc])*
-        #[must_use]
-        pub fn $field(mut self $(, $value: $type)?) -> Self {
-            self.$field = $new;
-            self
-        }
-    )*};
-}
-
-impl Fault {
-    /// A rule called `name` for requests to `api`. It still needs an action.
-    pub fn new(name: impl Into<String>, api: impl Into<String>) -> Self {
-        Self { name: name.into(), api: api.into(), ..Self::default() }
-    }
-
-    setters! {
-        /// Matches this transactional id, which may contain `*`.
-        transactional_id(id: impl Into<String>) = Some(id.into());
-        /// Matches this group, which may contain `*`.
-        group(group: impl Into<String>) = Some(group.into());
-        /// Matches this topic, which may contain `*`.
-        topic(topic: impl Into<String>) = Some(topic.into());
-        /// Matches this partition number.
-        partition(partition: i32) = Some(partition);
-        /// Matches this `client.id`, which may contain `*`.
-        client_id(id: impl Into<String>) = Some(id.into());
-        /// Matches requests sent to this node.
-        node(node: i32) = Some(NodeId(node));
-        /// Matches requests that came through this listener.
-        listener(listener: usize) = Some(listener);
-        /// Matches an EndTxn that asks for this outcome.
-        outcome(outcome: Outcome) = Some(outcome);
-        /// Lets this many matching requests pass first.
-        skip(requests: u64) = requests;
-        /// Fires this often.
-        times(times: u64) = Some(times);
-        /// Fires until removed.
-        always() = true;
-        /// Fires with this chance, from 0 to 1.
-        probability(chance: f64) = Some(chance);
-        /// Acts on the reply of a request that took effect.
-        after() = true;
-        /// Answers with this Kafka error.
-        error(name: impl Into<String>) = Some(name.into());
-        /// Makes the request or reply wait.
-        delay(delay: Duration) = Some(Span(delay));
-        /// Keeps the request or reply until released.
-        hold() = true;
-        /// Closes the connection.
-        disconnect() = true;
-        /// Never answers.
-        silence() = true;
-    }
 }

@@ -13,4 +13,4 @@ mod transactions;
 pub use command::{Answer, Command, CommandError};
 pub use fault::Fault;
 pub(crate) use intercept::Rules;
-pub(crate) use pattern::{PartitionPattern, Pattern};
+pub(crate) use pattern::PartitionPattern;

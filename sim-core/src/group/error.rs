@@ -1,3 +1,5 @@
+//! The group coordinator's refusals.
+
 use crate::types::{Name, TopicPartition};
 
 /// Why the coordinator said no. The text is for the person who reads the refusal.

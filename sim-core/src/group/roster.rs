@@ -1,3 +1,5 @@
+//! Finding a group's members, under either protocol.
+
 use std::collections::BTreeMap;
 
 use super::GroupError;

@@ -190,10 +190,6 @@ impl Batch {
     }
 
     pub fn records(&self) -> Result<Vec<Record>, RecordsError> {
-        self.first_records(usize::MAX)
-    }
-
-    pub fn first_records(&self, most: usize) -> Result<Vec<Record>, RecordsError> {
         let body = self.expand(i32::MAX as usize)?;
         let mut rest = &body[..];
         let mut read = |_| {
@@ -201,7 +197,7 @@ impl Batch {
             let offset = self.base_offset() + raw.offset_delta;
             Ok(raw.to_record(&body, offset, self.timestamp_of(&raw)))
         };
-        (0..self.record_count()).take(most).map(&mut read).collect()
+        (0..self.record_count()).map(&mut read).collect()
     }
 
     pub(super) fn expand(&self, limit: usize) -> Result<Bytes, ExpandError> {

@@ -1,3 +1,5 @@
+//! A log's refusals.
+
 use super::batch::{FramingError, RecordsError};
 use super::validator::Rejection;
 use crate::types::{Offset, Producer, ProducerEpoch};

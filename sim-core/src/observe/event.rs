@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{GroupView, NodeView, OffsetView, PartitionView, TransactionView};
 use crate::log::Batch;
 use crate::names::{ApiName, ErrorName};
-use crate::time::{Span, Timestamp};
+use crate::time::Timestamp;
 use crate::types::{
     ConnectionId, Isolation, ListenerId, Name, NodeId, Offset, Outcome, Producer, TopicPartition,
 };
@@ -238,12 +238,7 @@ impl About {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Subject {
     pub transactional_id: Option<Name>,
-    pub producer: Option<Producer>,
     pub group: Option<Name>,
-    /// `None` for an empty member id.
-    pub member: Option<Name>,
-    /// The generation or member epoch, unless it is negative.
-    pub generation: Option<i32>,
     /// Topics named without a partition: in Metadata, admin requests and subscriptions.
     pub topics: Vec<Name>,
     /// With the offset to fetch or commit; for ListOffsets, the timestamp field (-1 is latest).
@@ -251,8 +246,6 @@ pub struct Subject {
     pub partitions: Vec<(TopicPartition, Option<Offset>)>,
     pub isolation: Option<Isolation>,
     pub outcome: Option<Outcome>,
-    /// The transaction timeout in InitProducerId.
-    pub timeout: Option<Span>,
 }
 
 impl Subject {

@@ -1,3 +1,5 @@
+//! Which nodes run, and where clients find them.
+
 use std::collections::BTreeSet;
 
 use crate::observe::NodeView;

@@ -1,3 +1,5 @@
+//! Topics by name and by id, and where their replicas go.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;

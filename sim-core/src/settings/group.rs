@@ -1,3 +1,5 @@
+//! The settings of one group.
+
 use std::time::Duration;
 
 use super::catalog::GROUP;

@@ -1,4 +1,4 @@
-//! Keeps the tables of `docs/settings.md` true. `UPDATE_DOCS=1 cargo test` rewrites them.
+//! Keeps the tables of `docs/settings.md` true.
 
 use std::fmt::Write;
 use std::{env, fs};
@@ -52,10 +52,10 @@ fn write_row(page: &mut String, row: &Definition, default: Option<&str>, last: &
 fn the_manual_lists_exactly_the_settings_that_act() {
     let page = fs::read_to_string(PAGE).unwrap();
     let (prose, listed) = page.split_once(MARK).unwrap();
-    if env::var_os("UPDATE_DOCS").is_some() {
+    if env::var_os("FENCEPOST_TEST_UPDATE").is_some() {
         return fs::write(PAGE, [prose, MARK, &tables()].concat()).unwrap();
     }
-    assert_eq!(listed, tables(), "run this test with UPDATE_DOCS=1");
+    assert_eq!(listed, tables(), "run this test with FENCEPOST_TEST_UPDATE=1");
 }
 
 #[test]

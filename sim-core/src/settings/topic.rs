@@ -1,3 +1,5 @@
+//! The settings of one topic.
+
 use std::time::Duration;
 
 use super::catalog::TOPIC;

@@ -1,3 +1,5 @@
+//! Host, cluster and session time.
+
 use std::time::Duration;
 
 use super::{HostTime, SessionTime, Timestamp, millis};

@@ -1,3 +1,5 @@
+//! Deadlines, as ordered keys.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Deadlines by key. Setting a key replaces its deadline, so a stale timer cannot fire.

@@ -1,3 +1,5 @@
+//! The transaction coordinator's refusals.
+
 use std::fmt;
 
 use super::{FencedBy, Fencing};

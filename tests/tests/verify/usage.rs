@@ -1,10 +1,9 @@
 //! Reports, refusals, and what is left behind.
 
 use std::fs;
-use std::net::TcpListener;
 use std::process::Command;
 
-use fencepost_tests::{Process, need, repo_path, run, toolchain, wait_for, wait_until};
+use fencepost_tests::{Process, free_ports, need, repo_path, run, toolchain, wait_for, wait_until};
 use nix::sys::signal::Signal;
 
 use crate::Program::*;
@@ -71,9 +70,7 @@ fn the_users_own_records_are_the_input() {
 
 #[test]
 fn an_app_with_a_fixed_address_is_judged_even_beside_its_zombie() {
-    // The brokers take three ports in a row. These lie below those that the system hands out.
-    let is_free = |port: &u16| (0..3).all(|n| TcpListener::bind(("127.0.0.1", port + n)).is_ok());
-    let port = std::iter::repeat_with(|| fastrand::u16(25_000..25_990)).find(is_free).unwrap();
+    let port = free_ports(3);
     let app = after(&format!("KAFKA_BOOTSTRAP_SERVERS=127.0.0.1:{port}"), &need!(Go.command("")));
     let report = report(&["--port", &port.to_string(), "--case", "zombie"], &app, 0);
     assert_eq!(report["faults_fired"], 1);

@@ -12,11 +12,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use output::Printer;
-use serde_json::json;
 use sim_core::{Command, Span};
 
-use super::args::{self, TopicArg};
-use super::serve::{describe, stay_up};
+use super::args::{self, TopicArg, sized};
+use super::serve::{describe, ready_line, stay_up};
 use crate::app::{Output, place_records};
 use crate::http::ControlPort;
 use crate::scenario::play::Casting;
@@ -183,10 +182,7 @@ impl Args {
     }
 
     fn casting(&self) -> anyhow::Result<Casting<'_>> {
-        let sized = |topics: &[TopicArg]| -> Vec<_> {
-            topics.iter().map(|it| (it.name.clone(), it.partitions.unwrap_or(1))).collect()
-        };
-        let inputs = sized(&self.input);
+        let inputs = sized(&self.input, 1);
         let records = match &self.records {
             Some(path) => place_records(path, &inputs)?,
             None if inputs.is_empty() => Vec::new(),
@@ -198,7 +194,7 @@ impl Args {
             command: &self.command,
             output: if self.json { Output::Stderr } else { Output::Inherit },
             inputs,
-            topics: sized(&self.topic),
+            topics: sized(&self.topic, 1),
             records,
             port: self.port,
             timeout: self.timeout.map(|span| span.0).or(default_timeout),
@@ -223,12 +219,9 @@ fn serve(cluster: InProcess, port: u16, json: bool) -> anyhow::Result<ExitCode> 
     let (cluster, elapsed) = cluster.into_cluster();
     let server = Server::builder().port(port).start_with(cluster, elapsed)?;
     server.handle().command(Command::ClockPause {}).context("cannot pause the clock")?;
-    eprintln!("\nThe cluster's clock is paused; `fencepost ctl clock resume` lets it run.");
     let control = ControlPort::start(&server)?;
-    let banner = if json {
-        json!({ "bootstrap": server.bootstrap_servers(), "control": control.url() }).to_string()
-    } else {
-        describe(&server, &control)
-    };
+    let resume = format!("fencepost ctl --control {} clock resume", control.url());
+    eprintln!("\nThe cluster's clock is paused; `{resume}` lets it run.");
+    let banner = if json { ready_line(&server, &control) } else { describe(&server, &control) };
     stay_up(&server, &banner, !json)
 }

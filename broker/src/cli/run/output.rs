@@ -61,11 +61,7 @@ impl Printer {
             let all = json!({ "passed": passed, "failed": failed, "skipped": skipped, "errors": errors, "scenarios": scenarios });
             writeln!(io::stdout(), "{all}")?;
         }
-        self.result.or_else(
-            |it| {
-                if it.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(it) }
-            },
-        )
+        crate::cli::unless_reader_left(self.result)
     }
 
     fn print(&mut self, text: impl Display) {

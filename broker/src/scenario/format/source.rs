@@ -132,6 +132,9 @@ impl From<&Error> for Mistake {
 fn describe(expected: &str) -> (&str, &'static str) {
     let integer = expected.trim_start_matches("a nonzero ");
     match expected {
+        _ if expected.contains("enum") => {
+            ("one of this key's choices", "docs/scenario-format.md lists them")
+        }
         _ if expected.contains("mapping") || expected.contains("struct") => {
             ("keys and values", "write them as `{ key: value }`, or one to a line")
         }
@@ -143,7 +146,7 @@ fn describe(expected: &str) -> (&str, &'static str) {
         _ if ["i16", "i32", "i64", "u16", "u64", "usize"].contains(&integer) => {
             ("a whole number in this key's range", "write digits alone, without quotes or a unit")
         }
-        _ => (expected, "see docs/scenarios.md for this key"),
+        _ => (expected, "see docs/scenario-format.md for this key"),
     }
 }
 

@@ -66,7 +66,7 @@ impl Play<'_> {
 
         let values = words::values(&Vec::from_iter(polled.iter().map(|it| it.value.clone())));
         let who = match role {
-            Some(_) => format!("{} (your program, at {})", poll.by, words::isolation(level)),
+            Some(_) => format!("{} (your program, at {level})", poll.by),
             None => poll.by.to_string(),
         };
         let Some(expected) = poll.sees.under(run.protocol(&poll.by)).map(Text::unwrap_all) else {
@@ -108,7 +108,7 @@ impl Play<'_> {
                 |_, _, _| true,
                 fetched,
             )?;
-            let [wanted, actual] = [wanted, actual].map(words::isolation);
+            let [wanted, actual] = [wanted, actual].map(|level| level.to_string());
             if wanted != actual {
                 return Err(Stop::mismatch(
                     format!("{}: isolation.level", role.actor),

@@ -2,7 +2,9 @@
 //!
 //! A gate is a fault rule that holds. It stays shut, and lets requests through when it is told to.
 
-use sim_core::{Command, Fault, ListenerId};
+use sim_core::{Command, ListenerId};
+
+use crate::Fault;
 
 /// The scripted actors have a listener of their own, and so never meet a gate.
 pub const PROGRAM: ListenerId = ListenerId(0);
@@ -49,11 +51,8 @@ impl Gate {
             Self::End => "EndTxn",
         };
         let rule = Fault::new(self.name(), apis).listener(PROGRAM.0).hold();
-        Command::FaultAdd(if self.is_metadata() {
-            rule
-        } else {
-            rule.always().transactional_id("*")
-        })
+        let rule = if self.is_metadata() { rule } else { rule.always().transactional_id("*") };
+        rule.into_command()
     }
 
     /// Lets what it holds through, and leaves it shut.

@@ -110,7 +110,7 @@ impl Scenario {
 fn host(mut config: Config, casting: &Casting) -> anyhow::Result<Server> {
     let topics = casting.inputs.iter().chain(&casting.topics);
     config.topics = topics.map(|(name, count)| (name.as_str().into(), *count)).collect();
-    config.started_at = Wire::wall_clock();
+    config.started_at = crate::clock::now();
     config.trace_requests = true;
     let builder = Server::builder().port(casting.port).extra_listeners(1);
     Ok(builder.start_with(Cluster::new(config).map_err(|why| anyhow!(why))?, Duration::ZERO)?)

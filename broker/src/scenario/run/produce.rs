@@ -12,7 +12,7 @@ use crate::scenario::format::{
 };
 use crate::scenario::words;
 
-/// Kafka looks for transactions that have timed out every ten seconds.
+/// Kafka looks for transactions that have timed out every ten seconds; a busy one needs more.
 const TIMEOUT_SWEEP: Duration = Duration::from_secs(30);
 
 /// A request that can be sent again.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
 use sim_core::{Answer, Command, Timestamp};
@@ -27,10 +27,6 @@ impl Wire {
     pub fn new(bootstrap_servers: &str, handle: Option<Handle>) -> Self {
         let bootstrap = bootstrap_servers.split(',').map(|it| it.trim().to_owned()).collect();
         Self { bootstrap, streams: BTreeMap::new(), handle }
-    }
-
-    pub fn wall_clock() -> Timestamp {
-        Timestamp(0) + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
     }
 }
 
@@ -64,7 +60,7 @@ impl Target for Wire {
     }
 
     fn now(&self) -> Timestamp {
-        Self::wall_clock()
+        crate::clock::now()
     }
 
     fn sleep(&mut self, span: Duration) {

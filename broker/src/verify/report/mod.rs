@@ -4,6 +4,7 @@ mod files;
 mod text;
 
 use std::collections::BTreeMap;
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -114,7 +115,7 @@ impl Report {
             log: log.unwrap_or_default(),
             faults_fired,
             warnings: warnings(&bench, &cases),
-            compared: bench.baseline.read().expect("no case panics").judge.rules(),
+            compared: bench.baseline.read().unwrap_or_else(PoisonError::into_inner).judge.rules(),
             cases,
             seconds: seconds(duration),
             unfit_run: None,

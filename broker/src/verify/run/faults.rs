@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use sim_core::{Command, Fault, NodeId, Outcome};
+use sim_core::{Command, NodeId};
 
 use super::rest::Rest;
 use super::stage::{BROKERS, Stage, listener_of};
 use super::{Injection, Run};
+use crate::Fault;
 use crate::verify::cases::{Action, Place, Step};
 
 const FREEZE: &str = "freeze";
@@ -25,17 +26,17 @@ const ABORTABLE_OFFSETS_VERSION: i16 = 4;
 pub fn rule(fault: &Injection) -> Fault {
     let step = fault.place.step();
     let on_output = |api| Fault::new(fault.name, api).topic(&fault.topic);
-    let mut rule = match step {
+    let rule = match step {
         Step::Write => on_output("Produce"),
         Step::TransactionalWrite => on_output("Produce").transactional_id("*"),
         Step::Offsets => Fault::new(fault.name, "TxnOffsetCommit,OffsetCommit"),
         Step::TransactionalOffsets => Fault::new(fault.name, "TxnOffsetCommit"),
-        Step::Commit => on_output("EndTxn").outcome(Outcome::Commit),
+        Step::Commit => on_output("EndTxn").commits(),
         Step::Begin => {
             Fault::new(fault.name, "AddPartitionsToTxn,AddOffsetsToTxn,Produce,TxnOffsetCommit")
         }
     };
-    rule.after = matches!(fault.place, Place::After(_));
+    let rule = if matches!(fault.place, Place::After(_)) { rule.after() } else { rule };
     let is_old =
         step == Step::TransactionalOffsets && fault.offsets_version < ABORTABLE_OFFSETS_VERSION;
     match fault.action {
@@ -110,7 +111,7 @@ impl Run<'_> {
     fn zombie(&mut self, rule: &str) -> anyhow::Result<()> {
         let zombie = self.stage.worker().process;
         let freeze = Fault::new(FREEZE, "*").listener(listener_of(0)).always().hold();
-        self.stage.command(Command::FaultAdd(freeze))?;
+        self.stage.command(freeze.into_command())?;
         self.stage.evict(zombie);
         // Normally there is none. One that is open would block the successor until it timed out.
         self.stage.expire_transactions(zombie);

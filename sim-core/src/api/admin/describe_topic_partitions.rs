@@ -14,11 +14,11 @@ use kafka_protocol::messages::{
 use super::{Failure, about_topics, refuse_all, text};
 use crate::api::Api;
 use crate::api::metadata::TOPIC_OPERATIONS;
+use crate::api::metadata::{broker_id, broker_ids};
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::observe::Subject;
 use crate::replication::{Nodes, Partition, check_topic_name, is_internal};
-use crate::types::NodeId;
 
 impl Api for DescribeTopicPartitionsRequest {
     const ERRORS: &[ResponseError] = &[
@@ -112,17 +112,16 @@ fn topic_entry(name: &str, cluster: &Cluster) -> TopicEntry {
 
 /// The Java client fails on a null list, though the schema allows two of them to be.
 fn partition_entry(partition: &Partition, nodes: &Nodes) -> PartitionEntry {
-    let brokers = |ids: &[NodeId]| ids.iter().map(|id| BrokerId(id.0)).collect::<Vec<_>>();
     let offline = partition.replicas.iter().filter(|&&id| !nodes.is_running(id));
     // A leader is the last to leave the ISR.
     let last_leader = partition.eligible_leaders.last().filter(|_| partition.leader.is_none());
     PartitionEntry::default()
         .with_partition_index(partition.id.partition)
-        .with_leader_id(partition.leader.map_or(-1, |leader| leader.0).into())
+        .with_leader_id(broker_id(partition.leader))
         .with_leader_epoch(partition.leader_epoch)
-        .with_replica_nodes(brokers(&partition.replicas))
-        .with_isr_nodes(brokers(&partition.isr))
-        .with_eligible_leader_replicas(Some(brokers(&partition.eligible_leaders)))
-        .with_last_known_elr(Some(brokers(last_leader.copied().as_slice())))
+        .with_replica_nodes(broker_ids(&partition.replicas))
+        .with_isr_nodes(broker_ids(&partition.isr))
+        .with_eligible_leader_replicas(Some(broker_ids(&partition.eligible_leaders)))
+        .with_last_known_elr(Some(broker_ids(last_leader.copied().as_slice())))
         .with_offline_replicas(offline.map(|id| BrokerId(id.0)).collect())
 }

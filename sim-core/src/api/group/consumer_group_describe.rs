@@ -8,13 +8,13 @@ use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse, GroupId,
 };
 
-use super::rejection::{about, limit_repeats, refuse_all};
-use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, by_topic_id, group_subject, name};
+use super::rejection::{limit_repeats, refuse_all};
+use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, by_topic_id, group_subject};
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{ConsumerGroup, ConsumerMember, Group, PartitionId};
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 use crate::replication::Topics;
 
 impl Api for ConsumerGroupDescribeRequest {
@@ -27,7 +27,7 @@ impl Api for ConsumerGroupDescribeRequest {
         }
         Some(response(&self, |id| {
             if let Err(rejection) = cluster.check_named_group(call, id) {
-                return refusal(rejection.report(cluster, call, about(&name(id))));
+                return refusal(rejection.report(cluster, call, About::group(id)));
             }
             // Tools ask this of every group first, so a miss is not worth an event.
             let problem = match cluster.groups.get(id) {

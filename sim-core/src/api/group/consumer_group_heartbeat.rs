@@ -5,15 +5,15 @@ use kafka_protocol::messages::consumer_group_heartbeat_response::{Assignment, To
 use kafka_protocol::messages::{ConsumerGroupHeartbeatRequest, ConsumerGroupHeartbeatResponse};
 use kafka_protocol::protocol::StrBytes;
 
-use super::rejection::{Rejection, about};
-use super::wire::{by_topic_id, identity, member_subject, name};
+use super::rejection::Rejection;
+use super::wire::{by_topic_id, group_subject, identity, name};
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{
     Assignor, GroupError, Heartbeat, MemberUpdate, PartitionId, STATIC_LEAVE_EPOCH,
 };
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 use crate::time::millis;
 use crate::types::Name;
 
@@ -41,7 +41,7 @@ impl Api for Request {
         let group = name(&self.group_id);
         Some(beat(&self, cluster, call, &group).unwrap_or_else(|rejection| {
             Response::default()
-                .with_error_code(rejection.report(cluster, call, about(&group)))
+                .with_error_code(rejection.report(cluster, call, About::group(&group)))
                 .with_error_message(Some(rejection.reason.into()))
         }))
     }
@@ -57,7 +57,7 @@ impl Api for Request {
     fn subject(&self, _: &Cluster) -> Subject {
         Subject {
             topics: self.subscribed_topic_names.iter().flatten().map(|topic| name(topic)).collect(),
-            ..member_subject(&self.group_id, &self.member_id, self.member_epoch)
+            ..group_subject(Some(&self.group_id))
         }
     }
 }

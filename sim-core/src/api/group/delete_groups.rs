@@ -6,12 +6,12 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::delete_groups_response::DeletableGroupResult;
 use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse, GroupId};
 
-use super::rejection::{about, outcome};
+use super::rejection::outcome;
 use super::wire::{group_subject, name};
 use crate::api::Api;
 use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 
 impl Api for DeleteGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound, NonEmptyGroup];
@@ -23,7 +23,7 @@ impl Api for DeleteGroupsRequest {
                 .check_group_coordinator(call, &group)
                 .and_then(|()| cluster.check_group_log(&group))
                 .and_then(|()| Ok(cluster.with_groups(|groups| groups.delete(&group))?));
-            outcome(cluster, call, result, about(&group))
+            outcome(cluster, call, result, About::group(&group))
         }))
     }
 

@@ -5,13 +5,13 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_groups_response::{DescribedGroup, DescribedGroupMember};
 use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse, GroupId};
 
-use super::rejection::{about, limit_repeats, refuse_all};
-use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, group_subject, name};
+use super::rejection::{limit_repeats, refuse_all};
+use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, group_subject};
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{ClassicGroup, Group};
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 
 impl Api for DescribeGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound];
@@ -48,7 +48,7 @@ impl Api for DescribeGroupsRequest {
 fn look_up(cluster: &mut Cluster, call: &Call, id: &GroupId) -> DescribedGroup {
     let described = DescribedGroup::default();
     if let Err(rejection) = cluster.check_group_coordinator(call, id) {
-        return described.with_error_code(rejection.report(cluster, call, about(&name(id))));
+        return described.with_error_code(rejection.report(cluster, call, About::group(id)));
     }
     let problem = match cluster.groups.get(id) {
         Some(Group::Classic(group)) => return describe(group),

@@ -3,12 +3,12 @@
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{HeartbeatRequest, HeartbeatResponse};
 
-use super::rejection::{Rejection, about, outcome};
-use super::wire::{identity, member_subject, name};
+use super::rejection::{Rejection, outcome};
+use super::wire::{group_subject, identity};
 use crate::api::Api;
 use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 
 impl Api for HeartbeatRequest {
     const ERRORS: &[ResponseError] = errors![
@@ -23,7 +23,7 @@ impl Api for HeartbeatRequest {
         let code = match beat(&self, cluster, call) {
             // A member need not know that the coordinator is loading: its session is safe.
             Ok(()) | Err(Rejection { error: ResponseError::CoordinatorLoadInProgress, .. }) => 0,
-            refused => outcome(cluster, call, refused, about(&name(&self.group_id))),
+            refused => outcome(cluster, call, refused, About::group(&self.group_id)),
         };
         Some(HeartbeatResponse::default().with_error_code(code))
     }
@@ -37,7 +37,7 @@ impl Api for HeartbeatRequest {
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
-        member_subject(&self.group_id, &self.member_id, self.generation_id)
+        group_subject(Some(&self.group_id))
     }
 }
 

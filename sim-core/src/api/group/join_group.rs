@@ -6,13 +6,13 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::join_group_response::JoinGroupResponseMember;
 use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
 
-use super::rejection::{Rejection, about};
-use super::wire::{identity, member_subject, name, require_id};
+use super::rejection::Rejection;
+use super::wire::{group_subject, identity, name, require_id};
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{Generation, GroupError, Join, Protocol};
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 use crate::settings::Settings;
 use crate::time::millis;
 use crate::types::Name;
@@ -51,7 +51,7 @@ impl Api for JoinGroupRequest {
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
-        member_subject(&self.group_id, &self.member_id, -1)
+        group_subject(Some(&self.group_id))
     }
 }
 
@@ -93,7 +93,9 @@ pub(super) fn response(
 ) -> JoinGroupResponse {
     match result {
         Ok(generation) => success(generation, call.version),
-        Err(rejection) => refusal(rejection.report(cluster, call, about(group)), call.version),
+        Err(rejection) => {
+            refusal(rejection.report(cluster, call, About::group(group)), call.version)
+        }
     }
     .with_member_id(text(member_id))
 }

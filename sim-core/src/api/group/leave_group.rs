@@ -4,12 +4,12 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::leave_group_response::MemberResponse;
 use kafka_protocol::messages::{LeaveGroupRequest, LeaveGroupResponse};
 
-use super::rejection::{about, outcome};
-use super::wire::{identity, member_subject, name};
+use super::rejection::outcome;
+use super::wire::{group_subject, identity, name};
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 
 impl Api for LeaveGroupRequest {
     const ERRORS: &[ResponseError] = errors![InvalidGroupId, UnknownMemberId];
@@ -18,7 +18,11 @@ impl Api for LeaveGroupRequest {
         let group = name(&self.group_id);
         let response = LeaveGroupResponse::default();
         if let Err(rejection) = cluster.check_named_group(call, &group) {
-            return Some(response.with_error_code(rejection.report(cluster, call, about(&group))));
+            return Some(response.with_error_code(rejection.report(
+                cluster,
+                call,
+                About::group(&group),
+            )));
         }
         let leavers: Vec<_> = if call.version < 3 {
             vec![identity(&self.member_id, None)]
@@ -31,7 +35,7 @@ impl Api for LeaveGroupRequest {
             MemberResponse::default()
                 .with_member_id(text(&who.member_id))
                 .with_group_instance_id(who.instance_id.as_ref().map(text))
-                .with_error_code(outcome(cluster, call, result, about(&group)))
+                .with_error_code(outcome(cluster, call, result, About::group(&group)))
         });
         let members: Vec<_> = members.collect();
         Some(if call.version < 3 {
@@ -50,7 +54,6 @@ impl Api for LeaveGroupRequest {
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
-        let member_id = self.members.first().map_or(&self.member_id, |first| &first.member_id);
-        member_subject(&self.group_id, member_id, -1)
+        group_subject(Some(&self.group_id))
     }
 }

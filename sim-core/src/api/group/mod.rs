@@ -37,7 +37,6 @@ use uuid::Uuid;
 
 use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
-use crate::control::Pattern;
 use crate::group::{Catalog, Coordinator, Effect, TopicInfo, World};
 use crate::log::Marker;
 use crate::observe::{GroupView, OffsetView};
@@ -144,8 +143,8 @@ impl Cluster {
         });
     }
 
-    /// The topic was created, or got more partitions.
-    pub(crate) fn groups_saw_topic_grow(&mut self, _topic: &str) {
+    /// A topic was created, or got more partitions.
+    pub(crate) fn groups_saw_topic_grow(&mut self) {
         self.groups.note_topic_change();
     }
 
@@ -158,17 +157,8 @@ impl Cluster {
         self.with_groups(|groups| groups.expire_offsets());
     }
 
-    /// Expires the sessions of the members whose member, instance or client id matches.
-    pub(crate) fn evict_members(&mut self, group: &str, pattern: &Pattern) {
-        let Some(view) = self.groups.get(group).map(|group| group.view(&self.topics)) else {
-            return;
-        };
-        let chosen = view.members.into_iter().filter(|member| {
-            let ids = [&member.member_id, &member.client_id].into_iter().chain(&member.instance_id);
-            ids.into_iter().any(|id| pattern.matches(id))
-        });
-        let chosen: Vec<_> = chosen.map(|member| member.member_id).collect();
-        self.with_groups(|groups| groups.evict(&view.group, &chosen));
+    pub(crate) fn evict_members(&mut self, group: &Name, members: &[Name]) {
+        self.with_groups(|groups| groups.evict(group, members));
     }
 
     pub(crate) fn force_rebalance(&mut self, group: &str) {

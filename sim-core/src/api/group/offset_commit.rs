@@ -8,13 +8,13 @@ use kafka_protocol::messages::offset_commit_response::{
 use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
 
 use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, response_topics};
-use super::rejection::{Rejection, about};
-use super::wire::{identity, member_subject, name};
+use super::rejection::Rejection;
+use super::wire::{group_subject, identity, name};
 use crate::api::Api;
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{Committer, GroupError};
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 use crate::time::millis;
 use crate::types::Name;
 
@@ -37,8 +37,8 @@ impl Api for OffsetCommitRequest {
         let group = name(&self.group_id);
         let sorted = Sorted::new(cluster, commits!(self));
         let results = commit(&self, cluster, call, &group, &sorted)
-            .map_err(|rejection| rejection.report(cluster, call, about(&group)));
-        Some(response(sorted.answer(cluster, call, about(&group), results)))
+            .map_err(|rejection| rejection.report(cluster, call, About::group(&group)));
+        Some(response(sorted.answer(cluster, call, About::group(&group), results)))
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> OffsetCommitResponse {
@@ -52,7 +52,7 @@ impl Api for OffsetCommitRequest {
     fn subject(&self, _: &Cluster) -> Subject {
         Subject {
             partitions: partitions::offsets(&commits!(self)),
-            ..member_subject(&self.group_id, &self.member_id, self.generation_id_or_member_epoch)
+            ..group_subject(Some(&self.group_id))
         }
     }
 }

@@ -7,12 +7,11 @@ use kafka_protocol::messages::offset_delete_response::{
 use kafka_protocol::messages::{OffsetDeleteRequest, OffsetDeleteResponse};
 
 use super::partitions::{ByTopic, Sorted, flatten, response_topics};
-use super::rejection::about;
 use super::wire::{group_subject, name};
 use crate::api::Api;
 use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 
 impl Api for OffsetDeleteRequest {
     const ERRORS: &[ResponseError] = errors![InvalidGroupId, GroupIdNotFound, NonEmptyGroup];
@@ -26,11 +25,12 @@ impl Api for OffsetDeleteRequest {
             Ok(cluster.with_groups(|groups| groups.delete_offsets(&group, &known))?)
         });
         let response = OffsetDeleteResponse::default();
-        let results = results.map_err(|rejection| rejection.report(cluster, call, about(&group)));
+        let results =
+            results.map_err(|rejection| rejection.report(cluster, call, About::group(&group)));
         if let Err(code) = results {
             return Some(response.with_error_code(code));
         }
-        let codes = sorted.answer(cluster, call, about(&group), results);
+        let codes = sorted.answer(cluster, call, About::group(&group), results);
         let topics =
             response_topics!(codes, OffsetDeleteResponseTopic, OffsetDeleteResponsePartition);
         Some(response.with_topics(topics))

@@ -11,13 +11,13 @@ use kafka_protocol::messages::offset_fetch_response::{
 };
 use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
 
-use super::rejection::{Rejection, about, about_partition, limit_repeats, outcome, refuse_all};
-use super::wire::{member_subject, name};
+use super::rejection::{Rejection, about_partition, limit_repeats, outcome, refuse_all};
+use super::wire::{group_subject, name};
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{Fetcher, GroupError, Slot};
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 use crate::types::{Name, TopicPartition};
 
 impl Api for OffsetFetchRequest {
@@ -30,7 +30,7 @@ impl Api for OffsetFetchRequest {
         }
         let groups = groups(&self, call.version).into_iter().map(|request| {
             fetch(cluster, call, &request, self.require_stable).unwrap_or_else(|rejection| {
-                rejection.report(cluster, call, about(&name(&request.group_id)));
+                rejection.report(cluster, call, About::group(&request.group_id));
                 refusal(&request, rejection.error, call.version)
             })
         });
@@ -54,10 +54,9 @@ impl Api for OffsetFetchRequest {
     fn subject(&self, _: &Cluster) -> Subject {
         let request = self.groups.first().cloned().unwrap_or_else(|| single_group(self));
         let partitions = request.topics.iter().flatten().flat_map(partitions);
-        let member_id = request.member_id.clone().unwrap_or_default();
         Subject {
             partitions: partitions.map(|partition| (partition, None)).collect(),
-            ..member_subject(&request.group_id, &member_id, request.member_epoch)
+            ..group_subject(Some(&request.group_id))
         }
     }
 }

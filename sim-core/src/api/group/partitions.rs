@@ -1,13 +1,12 @@
 //! What the requests that write offsets share: they are answered partition by partition, and Kafka
 //! sets aside the partitions that do not exist before it asks the coordinator.
 
-use std::collections::BTreeMap;
-
 use kafka_protocol::messages::TopicName;
 use kafka_protocol::protocol::StrBytes;
 
 use super::rejection::Rejection;
 use super::wire::name;
+use crate::api::repeats::combine;
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{GroupError, Position};
@@ -77,7 +76,8 @@ impl<T> Sorted<T> {
         }
         let missing = || Some(GroupError::UnknownPartition);
         let unknown = map(self.unknown, |partition| code(partition, missing()));
-        merge(unknown.into_iter().chain(known))
+        let topics = unknown.into_iter().chain(known).collect();
+        combine(topics, |(topic, _)| topic.clone(), |earlier, later| earlier.1.extend(later.1))
     }
 }
 
@@ -100,20 +100,6 @@ pub(super) fn map<T>(
         (topic, codes.collect())
     };
     topics.into_iter().map(answer).collect()
-}
-
-/// Lists each topic once, where it first came.
-fn merge(topics: impl Iterator<Item = (TopicName, Vec<(i32, i16)>)>) -> ByTopic<i16> {
-    let mut positions = BTreeMap::new();
-    let mut merged: ByTopic<i16> = Vec::new();
-    for (topic, codes) in topics {
-        let position = *positions.entry(topic.clone()).or_insert(merged.len());
-        match merged.get_mut(position) {
-            Some((_, earlier)) => earlier.extend(codes),
-            None => merged.push((topic, codes)),
-        }
-    }
-    merged
 }
 
 /// One partition's part of an OffsetCommit or a TxnOffsetCommit.

@@ -43,12 +43,8 @@ impl Rejection {
     }
 }
 
-pub(super) fn about(group: &Name) -> About {
-    About { group: Some(group.clone()), ..About::default() }
-}
-
 pub(super) fn about_partition(group: &Name, partition: &TopicPartition) -> About {
-    About { partition: Some(partition.clone()), ..about(group) }
+    About { partition: Some(partition.clone()), ..About::group(group) }
 }
 
 /// The code for a result: zero, or a refusal that is recorded.

@@ -4,13 +4,13 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SyncGroupRequest, SyncGroupResponse};
 
-use super::rejection::{Rejection, about};
-use super::wire::{identity, member_subject, name};
+use super::rejection::Rejection;
+use super::wire::{group_subject, identity, name};
 use crate::api::{Api, text};
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{GroupError, Sync, Synced};
-use crate::observe::Subject;
+use crate::observe::{About, Subject};
 use crate::types::Name;
 
 impl Api for SyncGroupRequest {
@@ -38,7 +38,7 @@ impl Api for SyncGroupRequest {
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
-        member_subject(&self.group_id, &self.member_id, self.generation_id)
+        group_subject(Some(&self.group_id))
     }
 }
 
@@ -80,6 +80,8 @@ pub(super) fn response(
             .with_protocol_type(synced.protocol_type.as_ref().map(text))
             .with_protocol_name(synced.protocol.as_ref().map(text))
             .with_assignment(synced.assignment),
-        Err(rejection) => response.with_error_code(rejection.report(cluster, call, about(group))),
+        Err(rejection) => {
+            response.with_error_code(rejection.report(cluster, call, About::group(group)))
+        }
     }
 }

@@ -8,8 +8,8 @@ use kafka_protocol::messages::txn_offset_commit_response::{
 use kafka_protocol::messages::{TxnOffsetCommitRequest, TxnOffsetCommitResponse};
 
 use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, response_topics};
-use super::rejection::{Rejection, about};
-use super::wire::{identity, member_subject, name};
+use super::rejection::Rejection;
+use super::wire::{group_subject, identity, name};
 use crate::api::Api;
 use crate::api::errors::{Code, with_old_abortable};
 use crate::call::Call;
@@ -42,7 +42,7 @@ impl Api for TxnOffsetCommitRequest {
         let (group, id) = (name(&self.group_id), name(&self.transactional_id));
         let sorted = Sorted::new(cluster, commits!(self));
         let results = stage(&self, cluster, call, (&group, &id), &sorted);
-        let about = About { transactional_id: Some(id), ..about(&group) };
+        let about = About { transactional_id: Some(id), ..About::group(&group) };
         let results = results.map_err(|failure| failure.report(cluster, call, about.clone()));
         Some(response(sorted.answer(cluster, call, about, results)))
     }
@@ -58,9 +58,8 @@ impl Api for TxnOffsetCommitRequest {
     fn subject(&self, _: &Cluster) -> Subject {
         Subject {
             transactional_id: Some(name(&self.transactional_id)),
-            producer: Some(Producer::new(*self.producer_id, self.producer_epoch)),
             partitions: partitions::offsets(&commits!(self)),
-            ..member_subject(&self.group_id, &self.member_id, self.generation_id)
+            ..group_subject(Some(&self.group_id))
         }
     }
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use kafka_protocol::protocol::StrBytes;
 use uuid::Uuid;
 
-use crate::api::known;
 use crate::group::{GroupError, Identity, PartitionId};
 use crate::observe::Subject;
 use crate::types::Name;
@@ -32,14 +31,6 @@ pub(super) fn require_id(group: &str) -> Result<(), GroupError> {
 
 pub(super) fn group_subject(group: Option<&StrBytes>) -> Subject {
     Subject { group: group.map(name), ..Subject::default() }
-}
-
-pub(super) fn member_subject(group: &StrBytes, member_id: &StrBytes, generation: i32) -> Subject {
-    Subject {
-        member: (!member_id.is_empty()).then(|| name(member_id)),
-        generation: known(generation),
-        ..group_subject(Some(group))
-    }
 }
 
 pub(super) fn by_topic_id(

@@ -39,10 +39,6 @@ impl Api for AddOffsetsToTxnRequest {
     }
 
     fn subject(&self, _: &Cluster) -> Subject {
-        let producer = Producer::new(self.producer_id.0, self.producer_epoch);
-        Subject {
-            group: Some(self.group_id.as_str().into()),
-            ..subject_of(&self.transactional_id, producer)
-        }
+        Subject { group: Some(self.group_id.as_str().into()), ..subject_of(&self.transactional_id) }
     }
 }

@@ -65,7 +65,7 @@ impl Api for AddPartitionsToTxnRequest {
         let transaction = self.transactions.first().cloned().unwrap_or_else(|| single(self));
         Subject {
             partitions: partitions(&transaction).map(|id| (id, None)).collect(),
-            ..subject_of(&transaction.transactional_id, producer(&transaction))
+            ..subject_of(&transaction.transactional_id)
         }
     }
 }

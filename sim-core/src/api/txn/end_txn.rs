@@ -48,10 +48,7 @@ impl Api for EndTxnRequest {
         Subject {
             outcome: Some(Outcome::of(self.committed)),
             partitions: partitions.map(|partition| (partition.clone(), None)).collect(),
-            ..subject_of(
-                &self.transactional_id,
-                Producer::new(self.producer_id.0, self.producer_epoch),
-            )
+            ..subject_of(&self.transactional_id)
         }
     }
 }

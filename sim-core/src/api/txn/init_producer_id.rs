@@ -8,7 +8,7 @@ use crate::api::errors::with_old_fencing;
 use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
 use crate::observe::Subject;
-use crate::time::{Span, millis};
+use crate::time::millis;
 use crate::txn::{FencedBy, TxnError};
 use crate::types::Producer;
 
@@ -54,8 +54,6 @@ impl Api for InitProducerIdRequest {
     fn subject(&self, _: &Cluster) -> Subject {
         Subject {
             transactional_id: self.transactional_id.as_ref().map(|id| id.as_str().into()),
-            producer: expected(self).ok().flatten(),
-            timeout: Some(Span(millis(self.transaction_timeout_ms))),
             ..Subject::default()
         }
     }

@@ -15,7 +15,6 @@ use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
 use crate::observe::{About, Subject};
 use crate::txn::TxnError;
-use crate::types::Producer;
 
 /// What AddOffsetsToTxn and EndTxn can be answered with.
 const COORDINATOR_ERRORS: &[ResponseError] = &[
@@ -56,6 +55,6 @@ impl Cluster {
     }
 }
 
-fn subject_of(id: &str, producer: Producer) -> Subject {
-    Subject { transactional_id: Some(id.into()), producer: Some(producer), ..Subject::default() }
+fn subject_of(id: &str) -> Subject {
+    Subject { transactional_id: Some(id.into()), ..Subject::default() }
 }

@@ -1,3 +1,5 @@
+//! A member of a classic group.
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 

@@ -164,12 +164,8 @@ impl Api for ProduceRequest {
                 None,
             )
         };
-        let producer = |(_, data): (_, &PartitionProduceData)| {
-            Batch::take(&mut data.records.clone()?).ok()?.producer()
-        };
         Subject {
             transactional_id: self.transactional_id.as_ref().map(|id| id.as_str().into()),
-            producer: entries(self).find_map(producer),
             partitions: entries(self).map(partition).collect(),
             ..Subject::default()
         }
