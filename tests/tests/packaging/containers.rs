@@ -1,6 +1,8 @@
 //! The image and the Compose file. Only the last test needs a Docker engine.
 
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::os::unix::fs::symlink;
+use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 use std::{fs, io, thread};
 
@@ -72,6 +74,17 @@ fn serve_reads_every_variable_that_the_container_files_set() {
             assert!(help.contains(&format!("{variable}=")), "{file}: {variable}");
         }
     }
+}
+
+#[test]
+fn the_build_context_holds_the_whole_workspace() {
+    let ignore = fs::read_to_string(repo_path(".dockerignore")).unwrap();
+    let context = tempfile::tempdir().unwrap();
+    for kept in ignore.lines().filter_map(|line| line.strip_prefix('!')) {
+        symlink(repo_path(kept), context.path().join(kept)).unwrap();
+    }
+    let metadata = ["metadata", "--no-deps", "--offline", "--format-version=1"];
+    run(Command::new("cargo").args(metadata).current_dir(&context)).success();
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod containers;
 mod examples;
 mod installing;
 mod python;
+mod rust;
 
 use std::env;
 use std::ffi::OsString;
