@@ -1,5 +1,7 @@
 //! The faults, simplest first. A correct app survives each of them on a real Kafka.
 
+use super::workload::WAVES;
+
 /// One run: a request to wait for, and what happens when it comes.
 #[derive(Debug)]
 pub struct Case {
@@ -119,12 +121,16 @@ impl Case {
     pub fn action(&self) -> Option<Action> {
         self.fault.map(|(_, action)| action)
     }
-}
 
-impl Action {
-    /// Whether the app may go on from an aborted transaction, and so skip its input.
-    pub fn may_abort(self) -> bool {
-        matches!(self, AbortableError | Fence | FenceAndDisconnect | TimeOut | Evict)
+    /// In how many waves its input comes.
+    pub fn waves(&self) -> usize {
+        match self.fault {
+            // The app may go on from an aborted transaction, and so skip its input.
+            Some((_, AbortableError | Fence | FenceAndDisconnect | TimeOut | Evict)) => WAVES,
+            // What goes wrong here may show only in what the app does with later input.
+            None | Some((After(Commit), Crash) | (_, Zombie | SlowMarkers | RetriableError)) => 3,
+            Some(_) => 2,
+        }
     }
 }
 

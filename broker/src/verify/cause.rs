@@ -91,7 +91,8 @@ pub static OFFSETS_IGNORED: Cause = Cause {
 pub static COMMIT_AFTER_FAILED_SEND: Cause = Cause {
     id: "commit-after-failed-send",
     summary: "The transaction is committed although a send in it failed.",
-    fix: "Check the result of every send. If one failed, abort and rewind.",
+    fix: "Check the result of every send. If one failed, abort and rewind. Some clients commit all \
+          the same: in aiokafka, use send_and_wait, or await the future that send returns.",
 };
 
 pub static NO_REWIND: Cause = Cause {

@@ -108,7 +108,7 @@ pub fn diagnose(
         (case.aborted_input && now.reads_uncommitted, &cause::READ_UNCOMMITTED),
         (!transactional && has(Problem::Lost) && plain_offsets, &cause::AT_MOST_ONCE),
         (!transactional, &cause::NO_TRANSACTIONS),
-        (extra && now.plain_output, &cause::OUTPUT_OUTSIDE),
+        (extra && !now.plain_outputs.is_empty(), &cause::OUTPUT_OUTSIDE),
         (!usual.transactional_offsets && plain_offsets, &cause::OFFSETS_OUTSIDE),
         (!usual.transactional_offsets, &cause::OFFSETS_NEVER_COMMITTED),
         (short && write_refused && committed, &cause::COMMIT_AFTER_FAILED_SEND),
@@ -146,6 +146,11 @@ pub fn suspicions(reference: &Reference) -> BTreeMap<&'static str, &'static str>
             habits.plain_offsets && habits.transactional_offsets,
             cause::OFFSETS_OUTSIDE.id,
             "Offsets are committed by the consumer as well as in transactions.",
+        ),
+        (
+            !habits.plain_outputs.is_empty() && habits.transactional_output,
+            cause::OUTPUT_OUTSIDE.id,
+            "Some output is written outside the transactions.",
         ),
         (
             habits.anonymous_offsets,

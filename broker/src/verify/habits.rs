@@ -12,7 +12,8 @@ use super::run::Finished;
 #[derive(Default)]
 pub struct Habits {
     pub reads_uncommitted: bool,
-    pub plain_output: bool,
+    /// Output topics that are written outside any transaction.
+    pub plain_outputs: BTreeSet<Name>,
     pub transactional_output: bool,
     pub plain_offsets: bool,
     pub transactional_offsets: bool,
@@ -55,7 +56,7 @@ impl Habits {
                     match transactional_id.as_ref().filter(|_| batch.is_transactional()) {
                         _ if !setup.is_output(&state.partition.topic) => {}
                         Some(id) => open.entry(id).or_default().0 = true,
-                        None => habits.plain_output = true,
+                        None => _ = habits.plain_outputs.insert(state.partition.topic.clone()),
                     }
                     habits.transactional_output |= open.values().any(|(output, _)| *output);
                 }

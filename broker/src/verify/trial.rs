@@ -5,13 +5,16 @@ use std::sync::{Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use super::Setup;
-use super::cases::{Action, Case};
+use super::cases::{Action, Case, Place, Step};
 use super::cause::{self, Cause};
 use super::diagnose::diagnose;
 use super::judge::{Difference, Problem};
 use super::reference::{Baseline, Reference};
 use super::run::{Finished, Injection, Pace, Plan, Trial, run};
 use super::workload::{Records, WAVES, Wave};
+
+/// aiokafka does this, so its app's next commit takes in what the app thinks it has aborted.
+pub const ABANDONED: &str = "the client gave up its transaction and sent the broker no abort";
 
 pub enum Outcome {
     Held,
@@ -89,11 +92,11 @@ impl Bench<'_> {
         let (workload, mut pace) = (&self.setup.workload, self.reference.pace.clone());
         let mut waves =
             if case.aborted_input { workload.with_aborted() } else { workload.in_waves() };
-        // Each wave costs the app a poll's timeout, and most faults need only one after them.
-        if !case.action().is_some_and(Action::may_abort) {
-            let last = waves.remove(WAVES - 1);
-            waves[WAVES - 2].extend(last);
-            pace.milestones.remove(WAVES - 2);
+        // Each wave costs the app a poll's timeout.
+        for last in (case.waves()..WAVES).rev() {
+            let merged = waves.remove(last);
+            waves[last - 1].extend(merged);
+            pace.milestones.remove(last - 1);
         }
         (waves, pace)
     }
@@ -105,16 +108,21 @@ impl Bench<'_> {
         for (partition, _) in &reference.output {
             *written.entry(&partition.topic).or_default() += 1;
         }
-        let (topic, _) = written.into_iter().max_by_key(|(_, records)| *records)?;
+        let (busiest, _) = written.into_iter().max_by_key(|(_, records)| *records)?;
+        // A side output that bypasses the transaction may get only a record or two.
+        let habits = &self.reference.habits;
+        let bypass = habits.plain_outputs.first().filter(|topic| {
+            ***topic != *busiest && case.fault == Some((Place::After(Step::Write), Action::Crash))
+        });
         // With the user's own records, a filter may let nothing through after the first wave.
         let ends_early = reference.milestones[0] == reference.output.len();
         Some(Injection {
             name: case.name,
             place,
             action,
-            wave: usize::from(!case.at_start && !ends_early),
-            topic: topic.to_owned(),
-            offsets_version: self.reference.habits.offsets_version,
+            wave: usize::from(!case.at_start && !ends_early && bypass.is_none()),
+            topic: bypass.map_or(busiest, |topic| topic).to_owned(),
+            offsets_version: habits.offsets_version,
         })
     }
 
@@ -124,6 +132,9 @@ impl Bench<'_> {
 
     /// The error says why the run proves nothing either way.
     fn decide(&self, case: &Case, run: &Finished) -> Result<Outcome, String> {
+        if case.action() == Some(Action::AbortableError) && run.trace.abandons_transaction() {
+            return Ok(Outcome::NotApplicable(ABANDONED.to_owned()));
+        }
         let ended = Instant::now();
         let proven = |mut differences: Vec<Difference>| {
             differences.retain(|difference| self.is_proven(case, run, difference));
@@ -176,10 +187,11 @@ impl Bench<'_> {
 
     /// Whether the app may have jumped to the end of a partition, as it asked to.
     fn may_have_reset(&self, run: &Finished) -> bool {
-        let mut inputs = self.setup.workload.records().map(|(partition, _)| partition);
+        let asked = run.trace.offsets_listed_after_fault();
+        let mut reset = asked.filter(|partition| self.setup.is_input(&partition.topic));
         self.reference.pace.starts_at_latest
             && self.reference.habits.transactional_offsets
-            && run.struck.as_ref().is_some_and(|at| inputs.any(|input| !at.contains_key(input)))
+            && run.struck.as_ref().is_some_and(|at| reset.any(|input| !at.contains_key(input)))
     }
 
     /// One recheck serves for lost and duplicated records. A value that was never seen before

@@ -1,6 +1,6 @@
 //! The input of every run, and the steps in which it is fed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::ensure;
 use sim_core::{Outcome, Record, TopicPartition};
@@ -54,10 +54,22 @@ impl Workload {
         Ok(Self { is_generated: true, waves, aborted: aborted.collect() })
     }
 
-    /// The user's records, in their order. We cannot invent others that the app would accept, so
+    /// The user's records, in their order within each partition. We cannot invent others that the app would accept, so
     /// the aborted ones are copies.
     pub fn from_records(records: Records) -> Self {
-        let waves = split(records);
+        let mut waves = split(records);
+        // An app that starts from the latest offset is safe only once it has committed one.
+        let mut reached: BTreeSet<_> = waves[0].iter().map(|(at, _)| at.clone()).collect();
+        for later in 1..WAVES {
+            let mut spare = waves[later].len().saturating_sub(1);
+            let firsts = waves[later].extract_if(.., |(at, _)| {
+                let moves = reached.insert(at.clone()) && spare > 0;
+                spare -= usize::from(moves);
+                moves
+            });
+            let firsts: Records = firsts.collect();
+            waves[0].extend(firsts);
+        }
         let aborted = waves.iter().cloned().chain([waves[..2].concat()]).collect();
         Self { is_generated: false, waves, aborted }
     }
@@ -109,8 +121,6 @@ fn split<T>(items: Vec<T>) -> Vec<Vec<T>> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
 
     #[test]
@@ -125,6 +135,15 @@ mod tests {
             let keys: BTreeSet<_> = all.iter().map(|(_, record)| &record.key).collect();
             assert_eq!(keys.len(), all.len());
         }
+    }
+
+    #[test]
+    fn the_first_wave_of_a_sorted_file_reaches_every_partition() {
+        let record = |n| (TopicPartition::new("in", n / 4), Record::default());
+        let waves = Workload::from_records((0..12).map(record).collect()).waves;
+        let partitions = |wave: &Records| wave.iter().map(|(at, _)| at.partition).collect();
+        let waves: Vec<Vec<_>> = waves.iter().map(partitions).collect();
+        assert_eq!(waves, [&[0, 0, 0, 1, 2][..], &[0, 1], &[1, 1], &[2, 2, 2]]);
     }
 
     #[test]

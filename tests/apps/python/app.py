@@ -30,6 +30,12 @@ def invoices(message):
     if on("count-in-memory"):
         counts[order["id"] % 2] += 1
         return [(str(order["id"] % 2), str(counts[order["id"] % 2]))]
+    if on("total-in-memory"):
+        counts[order["id"] % 2] += order["id"]
+        order |= {"customer": order["id"] % 2, "total": counts[order["id"] % 2]}
+    if on("dead-letters") and order["id"] == 28:
+        plain.produce("rejects", message.value())
+        plain.flush()
     if on("noise"):
         return [(None, str(uuid.uuid4()))]
     return [(message.key(), json.dumps(order))] * (2 if on("fan-out") else 1)
@@ -114,7 +120,7 @@ def process(batch):
 
 
 producer = new_producer()
-plain = Producer(BOOTSTRAP) if on("plain-output") else None
+plain = Producer(BOOTSTRAP) if SWITCHES & {"plain-output", "dead-letters"} else None
 consumer = Consumer(
     BOOTSTRAP
     | {

@@ -47,6 +47,7 @@ tests! { holds:
     #[ignore = "slow"] a_python_app_that_starts_from_the_latest_offset_holds(Python, "latest fan-out");
     #[ignore = "slow"] a_python_app_on_the_new_group_protocol_holds(Python, "kip-848");
     #[ignore = "slow"] a_python_app_that_pauses_before_it_writes_holds(Python, "slow");
+    #[ignore = "slow"] an_aiokafka_app_holds_although_its_client_skips_an_abort(Aiokafka, "");
     #[ignore = "slow"] a_java_app_with_timestamps_in_plain_text_holds(Java, "");
     #[ignore = "slow"] a_node_app_with_a_fixed_id_and_no_group_identity_holds(Node, "");
     #[ignore = "slow"] a_streams_aggregation_holds(Streams, "");
@@ -60,6 +61,8 @@ tests! { is_caught:
     a_partial_rewind_is_caught(Python, "partial-rewind", "refused-offsets", "partial-rewind");
     a_count_that_a_crash_forgets_is_caught(
         Python, "count-in-memory", "crash-after-commit", "state-not-restored");
+    a_total_under_other_keys_that_a_crash_forgets_is_caught(
+        Python, "total-in-memory", "crash-after-commit", "state-not-restored");
     at_least_once_is_caught(Go, "at-least-once", "crash-after-write", "no-transactions");
     at_most_once_is_caught(Go, "at-most-once", "crash-before-write", "at-most-once");
     a_commit_after_a_failed_send_is_caught(
@@ -67,6 +70,8 @@ tests! { is_caught:
     reading_aborted_input_is_caught(Node, "read-uncommitted", "aborted-input", "read-uncommitted");
     a_zombie_that_nothing_fences_is_caught(Java, "random-id no-identity", "zombie", "zombie-not-fenced");
 
+    #[ignore = "slow"] sends_that_nobody_awaits_are_caught(
+        Aiokafka, "unchecked-sends", "refused-write", "commit-after-failed-send");
     #[ignore = "slow"] a_commit_before_the_transaction_is_caught(
         Python, "commit-first", "crash-before-write", "offsets-outside-transaction");
     #[ignore = "slow"] auto_commit_beside_transactions_is_caught(

@@ -15,6 +15,7 @@ const LIMIT: Duration = Duration::from_secs(30 * 60);
 #[derive(Clone, Copy)]
 enum Program {
     Python,
+    Aiokafka,
     Java,
     Streams,
     Go,
@@ -32,6 +33,10 @@ impl Program {
             Self::Python => {
                 with_script(Command::new(toolchain::python()?), "tests/apps/python/app.py")
             }
+            Self::Aiokafka => with_script(
+                Command::new(toolchain::python()?),
+                "tests/apps/python/with_aiokafka.py",
+            ),
             Self::Java => toolchain::java("tests/apps/java", &[])?.command("Billing"),
             Self::Streams => toolchain::java("tests/apps/java", &[])?.command("Totals"),
             Self::Go => Command::new(toolchain::go("tests/apps/go", ".")?),

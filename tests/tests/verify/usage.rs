@@ -171,3 +171,18 @@ fn the_apps_children_end_with_us_however_we_end() {
         }
     }
 }
+
+#[test]
+fn one_dead_letter_outside_the_transaction_is_caught() {
+    let app = need!(Python.command("dead-letters"));
+    let report = report(&["--output", "rejects", "--case", "crash-after-write"], &app, 1);
+    assert_eq!(report["cases"][0]["violation"]["cause"]["id"], "output-outside-transaction");
+}
+
+#[test]
+fn a_client_that_skips_an_abort_is_not_held_against_its_app() {
+    let cases = ["--case", "refused-offsets", "--case", "fence"];
+    let report = report(&cases, &need!(Aiokafka.command("")), 0);
+    assert_eq!(report["cases"][0]["outcome"], "not-applicable");
+    assert_has(&report["warnings"].to_string(), &["Rewinding after an abort was not tested"]);
+}

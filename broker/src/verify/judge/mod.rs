@@ -4,12 +4,14 @@ mod fields;
 mod rule;
 #[cfg(test)]
 mod tests;
+mod totals;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use sim_core::{Offset, Record, TopicPartition};
 
+use self::fields::{Grain, fields};
 use self::rule::{Row, Rule, group, last_of_each_key};
 use super::workload::Records;
 
@@ -57,7 +59,11 @@ impl Judge {
         for (topic, _) in topics {
             let outputs: Vec<_> = runs.iter().map(|run| in_topic(run, topic)).collect();
             let rule = Rule::learn(&outputs, ignored).map_err(|reason| {
-                format!("runs with no fault differ too much in {topic} to compare: {reason}")
+                let others = ". To judge the other outputs, name this one with --topic";
+                let others = if topics.len() > 1 { others } else { "" };
+                format!(
+                    "runs with no fault differ too much in {topic} to compare: {reason}{others}"
+                )
             })?;
             rules.insert(topic.clone(), rule);
         }
@@ -82,8 +88,13 @@ impl Judge {
                 let ends_right = || at_the_end(names).is_empty();
                 if self.may_be_batching(&found) && ends_right() { Vec::new() } else { found }
             });
-            let found = found.filter(|found| !found.is_empty());
-            found.or_else(|| rule.last.as_ref().map(at_the_end)).unwrap_or_default()
+            let in_totals = rule.totals.iter().map(|total| {
+                let wrong = total.wrong_peaks(&Vec::from_iter(&expected), &Vec::from_iter(&actual));
+                wrong.into_iter().map(miscounted).collect()
+            });
+            let mut all =
+                found.into_iter().chain(rule.last.iter().map(at_the_end)).chain(in_totals);
+            all.find(|found| !found.is_empty()).unwrap_or_default()
         };
         self.rules.iter().flat_map(in_one).collect()
     }
@@ -104,6 +115,14 @@ impl Difference {
     /// Whether more output could still put it right.
     pub fn may_be_late(&self) -> bool {
         matches!(self.problem, Problem::Lost | Problem::Miscounted)
+    }
+
+    /// The one field in which a miscounted record is wrong, if its others are right.
+    pub fn only_wrong_field(&self) -> Option<String> {
+        let [actual, expected] =
+            [&self.record, self.expected.as_ref()?].map(|record| fields(record, Grain::Words));
+        let mut wrong = actual.into_iter().filter(|(name, it)| expected.get(name) != Some(it));
+        wrong.next().filter(|_| wrong.next().is_none()).map(|(name, _)| name)
     }
 }
 
@@ -138,6 +157,14 @@ fn differences(expected: &[&Row], actual: &[&Row], names: &[String]) -> Vec<Diff
     // Shorter keys first, so that numbers come in order.
     found.sort_by_key(|it| (it.problem, it.record.key.clone().map(|key| (key.len(), key))));
     found
+}
+
+fn miscounted([should, does]: [&Row; 2]) -> Difference {
+    Difference {
+        expected: Some(should.record.clone()),
+        places: vec![(does.partition.clone(), does.record.offset)],
+        ..difference(Problem::Miscounted, does)
+    }
 }
 
 fn difference(problem: Problem, row: &Row) -> Difference {

@@ -8,6 +8,7 @@ use std::fmt;
 use sim_core::{Record, TopicPartition};
 
 use super::fields::{Fields, Grain, fields, is_within};
+use super::totals::Total;
 
 /// An output record with its fields.
 pub struct Row<'a> {
@@ -27,6 +28,7 @@ pub struct Rule {
     /// The fields that are compared for the last record of each key. How many updates an
     /// aggregate sends depends on batching, but where it ends does not.
     pub last: Option<Vec<String>>,
+    pub totals: Vec<Total>,
     left_out: Vec<String>,
 }
 
@@ -66,14 +68,19 @@ impl Rule {
             (Ok(each), _) => Some(each),
         };
         let compared = |name: &String| each.iter().chain(&last).any(|names| names.contains(name));
-        left_out.extend(names.into_iter().filter(|name| !compared(name)));
+        let mut totals = Vec::new();
+        for name in names.into_iter().filter(|name| !compared(name)) {
+            let found = each.as_ref().map_or(Vec::new(), |each| Total::find(&all, each, &name));
+            left_out.extend(found.is_empty().then_some(name));
+            totals.extend(found);
+        }
         // A header that never varies tells no records apart, and may name an attempt or an epoch.
         let tells_nothing = |name: &String| {
             is_within(name, "header") && distinct(&all[0], std::slice::from_ref(name)) == 1
         };
         let each =
             each.map(|names| names.into_iter().filter(|name| !tells_nothing(name)).collect());
-        Ok(Self { grain, each, last, left_out })
+        Ok(Self { grain, each, last, totals, left_out })
     }
 
     pub fn rows<'a>(&self, records: &[&'a (TopicPartition, Record)]) -> Vec<Row<'a>> {
@@ -88,6 +95,7 @@ impl fmt::Display for Rule {
             (Some(_), None) => "every record",
             (None, _) => "the last value of each key",
         })?;
+        self.totals.iter().try_for_each(|total| write!(f, ", {total}"))?;
         if !self.left_out.is_empty() {
             write!(f, ", leaving out {}", self.left_out.join(", "))?;
         }
@@ -98,6 +106,10 @@ impl fmt::Display for Rule {
 impl Row<'_> {
     pub fn project(&self, names: &[String]) -> Projection<'_> {
         names.iter().map(|name| self.fields.get(name).map(String::as_str)).collect()
+    }
+
+    pub fn number(&self, name: &str) -> Option<f64> {
+        self.fields.get(name)?.parse().ok()
     }
 }
 
@@ -124,7 +136,7 @@ pub fn group<'a, 'b>(
     groups
 }
 
-fn distinct(rows: &[&Row], names: &[String]) -> usize {
+pub fn distinct(rows: &[&Row], names: &[String]) -> usize {
     group(rows, names).len()
 }
 

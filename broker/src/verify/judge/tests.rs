@@ -105,3 +105,19 @@ fn a_counter_across_partitions_is_left_out_only_on_request() {
 fn a_topic_that_stays_empty_with_no_fault_must_stay_empty() {
     assert_eq!(problems(&learn("", ""), "a=1"), [Unexpected]);
 }
+
+#[test]
+fn a_total_under_other_keys_is_judged_by_its_highest_value() {
+    let others = "d=y_1 e=y_2 f=y_3";
+    let judge =
+        learn(&format!("a=x_1 b=x_3 c=x_7 {others}"), &format!("c=x_4 b=x_6 a=x_7 {others}"));
+    assert_eq!(judge.rules()["out"], "every record, the highest value#2 of each value#1");
+    assert_eq!(problems(&judge, &format!("b=x_2 a=x_3 c=x_7 {others}")), []);
+    assert_eq!(problems(&judge, &format!("a=x_1 b=x_2 c=x_6 {others}")), [Miscounted]);
+}
+
+#[test]
+fn a_duration_that_peaks_alike_by_chance_is_no_total() {
+    let judge = learn("a=0 b=0 c=1", "a=1 b=1 c=0");
+    assert_eq!(problems(&judge, "a=0 b=2 c=0"), []);
+}

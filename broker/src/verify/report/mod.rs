@@ -3,7 +3,7 @@
 mod files;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::PoisonError;
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ use super::diagnose::suspicions;
 use super::judge::{Difference, Problem};
 use super::reference::Unfit;
 use super::run::Finished;
-use super::trial::{Bench, Outcome, Tried};
+use super::trial::{ABANDONED, Bench, Outcome, Tried};
 
 /// With fewer records than this, a transaction rarely spans partitions or has successors.
 const FEW_RECORDS: usize = 12;
@@ -144,6 +144,20 @@ fn warnings(bench: &Bench, cases: &[CaseReport]) -> Vec<String> {
         suspicions.remove(violation.cause.id);
     }
     let mut warnings: Vec<_> = suspicions.into_values().map(str::to_owned).collect();
+    let fields = cases.iter().flat_map(|case| match &case.tried.outcome {
+        Outcome::Violated { differences, .. } => &differences[..],
+        _ => &[],
+    });
+    let fields: BTreeSet<_> = fields.map(Difference::only_wrong_field).collect();
+    if let [Some(field)] = &Vec::from_iter(fields)[..] {
+        warnings.push(format!(
+            "Only {field} is wrong. If a fault may change it, as it does a count of attempts, \
+             pass --ignore {field}."
+        ));
+    }
+    if cases.iter().any(|case| case.reason.as_deref() == Some(ABANDONED)) {
+        warnings.push(format!("Rewinding after an abort was not tested: {ABANDONED}."));
+    }
     let records = bench.reference.run.output.len().min(bench.setup.workload.records().count());
     if records < FEW_RECORDS && !bench.setup.workload.is_generated {
         warnings

@@ -1,9 +1,13 @@
 //! What happened in one run: the cluster's events, and what was done to the app.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kafka_protocol::messages::ApiKey;
-use sim_core::{Event, EventKind, GroupChange, OffsetsChange, TransactionChange};
+use sim_core::{
+    Event, EventKind, GroupChange, OffsetsChange, TopicPartition, TransactionChange,
+    TransactionState,
+};
 
 use super::wire::ProcessId;
 
@@ -49,6 +53,38 @@ impl Trace {
     pub fn around_fault(&self) -> [Vec<(Option<ProcessId>, &EventKind)>; 2] {
         let (before, after) = self.moments.split_at(self.fault.unwrap_or_default());
         [before, after].map(|moments| events(moments).collect())
+    }
+
+    /// Whether, after the fault, a process added a partition that its open transaction already had,
+    /// as it does when it believes that it has begun another.
+    pub fn abandons_transaction(&self) -> bool {
+        let mut open = BTreeMap::new();
+        let [before, after] = self.around_fault();
+        let struck = before.len();
+        before.into_iter().chain(after).enumerate().any(|(position, (_, kind))| match kind {
+            EventKind::Transaction { state, .. } => {
+                open.insert(&state.transactional_id, state);
+                false
+            }
+            EventKind::Request { api, subject, .. } if *api == ApiKey::AddPartitionsToTxn => {
+                let state = subject.transactional_id.as_ref().and_then(|id| open.get(id));
+                let ongoing = state.filter(|state| state.state == TransactionState::Ongoing);
+                let mut added = subject.partitions.iter().map(|(partition, _)| partition);
+                position >= struck
+                    && ongoing.is_some_and(|it| added.any(|added| it.partitions.contains(added)))
+            }
+            _ => false,
+        })
+    }
+
+    /// The partitions whose start or end the app asked for, as it does to reset its position.
+    pub fn offsets_listed_after_fault(&self) -> impl Iterator<Item = &TopicPartition> {
+        let [_, after] = self.around_fault();
+        let requests = after.into_iter().filter_map(|(_, kind)| match kind {
+            EventKind::Request { api, subject, .. } if *api == ApiKey::ListOffsets => Some(subject),
+            _ => None,
+        });
+        requests.flat_map(|subject| subject.partitions.iter().map(|(partition, _)| partition))
     }
 
     /// The few moments around the fault that a person needs, as sentences.
