@@ -55,7 +55,7 @@ impl Source {
             },
         };
         serde_saphyr::from_str_with_options(&self.text, options)
-            .map_err(|error| Mistake::from(&error))
+            .map_err(|error| Mistake::of(&error, &self.text))
             .and_then(|file| check::check(&file).map(|()| file))
             .map_err(|mistake| self.render(&mistake))
     }
@@ -92,11 +92,14 @@ impl Mistake {
     pub fn unknown(span: &Range<usize>, what: &str, typed: &str, choices: &[&str]) -> Self {
         Self::new(span, format!("unknown {what} `{typed}`")).help(suggest(typed, choices))
     }
-}
 
-impl From<&Error> for Mistake {
-    fn from(error: &Error) -> Self {
-        let span = &error.location().map_or(0..0, bytes);
+    fn of(error: &Error, text: &str) -> Self {
+        // A syntax error has its place only in characters.
+        let span = &error.location().map_or(0..0, |location| {
+            let start = text.char_indices().nth(location.span().offset() as usize);
+            let start = start.map_or(text.len(), |(byte, _)| byte);
+            location.span().byte_offset().map_or(start..start, |_| bytes(location))
+        });
         let wrong_type = |expected: &str| {
             let (name, example) = describe(expected);
             Self::new(span, format!("expected {name}")).help(example)
@@ -123,6 +126,12 @@ impl From<&Error> for Mistake {
                     .help("start each action with `- `, and indent its keys beneath it")
             }
             Error::Budget { breach, .. } => Self::new(span, past_limit(breach)),
+            other @ Error::ExternalMessage { .. } => {
+                Self::new(span, UserMessageFormatter.format_message(other)).help(
+                    "indent with spaces, close each bracket and quote, and put text that holds \
+                     `: ` or begins with a sign in quotes",
+                )
+            }
             other => Self::new(span, UserMessageFormatter.format_message(other)),
         }
     }

@@ -124,7 +124,10 @@ impl<'s> Play<'s> {
         let (mut portions, mut payloads) = (VecDeque::new(), VecDeque::new());
         if writes {
             let size = casting.records.len().div_ceil(transactions).max(1);
-            portions.extend(casting.records.chunks(size).map(<[_]>::to_vec));
+            let chunks = casting.records.chunks(size);
+            // Too few records are used again, or the program would wait for input.
+            let count = chunks.len().max(transactions);
+            portions.extend(chunks.cycle().take(count).map(<[_]>::to_vec));
         } else {
             payloads.extend(casting.records.iter().map(|(_, record)| record.clone()));
         }
