@@ -228,3 +228,10 @@ impl<Core: Plain<T>, T> Plain<Vec<T>> for [Core] {
         self.iter().map(Core::plain).collect()
     }
 }
+
+/// As `orders:0`.
+impl std::fmt::Display for TopicPartition {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.topic, self.partition)
+    }
+}

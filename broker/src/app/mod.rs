@@ -8,4 +8,4 @@ mod signals;
 pub use cleanup::Scratch;
 pub use process::{App, Launch, Output};
 pub use records::place_records;
-pub use signals::on_signal;
+pub use signals::{on_signal, succeed_on_signal};

@@ -15,7 +15,7 @@ use clap::{CommandFactory, Parser};
 
 /// A Kafka cluster in one process, for testing exactly-once applications.
 #[derive(Parser)]
-#[command(name = "fencepost", version, max_term_width = 110)]
+#[command(name = "fencepost", version, max_term_width = 110, defer = true)]
 enum Cli {
     /// Start a cluster.
     Serve(serve::Args),

@@ -8,10 +8,10 @@ use std::time::Duration;
 use anyhow::anyhow;
 use clap::builder::BoolishValueParser;
 use sim_core::{Address, Cluster, Config, ListenerId, Span};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::{TopicArg, key_value};
 use super::event_log;
+use crate::app::succeed_on_signal;
 use crate::http::ControlPort;
 use crate::server::Advertised;
 use crate::{Error, Server};
@@ -178,18 +178,11 @@ pub(super) fn stay_up(
     banner: &str,
     show_events: bool,
 ) -> anyhow::Result<ExitCode> {
-    tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
-        // Before the banner, on which a harness may act at once.
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        let log = event_log::subscribe(server.handle(), show_events);
-        writeln!(io::stdout(), "{banner}")?;
-        std::thread::Builder::new().name("fencepost-log".into()).spawn(move || log.print())?;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-        // Nothing is stored, so there is nothing to wind down.
-        std::process::exit(0)
-    })
+    // Before the banner, on which a harness may act at once. Nothing is stored, so there is
+    // nothing to wind down.
+    succeed_on_signal()?;
+    let log = event_log::subscribe(server.handle(), show_events);
+    writeln!(io::stdout(), "{banner}")?;
+    log.print();
+    Err(Error::Stopped.into())
 }

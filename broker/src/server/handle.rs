@@ -69,12 +69,7 @@ impl Handle {
     /// Gets every later event in order, on the cluster's thread, until it returns false.
     /// It must neither block nor call this handle.
     pub fn subscribe(&self, subscriber: impl FnMut(&Arc<Event>) -> bool + Send + 'static) {
-        let (sender, subscribed) = sync_channel(1);
-        self.submit(move |engine| {
-            engine.subscribe(Box::new(subscriber));
-            sender.send(()).ok();
-        });
-        subscribed.recv().ok();
+        self.submit(move |engine| engine.subscribe(Box::new(subscriber)));
     }
 }
 

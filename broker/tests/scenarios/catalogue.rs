@@ -34,7 +34,7 @@ fn the_stories_read_as_they_did() {
 fn a_scenario_gives_the_same_transcript_every_time() {
     for name in names() {
         let scenario = Scenario::builtin(&name).unwrap();
-        assert_eq!(scenario.run(), scenario.run());
+        assert_eq!(scenario.run().unwrap(), scenario.run().unwrap());
     }
 }
 

@@ -146,7 +146,7 @@ fn another_broker_is_left_as_it_was_even_after_a_failure() {
     assert_eq!((&report["passed"], &report["skipped"]), (&json!(3), &json!(1)));
     let state = server.state().unwrap();
     let partitions: Vec<_> =
-        state.partitions.iter().map(|it| (it.partition.to_string(), it.log_end.0)).collect();
+        state.partitions.iter().map(|it| (it.partition.to_string(), it.log_end)).collect();
     assert_eq!(partitions, [("orders:0".to_owned(), 0)]);
     assert!(state.groups.is_empty() && state.offsets.is_empty());
     assert!(state.transactions.iter().all(|it| it.transactional_id.starts_with("fencepost-")));

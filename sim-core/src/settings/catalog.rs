@@ -11,7 +11,7 @@
 //!
 //! A `-` leaves a column blank, and blank columns at the end are left out.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use super::value::{Kind, Rule};
 use crate::names::nearest;
@@ -102,22 +102,24 @@ impl Definition {
 #[derive(Debug)]
 pub(crate) struct Catalog {
     resource: &'static str,
-    definitions: Vec<Definition>,
+    /// A cluster starts on a few of them, so each line is parsed when it is first needed.
+    rows: Vec<(&'static str, OnceLock<Definition>)>,
 }
 
 impl Catalog {
     fn parse(resource: &'static str, table: &'static str) -> Self {
         let rows = table.lines().filter(|line| !line.starts_with('#'));
-        Self { resource, definitions: rows.map(Definition::parse).collect() }
+        Self { resource, rows: rows.map(|line| (line, OnceLock::new())).collect() }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Definition> {
-        self.definitions.iter()
+        self.rows.iter().map(parsed)
     }
 
     pub fn get(&self, name: &str) -> Option<&Definition> {
-        let position = self.definitions.binary_search_by(|row| row.name.cmp(name)).ok()?;
-        Some(&self.definitions[position])
+        // A space sorts before every character of a name.
+        let position = self.rows.partition_point(|(line, _)| *line < name);
+        self.rows.get(position).map(parsed).filter(|row| row.name == name)
     }
 
     /// Like `get`, with the nearest match in the error.
@@ -136,6 +138,10 @@ impl Catalog {
         let honoured = self.get(name).is_some_and(|row| row.is(Flag::Acts) || row.is(Flag::Moot));
         (!honoured).then(|| format!("the {} setting {name:?} has no effect here", self.resource))
     }
+}
+
+fn parsed<'a>((line, definition): &'a (&'static str, OnceLock<Definition>)) -> &'a Definition {
+    definition.get_or_init(|| Definition::parse(line))
 }
 
 /// The setting behind `listener.name.NAME.`, if `name` starts that way.

@@ -121,5 +121,5 @@ fn transaction_is_listed_as_ongoing_until_it_ends() {
     let producer = kafka.init_and_begin(OLD);
     assert_eq!(ongoing(kafka), [producer.id.0]);
     kafka.end_txn(OLD.end_txn, ID, producer, COMMIT).unwrap();
-    assert_eq!(ongoing(kafka), []);
+    assert!(ongoing(kafka).is_empty());
 }

@@ -162,7 +162,7 @@ fn every_acknowledged_commit_is_seen_once_in_order_and_agrees_with_its_offset() 
             .iter()
             .find(|offset| *offset.group == name)
             .and_then(|offset| offset.committed);
-        assert_eq!(offset.map(|offset| offset), seen[&name].last().copied(), "{name}");
+        assert_eq!(offset, seen[&name].last().copied(), "{name}");
     }
     assert!(state.faults[0].fired > 0);
 }
