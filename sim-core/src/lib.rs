@@ -1,6 +1,6 @@
 //! A Kafka cluster as a pure state machine: no sockets, threads, clocks or ambient randomness.
 //!
-//! [`Cluster::step`] is the only mutation. The same [`Config`] and inputs give the same outputs.
+//! All that happens is a [`Cluster::step`]. The same [`Config`] and inputs give the same outputs.
 //! This crate is internal to `fencepost`, and promises no stable API.
 
 mod api;
