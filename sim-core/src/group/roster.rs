@@ -73,17 +73,10 @@ impl<Member: AsRef<Identity>> Roster<Member> {
         self.members.get(id).ok_or_else(|| GroupError::UnknownMember(id.clone()))
     }
 
-    /// A member that rejoins under another instance id keeps the old one too, even once it is gone.
-    pub fn check_holder_remains(&self, who: &Identity) -> Result<(), GroupError> {
-        let holder = who.instance_id.as_ref().and_then(|instance| self.holders.get(instance));
-        holder.map_or(Ok(()), |holder| self.find_by_id(holder).map(drop))
-    }
-
     /// An instance id is checked first, so that a replaced member learns that it was fenced.
     pub fn find(&self, who: &Identity) -> Result<&Member, GroupError> {
-        self.check_holder_remains(who)?;
         if let Some(instance) = who.instance_id.clone() {
-            match self.holders.get(&instance).cloned() {
+            match self.holder(who).map(|holder| holder.as_ref().member_id.clone()) {
                 None => return Err(GroupError::UnknownInstance(instance)),
                 Some(holder) if holder != who.member_id => {
                     return Err(GroupError::FencedInstance { instance, holder });
@@ -106,7 +99,7 @@ impl<Member: AsRef<Identity>> Roster<Member> {
         self.members.insert(member_id, member);
     }
 
-    /// For a member that is inserted again: its instance id stays taken.
+    /// For a member that is inserted again. As in Kafka it keeps its instance id, even beside a new one.
     pub fn take(&mut self, id: &str) -> Option<Member> {
         self.members.remove(id)
     }

@@ -40,11 +40,13 @@ impl Validator<'_> {
         self.check_header(batch)?;
         let contents = self.check_records(batch)?;
         let compression = self.config.compression.unwrap_or(batch.compression());
-        let renumber = compression != Compression::None && !contents.offsets_are_consecutive;
-        let mut draft = if renumber || compression != batch.compression() {
+        let mut draft = if compression != batch.compression() {
             rebuild(batch, compression)?
-        } else {
+        } else if compression == Compression::None || contents.offsets_are_consecutive {
             Draft::copy_of(batch)
+        } else {
+            // Kafka means to renumber them, but has skipped their keys and values by then.
+            return Err(AppendError::CannotRecompress("its records are not numbered in order"));
         };
         self.check_size(draft.len())?;
         if self.config.log_append_time {

@@ -120,3 +120,22 @@ fn transactional_batch_without_a_producer_passes_unless_it_must_be_recompressed(
     kafka.set_topic_config("compression.type", "gzip");
     assert_eq!(kafka.produce(12, Some(ID), &batch).error_code, -1);
 }
+
+#[test]
+fn records_out_of_order_pass_only_if_they_are_not_compressed() {
+    const FIRST_OFFSET_DELTA: usize = RECORDS + 3;
+    let kafka = &mut Harness::new(1);
+    let codes = [false, true].map(|is_snappy| {
+        let edit = |bytes: &mut Vec<u8>| {
+            bytes[FIRST_OFFSET_DELTA] = 2;
+            if is_snappy {
+                // One literal run, behind its length.
+                let length = (bytes.len() - RECORDS) as u8;
+                bytes.splice(RECORDS..RECORDS, [length, (length - 1) << 2]);
+                bytes[ATTRIBUTES + 1] = 2;
+            }
+        };
+        produce_edited(kafka, &plain(&["x", "y"]), edit).error_code
+    });
+    assert_eq!(codes, [0, -1]);
+}

@@ -16,6 +16,18 @@ fn produce_keeps_the_last_mention_of_a_partition() {
 }
 
 #[test]
+fn produce_stores_the_valid_mention_of_a_partition_and_answers_for_the_invalid_one() {
+    for emptied in [0, 1] {
+        let kafka = &mut Harness::new(1);
+        let mut request = produce_request(None, &plain(&["valid"]));
+        request.topic_data.extend(request.topic_data.clone());
+        request.topic_data[emptied].partition_data[0].records = Some(Default::default());
+        assert_eq!(kafka.call(1, 12, request).responses[0].partition_responses[0].error_code, 87);
+        assert_eq!(kafka.values(ReadUncommitted), ["valid"]);
+    }
+}
+
+#[test]
 fn fetch_answers_a_partition_once_and_lists_unknown_ones_last() {
     let mut request = fetch_request(0, ReadUncommitted);
     let orders = request.topics[0].clone();

@@ -110,7 +110,7 @@ fn static_member_is_replaced_only_after_it_has_stepped_out() {
 }
 
 #[test]
-fn member_that_rejoins_under_another_instance_id_keeps_the_old_one_even_after_it_has_left() {
+fn member_that_rejoins_under_another_instance_id_keeps_the_old_one_until_it_leaves() {
     let kafka = &mut Broker::start();
     let [mut first, mut second, mut heir] = ["a", "a", "heir"].map(|id| Modern::new(kafka, id));
     first.request.instance_id = Some(text("one"));
@@ -120,7 +120,19 @@ fn member_that_rejoins_under_another_instance_id_keeps_the_old_one_even_after_it
     second.beat(kafka);
     assert_eq!([first.error(kafka), heir.error(kafka)], [0, 111]);
     assert_eq!(second.at_epoch(-1).error(kafka), 0);
-    assert_eq!(heir.error(kafka), 25);
+    assert_eq!([heir.at_epoch(2).error(kafka), heir.error(kafka)], [25, 0]);
+}
+
+#[test]
+fn member_that_rejoins_under_another_instance_id_is_not_given_its_target() {
+    let kafka = &mut Broker::start();
+    let [mut first, mut second, mut other] = ["a", "a", "b"].map(|id| Modern::new(kafka, id));
+    first.request.instance_id = Some(text("one"));
+    second.request.instance_id = Some(text("two"));
+    first.beat(kafka);
+    kafka.pass_assignment_interval();
+    other.beat(kafka);
+    assert_eq!(second.beat(kafka), (3, vec![]));
 }
 
 #[test]

@@ -60,3 +60,14 @@ fn group_of_other_members_than_consumers_is_not_upgraded() {
     assert_eq!(Modern::new(kafka, "a").error(kafka), 69);
     assert_eq!(worker.heartbeat(kafka), 0);
 }
+
+#[test]
+fn downgrade_forgets_the_epoch_that_its_own_join_would_have_raised() {
+    let kafka = &mut Broker::start();
+    let mut modern = Modern::new(kafka, "a");
+    modern.request.instance_id = Some("app".into());
+    modern.request.subscribed_topic_names = Some(vec![kafka.name("other").into()]);
+    assert_eq!(modern.beat(kafka).0, 2);
+    let mut classic = Classic::new(kafka).with_instance("app");
+    assert_eq!([(); 2].map(|()| classic.join(kafka).generation_id), [0, 3]);
+}

@@ -103,6 +103,7 @@ impl ConsumerGroup {
         let owned = partition_ids(&subscription.owned, cx.world.topics);
         let (update, terms) = news(join, subscription);
         let client_id = call.origin.client_id.clone();
+        let epoch_before = self.epoch;
         let resubscribed = self.update_member(cx, &id, client_id, update, Some(terms));
         let downgrades = replaces_modern && self.can_downgrade(cx);
         if !downgrades {
@@ -114,7 +115,11 @@ impl ConsumerGroup {
         }
         self.answer_join(cx, call, id.clone(), protocol);
         let reason = is_stale.then_some("the assignment is out of date");
-        downgrades.then(|| self.downgrade(cx, Some(&id), reason))
+        downgrades.then(|| {
+            // Kafka converts the group as it was before this request.
+            self.epoch = epoch_before;
+            self.downgrade(cx, Some(&id), reason)
+        })
     }
 
     fn check_join(&self, cx: &Context, join: &Join) -> Result<Subscription, GroupError> {

@@ -1,6 +1,7 @@
 //! ConsumerGroupHeartbeat: find the member, take its news, renew the target, and reconcile.
 
 use std::collections::BTreeSet;
+use std::mem;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -52,7 +53,6 @@ impl ConsumerGroup {
     ) -> Result<(), GroupError> {
         let Heartbeat { who, epoch: sent, owned, .. } = heartbeat;
         self.check_room(cx, who)?;
-        self.members.check_holder_remains(who)?;
         if !heartbeat.is_join() {
             let member = self.members.find(who)?;
             let is_assigned = |partition| member.assigned.contains_key(partition);
@@ -96,12 +96,19 @@ impl ConsumerGroup {
         let id = heartbeat.who.member_id.clone();
         let is_complete = heartbeat.is_complete();
         let may_resolve = self.regexes.may_resolve(cx);
+        let has_new_instance =
+            heartbeat.who.instance_id.is_some() && self.members.holder(&heartbeat.who).is_none();
+        let assignment_epoch = self.assignment_epoch;
         if heartbeat.is_join() {
             self.enrol(cx, heartbeat.who, &heartbeat.client_id);
         }
         let resubscribed = self.update_member(cx, &id, heartbeat.client_id, heartbeat.update, None);
         self.renew_target(cx, &id);
+        // Kafka looks an earlier target up by the instance id, and finds none under a new one.
+        let is_hidden = has_new_instance && assignment_epoch == self.assignment_epoch;
+        let hidden = is_hidden.then(|| mem::take(&mut self.admitted(&id).target));
         let reassigned = self.reconcile(cx, &id, resubscribed, heartbeat.owned.as_ref());
+        self.admitted(&id).target.extend(hidden.into_iter().flatten());
         let member = self.members.find_by_id(&id)?;
         member.renew_session(cx, &self.id);
         let assignment = (is_complete || reassigned).then(|| member.assigned.keys().copied());

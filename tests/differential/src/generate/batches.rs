@@ -47,7 +47,7 @@ pub fn records(g: &mut Generator, mut batch: Value) -> Value {
         batch["Codec"] = json!(g.pick(&CODECS));
     }
     let flaw = g.pick(&FLAWS);
-    // Kafka renumbers compressed records, which compresses them anew.
+    // Kafka tries to renumber compressed records, which would compress them anew.
     let renumbered = flaw == Flaw::RepeatedOffsetDelta && batch.get("Codec").is_some();
     if count > 0 && (g.recompresses || !renumbered) && g.slip(4) {
         batch["Flaw"] = json!(flaw);

@@ -1,12 +1,16 @@
 //! What a Produce must pass before it reaches the log, in Kafka's order.
 
+use std::collections::BTreeMap;
+
 use kafka_protocol::ResponseError::{self, *};
-use kafka_protocol::messages::ProduceRequest;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
+use kafka_protocol::messages::{ProduceRequest, TopicName};
+use uuid::Uuid;
 
 use super::failure::Failure;
 use super::{entries, resolve};
 use crate::api::errors::Code;
+use crate::api::repeats::merge_topics;
 use crate::call::Call;
 use crate::cluster::{Cluster, WriteError};
 use crate::log::{Batch, Compression, FramingError};
@@ -45,6 +49,49 @@ pub(super) fn parse(
             "a partition may get only one batch in a request".into(),
         )),
     }
+}
+
+/// A partition as the request named it.
+pub(super) type Mention = (TopicName, Uuid, i32);
+
+pub(super) fn mention(topic: &TopicProduceData, data: &PartitionProduceData) -> Mention {
+    (topic.name.clone(), topic.topic_id, data.index)
+}
+
+/// Of a partition that is named twice, Kafka writes the last valid batch, and yet answers for an
+/// invalid one. This leaves each partition once, and gives the answers that then overrule.
+pub(super) fn merge_repeats(
+    request: &mut ProduceRequest,
+    cluster: &Cluster,
+    version: i16,
+) -> BTreeMap<Mention, Failure> {
+    let mut overruling = BTreeMap::new();
+    if entries(request).nth(1).is_none() {
+        return overruling;
+    }
+    let mut valid = BTreeMap::new();
+    for (topic, data) in entries(request) {
+        match parse(cluster, topic, data, version) {
+            Err(failure @ Failure::Early(..)) => {
+                _ = overruling.insert(mention(topic, data), failure)
+            }
+            _ => _ = valid.insert(mention(topic, data), data.records.clone()),
+        }
+    }
+    merge_topics(
+        &mut request.topic_data,
+        |topic| (topic.name.clone(), topic.topic_id),
+        |topic| &mut topic.partition_data,
+        |data| data.index,
+    );
+    for TopicProduceData { name, topic_id, partition_data, .. } in &mut request.topic_data {
+        for data in partition_data {
+            if let Some(records) = valid.remove(&(name.clone(), *topic_id, data.index)) {
+                data.records = records;
+            }
+        }
+    }
+    overruling
 }
 
 /// Before anything else, Kafka reads first batches until it finds a transactional one.

@@ -11,7 +11,9 @@ use std::time::Duration;
 pub(in crate::api) use acks::ParkedProduce;
 use acks::Unreplicated;
 use bytes::Bytes;
-use checks::{Write, parse, screen, should_retry, transactional_producer, verify};
+use checks::{
+    Write, mention, merge_repeats, parse, screen, should_retry, transactional_producer, verify,
+};
 use failure::{Failure, error_response, failed};
 use kafka_protocol::ResponseError::{self, *};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
@@ -21,7 +23,6 @@ use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 use crate::api::Api;
 use crate::api::errors::with_old_abortable;
 use crate::api::parking::Waiting;
-use crate::api::repeats::merge_topics;
 use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::log::{Appended, Batch};
@@ -72,12 +73,7 @@ impl Api for ProduceRequest {
     fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Option<ProduceResponse> {
         let id = self.transactional_id.as_deref().map(|id| cluster.transactional_name(id));
         let screened = screen(&self);
-        merge_topics(
-            &mut self.topic_data,
-            |topic| (topic.name.clone(), topic.topic_id),
-            |topic| &mut topic.partition_data,
-            |data| data.index,
-        );
+        let mut overruling = merge_repeats(&mut self, cluster, call.version);
         let mut writes: Vec<Write> =
             entries(&self).map(|(topic, data)| parse(cluster, topic, data, call.version)).collect();
         match screened.and_then(|()| transactional_producer(&writes)) {
@@ -109,9 +105,10 @@ impl Api for ProduceRequest {
         let mut unreplicated = Vec::new();
         let response = respond(&self, |place, topic, data| {
             let write = writes.next().expect("there is one write for each entry");
-            match write.and_then(|(target, batch)| {
+            let appended = write.and_then(|(target, batch)| {
                 append(cluster, call, self.acks, target, &batch, id.as_ref())
-            }) {
+            });
+            match overruling.remove(&mention(topic, data)).map_or(appended, Err) {
                 Ok((response, awaited)) => {
                     unreplicated
                         .extend((self.acks == -1).then_some(Unreplicated { place, ..awaited }));
