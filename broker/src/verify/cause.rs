@@ -115,7 +115,7 @@ pub static SWALLOWED_FENCE: Cause = Cause {
     summary: "A fence is swallowed: the fenced app carries on with no rewind, and its next commit \
               passes the aborted input.",
     fix: "Exit when the producer is fenced. If you make a new producer, also seek the consumer \
-          back to its committed offsets.",
+          back to its committed offsets. In Spring Kafka, set stopContainerWhenFenced.",
 };
 
 pub static RESEND: Cause = Cause {

@@ -97,6 +97,11 @@ pub fn diagnose(
     let committed = matches!(reaction.outcome, Some((Outcome::Commit, _)));
     let survived_abort = reaction.carried_on && !committed;
     let skipped = short && survived_abort && reaction.rewound != reaction.in_flight;
+    // The commit stood, but the app was fenced and went on from later input.
+    let dropped_rest_of_poll = is(&[Action::FenceAndDisconnect])
+        && has(Problem::Lost)
+        && reaction.carried_on
+        && reaction.rewound != reaction.in_flight;
     // Where offsets are right with no fault and the input has no gaps, they are right here too.
     let offsets_right = reference.run.covered && !case.aborted_input;
     let separate = usual.output_alone && (usual.offsets_alone || (offsets_right && !miscounted));
@@ -114,6 +119,7 @@ pub fn diagnose(
         (short && write_refused && committed, &cause::COMMIT_AFTER_FAILED_SEND),
         (short && reaction.plain_commit, &cause::OFFSETS_OUTSIDE),
         (skipped && fenced, &cause::SWALLOWED_FENCE),
+        (dropped_rest_of_poll, &cause::SWALLOWED_FENCE),
         (skipped && reaction.rewound.is_empty(), &cause::NO_REWIND),
         (short && now.plain_offsets && !skipped, &cause::OFFSETS_OUTSIDE),
         (skipped, &cause::PARTIAL_REWIND),

@@ -8,8 +8,10 @@ import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.context.annotation.Bean;
 import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.kafka.config.ContainerCustomizer;
 import org.springframework.kafka.config.TopicBuilder;
 import org.springframework.kafka.core.KafkaTemplate;
+import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
 
 /** Copies --input to --output in upper case, and throws after its first copy of "crash". */
 @SpringBootApplication
@@ -30,6 +32,13 @@ public class Relay {
     @Bean
     static NewTopic input(@Value("${input}") String name) {
         return TopicBuilder.name(name).partitions(2).build();
+    }
+
+    /** Without this, a fenced container skips the rest of its poll and carries on. */
+    @Bean
+    static ContainerCustomizer<Object, Object, ConcurrentMessageListenerContainer<Object, Object>>
+            stopWhenFenced(@Value("${stop-when-fenced:true}") boolean stop) {
+        return container -> container.getContainerProperties().setStopContainerWhenFenced(stop);
     }
 
     @KafkaListener(topics = "${input}", groupId = "relay-${input}")

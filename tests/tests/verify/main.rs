@@ -12,12 +12,20 @@ use serde_json::Value;
 /// A whole verification of a JVM app on a crowded machine.
 const LIMIT: Duration = Duration::from_secs(30 * 60);
 
+/// The properties in docs/recipes.md.
+const SPRING_RECIPE: [&str; 3] = [
+    "--spring.kafka.producer.transaction-id-prefix=billing-",
+    "--spring.kafka.consumer.isolation-level=read_committed",
+    "--spring.kafka.consumer.auto-offset-reset=earliest",
+];
+
 #[derive(Clone, Copy)]
 enum Program {
     Python,
     Aiokafka,
     Java,
     Streams,
+    Spring,
     Go,
     Node,
 }
@@ -39,6 +47,12 @@ impl Program {
             ),
             Self::Java => toolchain::java("tests/apps/java", &[])?.command("Billing"),
             Self::Streams => toolchain::java("tests/apps/java", &[])?.command("Totals"),
+            Self::Spring => {
+                let mut spring =
+                    toolchain::java("tests/clients/spring", &[])?.command("relay.Relay");
+                spring.args(["--input=orders", "--output=invoices"]).args(SPRING_RECIPE);
+                spring
+            }
             Self::Go => Command::new(toolchain::go("tests/apps/go", ".")?),
             Self::Node => {
                 with_script(toolchain::node("tests/apps/node")?, "tests/apps/node/app.js")

@@ -186,3 +186,14 @@ fn a_client_that_skips_an_abort_is_not_held_against_its_app() {
     assert_eq!(report["cases"][0]["outcome"], "not-applicable");
     assert_has(&report["warnings"].to_string(), &["Rewinding after an abort was not tested"]);
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_spring_listener_survives_a_fence_only_if_its_container_stops() {
+    let cases = ["--case", "fence", "--case", "lost-commit-reply-and-fence"];
+    report(&cases, &need!(Spring.command("")), 0);
+    let report = report(&cases, &need!(Spring.command("--stop-when-fenced=false")), 1);
+    for case in report["cases"].as_array().unwrap() {
+        assert_eq!(case["violation"]["cause"]["id"], "swallowed-fence");
+    }
+}
