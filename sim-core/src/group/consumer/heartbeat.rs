@@ -101,6 +101,9 @@ impl ConsumerGroup {
         let assignment_epoch = self.assignment_epoch;
         if heartbeat.is_join() {
             self.enrol(cx, heartbeat.who, &heartbeat.client_id);
+        } else if heartbeat.who.instance_id.is_some() {
+            // A member with two instance ids goes by the one that it used last.
+            self.admitted(&id).who = heartbeat.who;
         }
         let resubscribed = self.update_member(cx, &id, heartbeat.client_id, heartbeat.update, None);
         self.renew_target(cx, &id);
