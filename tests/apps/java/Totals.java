@@ -14,6 +14,8 @@ public class Totals {
         settings.put("default.value.serde", Serdes.StringSerde.class);
         if (Set.of(arguments).contains("at-least-once")) {
             settings.put("commit.interval.ms", 1000);
+            // Otherwise it would make a second mistake.
+            settings.put("isolation.level", "read_committed");
         } else {
             settings.put("processing.guarantee", "exactly_once_v2");
         }

@@ -126,6 +126,8 @@ impl Mistake {
                     .help("start each action with `- `, and indent its keys beneath it")
             }
             Error::Budget { breach, .. } => Self::new(span, past_limit(breach)),
+            Error::UnknownAnchor { .. } => Self::new(span, "an alias with no anchor before it")
+                .help("define it with `&name`, or if this is text, put it in quotes"),
             other @ Error::ExternalMessage { .. } => {
                 Self::new(span, UserMessageFormatter.format_message(other)).help(
                     "indent with spaces, close each bracket and quote, and put text that holds \

@@ -117,12 +117,13 @@ impl Difference {
         matches!(self.problem, Problem::Lost | Problem::Miscounted)
     }
 
-    /// The one field in which a miscounted record is wrong, if its others are right.
+    /// The one field in which a miscounted record is wrong, if the rest of its value is right.
     pub fn only_wrong_field(&self) -> Option<String> {
         let [actual, expected] =
             [&self.record, self.expected.as_ref()?].map(|record| fields(record, Grain::Words));
         let mut wrong = actual.into_iter().filter(|(name, it)| expected.get(name) != Some(it));
-        wrong.next().filter(|_| wrong.next().is_none()).map(|(name, _)| name)
+        let (name, _) = wrong.next().filter(|_| wrong.next().is_none())?;
+        (name != "value").then_some(name)
     }
 }
 
