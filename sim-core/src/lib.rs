@@ -28,7 +28,7 @@ pub use log::{Batch, BatchBuilder, Compression, Record};
 pub use names::{ApiName, ErrorName, nearest};
 pub use observe::*;
 pub use settings::Settings;
-pub use time::{HostTime, Span, Timestamp};
+pub use time::{HostTime, Span, Timers, Timestamp};
 pub use types::{
     Address, ConnectionId, Isolation, ListenerId, Name, NodeId, Offset, Outcome, Producer,
     ProducerEpoch, ProducerId, TopicPartition,

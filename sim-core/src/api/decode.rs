@@ -2,7 +2,7 @@
 //!
 //! The codec reserves room for whatever count an array claims, so four bytes can abort the
 //! process. We first run it over a buffer that caps every length by the bytes that remain. A frame
-//! that claims too much fails there; one that passes is safe to decode for real.
+//! that claims too much fails there; one that passes is safe to decode again without the cap.
 
 use std::ops::Range;
 
@@ -16,23 +16,32 @@ const LARGEST_TAG: usize = 1 << 16;
 /// An entry of one byte can cost hundreds in the reply, so a frame's size alone is no bound.
 const MAX_FIELDS: usize = 1_000_000;
 
-pub(super) fn guarded<T: Decodable>(mut body: Bytes, version: i16) -> Result<T, String> {
-    let mut capped = Capped { bytes: body.clone(), fields: 0 };
-    let trial = T::decode(&mut capped, version).map(drop);
+pub(super) fn guarded<T: Decodable>(body: &Bytes, version: i16) -> Result<T, String> {
+    let mut capped = Capped::new(body, true);
+    let mut decoded = T::decode(&mut capped, version);
     if capped.fields > MAX_FIELDS {
         return Err(format!("it has more than the limit of {MAX_FIELDS} fields"));
     }
-    trial
-        .and_then(|()| T::decode(&mut body, version))
-        .map_err(|error| error.to_string().trim().to_owned())
+    if decoded.is_ok() && capped.has_capped {
+        decoded = T::decode(&mut Capped::new(body, false), version);
+    }
+    decoded.map_err(|error| error.to_string().trim().to_owned())
 }
 
-struct Capped {
-    bytes: Bytes,
+/// Both runs use this type, so that the codec is compiled once.
+struct Capped<'a> {
+    body: &'a Bytes,
+    rest: &'a [u8],
     fields: usize,
+    caps: bool,
+    has_capped: bool,
 }
 
-impl Capped {
+impl<'a> Capped<'a> {
+    fn new(body: &'a Bytes, caps: bool) -> Self {
+        Self { body, rest: body, fields: 0, caps, has_capped: false }
+    }
+
     fn count_field(&mut self) -> Result<(), TryGetError> {
         self.fields += 1;
         if self.fields > MAX_FIELDS {
@@ -43,28 +52,30 @@ impl Capped {
     }
 }
 
-impl Buf for Capped {
+impl Buf for Capped<'_> {
     fn remaining(&self) -> usize {
-        self.bytes.remaining()
+        self.rest.len()
     }
 
     fn chunk(&self) -> &[u8] {
-        self.bytes.chunk()
+        self.rest
     }
 
     fn advance(&mut self, count: usize) {
-        self.bytes.advance(count);
+        self.rest.advance(count);
     }
 
     fn try_get_i16(&mut self) -> Result<i16, TryGetError> {
-        self.count_field().and_then(|()| self.bytes.try_get_i16())
+        self.count_field().and_then(|()| self.rest.try_get_i16())
     }
 
-    /// This also spoils numbers that are no lengths, which is why the result is thrown away.
+    /// This also spoils numbers that are no lengths, which is why there is a second run.
     fn try_get_i32(&mut self) -> Result<i32, TryGetError> {
         self.count_field()?;
-        let value = self.bytes.try_get_i32()?;
-        Ok(value.min(i32::try_from(self.remaining() + 1).unwrap_or(i32::MAX)))
+        let value = self.rest.try_get_i32()?;
+        let cap = i32::try_from(self.remaining() + 1).unwrap_or(i32::MAX);
+        self.has_capped |= value > cap;
+        Ok(if self.caps { value.min(cap) } else { value })
     }
 
     /// The codec reads varints, and booleans, through this.
@@ -75,18 +86,20 @@ impl Buf for Capped {
             Some(requested) if requested > available + LARGEST_TAG => {
                 Err(TryGetError { requested, available })
             }
-            _ => self.bytes.try_get_u8(),
+            _ => self.rest.try_get_u8(),
         }
     }
 }
 
-impl ByteBuf for Capped {
+impl ByteBuf for Capped<'_> {
     fn peek_bytes(&mut self, range: Range<usize>) -> Bytes {
-        self.bytes.peek_bytes(range)
+        self.body.slice_ref(&self.rest[range])
     }
 
     fn get_bytes(&mut self, size: usize) -> Bytes {
-        self.bytes.get_bytes(size)
+        let bytes = self.peek_bytes(0..size);
+        self.advance(size);
+        bytes
     }
 }
 

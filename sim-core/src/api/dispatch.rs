@@ -106,7 +106,7 @@ impl Cluster {
         };
         if self.rules.watch(call.api, true)
             && succeeded()
-            && let Ok(request) = A::read(call.body.clone(), call.version)
+            && let Ok(request) = A::read(&call.body, call.version)
         {
             let subject = request.subject(self);
             return self.intercept_reply(call, &subject, frame);
@@ -173,7 +173,7 @@ fn unsupported_api(api: ApiName) -> String {
 
 pub(super) fn serve<A: Api>(cluster: &mut Cluster, call: Call, stage: Stage) {
     let (api, version) = (call.api, call.version);
-    let request = match A::read(call.body.clone(), version) {
+    let request = match A::read(&call.body, version) {
         Ok(request) => request,
         Err(cause) => {
             return cluster.hang_up(
@@ -200,7 +200,7 @@ pub(super) fn serve<A: Api>(cluster: &mut Cluster, call: Call, stage: Stage) {
 }
 
 pub(super) fn refusal_frame<A: Api>(call: &Call, error: ResponseError) -> Result<Frame, String> {
-    let request = A::read(call.body.clone(), call.version)?;
+    let request = A::read(&call.body, call.version)?;
     if !request.expects_reply() {
         return Err(format!(
             "{} with acks=0 failed with {}",

@@ -49,7 +49,7 @@ pub(crate) trait Api: Request {
         true
     }
 
-    fn read(body: bytes::Bytes, version: i16) -> Result<Self, String> {
+    fn read(body: &bytes::Bytes, version: i16) -> Result<Self, String> {
         decode::guarded(body, version)
     }
 }

@@ -84,9 +84,8 @@ const fn row<A: Api>() -> ApiRow {
 
 /// In the order of their keys.
 pub fn api_table() -> impl Iterator<Item = &'static ApiRow> {
-    let mut rows: Vec<_> = TABLE.iter().collect();
-    rows.sort_by_key(|row| row.api);
-    rows.into_iter()
+    let last = TABLE.iter().map(|row| row.api.0).max().unwrap_or_default();
+    (0..=last).map(ApiName).filter_map(row_of)
 }
 
 pub(crate) fn row_of(api: ApiName) -> Option<&'static ApiRow> {

@@ -126,6 +126,13 @@ impl Cluster {
 
     /// Fires the timers that are due, applies one input, and settles the consequences.
     pub fn step(&mut self, now: HostTime, input: Input, outputs: &mut Vec<Output>) {
+        self.apply(now, input, outputs);
+        self.settle(outputs);
+    }
+
+    /// The first half of a step, which has the reply. Whatever comes next does the other half
+    /// before anything else, so no client can tell how long that was put off.
+    pub fn apply(&mut self, now: HostTime, input: Input, outputs: &mut Vec<Output>) {
         self.run_until(now);
         match input {
             Input::Connected { connection, node, listener } => {
@@ -138,7 +145,12 @@ impl Cluster {
             Input::Warning(message) => self.warn(message),
             Input::Tick => {}
         }
-        self.run_until(now);
+        outputs.append(&mut self.outputs);
+    }
+
+    /// The second half: markers are written, parked requests wake, and old events are folded.
+    pub fn settle(&mut self, outputs: &mut Vec<Output>) {
+        self.run_until(self.clock.host());
         outputs.append(&mut self.outputs);
     }
 

@@ -53,6 +53,7 @@ impl Cluster {
         loop {
             self.origin = None;
             self.wake_parked();
+            self.journal.trim();
             let Some(deadline) =
                 self.next_deadline().filter(|&at| at <= now.max(self.clock.host()))
             else {

@@ -1,14 +1,13 @@
 //! Writing batches: markers, fed records, and the few changes that Kafka makes to a producer's.
 
-use bytes::{BufMut, Bytes};
+use std::borrow::Cow;
+
+use bytes::{BufMut, BytesMut};
 
 use super::batch::{Batch, at, attribute};
 use super::{Compression, Record};
 use crate::time::Timestamp;
 use crate::types::{Offset, Outcome, Producer};
-
-/// Most batches that are built here are markers.
-const MARKER_BYTES: usize = 78;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BatchBuilder {
@@ -25,32 +24,35 @@ impl BatchBuilder {
         self.draft(records).seal()
     }
 
-    pub(super) fn draft(&self, records: &[Record]) -> Draft {
+    pub(super) fn draft(&self, records: &[Record]) -> Draft<'static> {
         let base_timestamp = records.first().map_or(Timestamp(-1), |first| first.timestamp);
         let max_timestamp = records.iter().map(|record| record.timestamp).max();
-        let transactional = if self.transactional { attribute::TRANSACTIONAL } else { 0 };
-        let producer = self.producer.unwrap_or(Producer::new(-1, -1));
-
-        let mut bytes = Vec::with_capacity(MARKER_BYTES);
-        bytes.put_bytes(0, at::LEADER_EPOCH);
-        bytes.put_i32(-1);
-        bytes.put_u8(2);
-        bytes.put_u32(0);
-        bytes.put_i16(self.compression as i16 | transactional);
-        bytes.put_i32(records.len() as i32 - 1);
-        bytes.put_i64(base_timestamp.0);
-        bytes.put_i64(max_timestamp.unwrap_or(base_timestamp).0);
-        bytes.put_i64(producer.id.0);
-        bytes.put_i16(producer.epoch.0);
-        bytes.put_i32(self.producer.map_or(-1, |_| self.base_sequence));
-        bytes.put_i32(records.len() as i32);
-
-        let mut body = Vec::with_capacity(MARKER_BYTES);
+        let mut body = Vec::new();
         for (offset_delta, record) in (0..).zip(records) {
             record.encode(offset_delta, base_timestamp, &mut body);
         }
-        self.compression.compress(&body, &mut bytes).expect("writing to memory cannot fail");
-        Draft { bytes, checksum_is_stale: true }
+        let timestamps = [base_timestamp, max_timestamp.unwrap_or(base_timestamp)];
+        let header = self.header(records.len() as i32, timestamps);
+        Draft { header, records: self.compression.compress(&body).into(), checksum_is_stale: true }
+    }
+
+    fn header(&self, count: i32, [base, max]: [Timestamp; 2]) -> [u8; at::RECORDS] {
+        let transactional = if self.transactional { attribute::TRANSACTIONAL } else { 0 };
+        let producer = self.producer.unwrap_or(Producer::new(-1, -1));
+        let mut header = [0; at::RECORDS];
+        let mut fields = &mut header[at::LEADER_EPOCH..];
+        fields.put_i32(-1);
+        fields.put_u8(2);
+        fields.put_u32(0);
+        fields.put_i16(self.compression as i16 | transactional);
+        fields.put_i32(count - 1);
+        fields.put_i64(base.0);
+        fields.put_i64(max.0);
+        fields.put_i64(producer.id.0);
+        fields.put_i16(producer.epoch.0);
+        fields.put_i32(self.producer.map_or(-1, |_| self.base_sequence));
+        fields.put_i32(count);
+        header
     }
 }
 
@@ -65,71 +67,88 @@ pub(crate) struct Marker {
 }
 
 impl Marker {
-    pub(super) fn draft(&self, timestamp: Timestamp) -> Draft {
-        let key: &[u8] = match self.outcome {
-            Outcome::Abort => &[0, 0, 0, 0],
-            Outcome::Commit => &[0, 0, 0, 1],
-        };
-        let value = [&[0, 0][..], &self.coordinator_epoch.to_be_bytes()].concat();
-        let (key, value) = (Some(Bytes::from_static(key)), Some(value.into()));
+    pub(super) fn draft(&self, timestamp: Timestamp) -> Draft<'static> {
         let builder = BatchBuilder {
             producer: Some(self.producer),
             base_sequence: -1,
             ..BatchBuilder::default()
         };
-        let mut draft = builder.draft(&[Record { timestamp, key, value, ..Record::default() }]);
+        // Every transaction has one, so it is written out. Lengths are zigzag varints.
+        let record = [
+            &[32, 0, 0, 0][..],
+            &[8, 0, 0, 0, u8::from(self.outcome == Outcome::Commit)],
+            &[12, 0, 0],
+            &self.coordinator_epoch.to_be_bytes(),
+            &[0],
+        ];
+        let header = builder.header(1, [timestamp; 2]);
+        let mut draft = Draft { header, records: record.concat().into(), checksum_is_stale: true };
         draft.set(at::ATTRIBUTES, (attribute::TRANSACTIONAL | attribute::CONTROL).to_be_bytes());
         draft
     }
 }
 
-/// A batch whose header can still change.
+/// A batch whose header can still change. Its records are copied once, when it is sealed.
 #[derive(Debug)]
-pub(crate) struct Draft {
-    bytes: Vec<u8>,
+pub(crate) struct Draft<'a> {
+    header: [u8; at::RECORDS],
+    records: Cow<'a, [u8]>,
     checksum_is_stale: bool,
 }
 
-impl Draft {
-    /// The copy also frees the request's frame, which a slice of it would keep alive.
-    pub(super) fn copy_of(batch: &Batch) -> Self {
-        Self { bytes: batch.bytes().to_vec(), checksum_is_stale: false }
+impl<'a> Draft<'a> {
+    pub(super) fn of(batch: &'a Batch) -> Self {
+        let records = batch.bytes()[at::RECORDS..].into();
+        Self { header: batch.field(0), records, checksum_is_stale: false }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.bytes.len()
+        at::RECORDS + self.records.len()
     }
 
     pub(super) fn set<const N: usize>(&mut self, at: usize, value: [u8; N]) {
-        let field = &mut self.bytes[at..at + N];
+        let field = &mut self.header[at..at + N];
         self.checksum_is_stale |= at >= at::ATTRIBUTES && *field != value;
         field.copy_from_slice(&value);
     }
 
+    pub(super) fn set_records(&mut self, records: Vec<u8>, count: usize) {
+        (self.records, self.checksum_is_stale) = (records.into(), true);
+        self.set(at::RECORD_COUNT, (count as i32).to_be_bytes());
+    }
+
     /// Kafka writes the attributes afresh when it changes either, which clears the unused bits.
     pub(super) fn set_max_timestamp(&mut self, timestamp: Timestamp, is_log_append_time: bool) {
-        let (flag, old) = (attribute::LOG_APPEND_TIME as u8, self.bytes[at::ATTRIBUTES + 1]);
+        let (flag, old) = (attribute::LOG_APPEND_TIME as u8, self.header[at::ATTRIBUTES + 1]);
         let new = if is_log_append_time { old | flag } else { old & !flag };
         let timestamp = timestamp.0.to_be_bytes();
-        if new != old || !self.bytes[at::MAX_TIMESTAMP..].starts_with(&timestamp) {
+        if new != old || !self.header[at::MAX_TIMESTAMP..].starts_with(&timestamp) {
             self.set(at::ATTRIBUTES, (i16::from(new) & attribute::IN_USE).to_be_bytes());
             self.set(at::MAX_TIMESTAMP, timestamp);
         }
     }
 
     /// Both fields lie before the checksummed part.
-    pub(super) fn place(mut self, base_offset: Offset, leader_epoch: i32) -> Batch {
+    pub(super) fn place(&mut self, base_offset: Offset, leader_epoch: i32) {
         self.set(at::BASE_OFFSET, base_offset.0.to_be_bytes());
         self.set(at::LEADER_EPOCH, leader_epoch.to_be_bytes());
-        self.seal()
     }
 
-    pub(super) fn seal(mut self) -> Batch {
+    /// The copy also frees the request's frame, which a slice of it would keep alive.
+    pub(super) fn seal(self) -> Batch {
+        let memory = BytesMut::with_capacity(self.len());
+        self.seal_in(memory)
+    }
+
+    /// `memory` is empty, and has room for it.
+    pub(super) fn seal_in(mut self, mut memory: BytesMut) -> Batch {
         self.set(at::LENGTH, ((self.len() - at::LEADER_EPOCH) as i32).to_be_bytes());
+        memory.extend_from_slice(&self.header);
+        memory.extend_from_slice(&self.records);
         if self.checksum_is_stale {
-            let checksum = crc_fast::crc32_iscsi(&self.bytes[at::ATTRIBUTES..]);
-            self.set(at::CRC, checksum.to_be_bytes());
+            let checksum = crc_fast::crc32_iscsi(&memory[at::ATTRIBUTES..]);
+            (&mut memory[at::CRC..]).put_u32(checksum);
         }
-        Batch(self.bytes.into_boxed_slice().into())
+        Batch(memory.freeze())
     }
 }

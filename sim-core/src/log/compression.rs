@@ -42,7 +42,13 @@ impl Compression {
         }
     }
 
-    pub(super) fn compress(self, input: &[u8], output: &mut Vec<u8>) -> io::Result<()> {
+    pub(super) fn compress(self, input: &[u8]) -> Vec<u8> {
+        let mut output = Vec::new();
+        self.write(input, &mut output).expect("writing to memory cannot fail");
+        output
+    }
+
+    fn write(self, input: &[u8], output: &mut Vec<u8>) -> io::Result<()> {
         match self {
             Self::None => output.write_all(input),
             Self::Gzip => {

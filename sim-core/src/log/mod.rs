@@ -118,7 +118,7 @@ impl Log {
         leader_epoch: i32,
         validator: &Validator<'_>,
     ) -> Result<Appended, AppendError> {
-        let draft = validator.validate(batch)?;
+        let mut draft = validator.validate(batch)?;
         let (size, limit) = (draft.len(), validator.config.segment_bytes);
         if size > limit {
             return Err(AppendError::LargerThanSegment { size, limit });
@@ -127,11 +127,12 @@ impl Log {
             return Ok(Appended::Duplicate(original));
         }
         self.producers.check_batch(batch)?;
-        let mut batch = draft.place(self.end, leader_epoch);
+        draft.place(self.end, leader_epoch);
         // The few batches that compaction leaves would each keep a whole block alive.
-        if self.size_in_bytes() >= slab::MIN_LOG_BYTES && !validator.config.compact {
-            batch = self.slab.copy_of(&batch);
-        }
+        let batch = match self.size_in_bytes() >= slab::MIN_LOG_BYTES && !validator.config.compact {
+            true => draft.seal_in(self.slab.take(size)),
+            false => draft.seal(),
+        };
         let written_at = match batch.has_log_append_time() {
             true => batch.max_timestamp(),
             false => validator.clock.adopt(batch.max_timestamp()),
@@ -153,7 +154,8 @@ impl Log {
         let marker_offset = self.end;
         let mut draft = marker.draft(now);
         draft.set_max_timestamp(now, config.log_append_time);
-        let batch = draft.place(marker_offset, leader_epoch);
+        draft.place(marker_offset, leader_epoch);
+        let batch = draft.seal();
         self.maybe_roll(&batch, now, config, now);
         self.store(batch.clone(), now);
         if let Some(first_offset) = self.producers.record_marker(marker, now) {

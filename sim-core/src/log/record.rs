@@ -5,9 +5,6 @@ use bytes::{Buf, BufMut, Bytes};
 use crate::time::Timestamp;
 use crate::types::Offset;
 
-/// Enough for a marker's record.
-const SMALL_RECORD_BYTES: usize = 32;
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
     /// Where it was read from. Building a batch numbers its records afresh.
@@ -21,8 +18,7 @@ pub struct Record {
 
 impl Record {
     pub(super) fn encode(&self, offset_delta: i64, base: Timestamp, output: &mut Vec<u8>) {
-        let mut body = Vec::with_capacity(SMALL_RECORD_BYTES);
-        body.push(0);
+        let mut body = vec![0];
         put_varint(&mut body, self.timestamp.0.wrapping_sub(base.0));
         put_varint(&mut body, offset_delta);
         put_field(&mut body, self.key.as_deref());

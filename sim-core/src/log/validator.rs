@@ -36,14 +36,14 @@ struct Contents {
 
 impl Validator<'_> {
     /// The batch as it will be stored: untouched, except where Kafka would change it.
-    pub fn validate(&self, batch: &Batch) -> Result<Draft, AppendError> {
+    pub fn validate<'a>(&self, batch: &'a Batch) -> Result<Draft<'a>, AppendError> {
         self.check_header(batch)?;
         let contents = self.check_records(batch)?;
         let compression = self.config.compression.unwrap_or(batch.compression());
         let mut draft = if compression != batch.compression() {
             rebuild(batch, compression)?
         } else if compression == Compression::None || contents.offsets_are_consecutive {
-            Draft::copy_of(batch)
+            Draft::of(batch)
         } else {
             // Kafka means to renumber them, but has skipped their keys and values by then.
             return Err(AppendError::CannotRecompress("its records are not numbered in order"));
@@ -130,7 +130,7 @@ impl Validator<'_> {
     }
 }
 
-fn rebuild(batch: &Batch, compression: Compression) -> Result<Draft, AppendError> {
+fn rebuild(batch: &Batch, compression: Compression) -> Result<Draft<'static>, AppendError> {
     let refuse = |why| Err(AppendError::CannotRecompress(why));
     match batch.producer() {
         None if batch.is_transactional() => {

@@ -56,6 +56,11 @@ impl Journal {
             self.bytes += weight(&event);
             self.events.push_back(event.clone());
         }
+        event
+    }
+
+    /// Back to its bounds. It is apart from recording so that no reply has to wait for it.
+    pub fn trim(&mut self) {
         while self.events.len() > MAX_EVENTS || self.bytes > MAX_BYTES {
             let Some(oldest) = self.events.pop_front() else {
                 break;
@@ -64,7 +69,6 @@ impl Journal {
             self.base.apply(&oldest);
             self.dropped += 1;
         }
-        event
     }
 
     pub fn clear(&mut self) {

@@ -11,7 +11,7 @@ use std::time::Duration;
 pub(crate) use clock::Clock;
 use schemars::JsonSchema;
 use serde::Serialize;
-pub(crate) use timers::Timers;
+pub use timers::Timers;
 
 use crate::types::spelled_as_text;
 

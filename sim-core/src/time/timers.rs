@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Deadlines by key. Setting a key replaces its deadline, so a stale timer cannot fire.
 #[derive(Debug)]
-pub(crate) struct Timers<Key, Time> {
+pub struct Timers<Key, Time> {
     by_key: BTreeMap<Key, Time>,
     by_deadline: BTreeSet<(Time, Key)>,
 }

@@ -21,25 +21,24 @@ impl Batch {
         for record in records {
             record.encode(record.offset - self.base_offset(), base_timestamp, &mut body);
         }
-        let mut bytes = self.bytes()[..at::RECORDS].to_vec();
-        self.compression().compress(&body, &mut bytes).expect("writing to memory cannot fail");
-
         let attributes = self.attributes() | horizon.map_or(0, |_| DELETE_HORIZON);
-        let mut draft = with_header(&Self(bytes.into()), attributes, base_timestamp, records.len());
+        let mut draft = self.with_header(attributes, base_timestamp);
+        draft.set_records(self.compression().compress(&body), records.len());
         draft.set(at::MAX_TIMESTAMP, max_timestamp.unwrap_or(base_timestamp).0.to_be_bytes());
         draft.seal()
     }
 
     pub(super) fn emptied(&self) -> Self {
         let attributes = self.attributes() & !(attribute::COMPRESSION | DELETE_HORIZON);
-        with_header(&Self(self.bytes().slice(..at::RECORDS)), attributes, Timestamp(-1), 0).seal()
+        let mut draft = self.with_header(attributes, Timestamp(-1));
+        draft.set_records(Vec::new(), 0);
+        draft.seal()
     }
-}
 
-fn with_header(batch: &Batch, attributes: i16, base_timestamp: Timestamp, count: usize) -> Draft {
-    let mut draft = Draft::copy_of(batch);
-    draft.set(at::ATTRIBUTES, attributes.to_be_bytes());
-    draft.set(at::BASE_TIMESTAMP, base_timestamp.0.to_be_bytes());
-    draft.set(at::RECORD_COUNT, (count as i32).to_be_bytes());
-    draft
+    fn with_header(&self, attributes: i16, base_timestamp: Timestamp) -> Draft<'_> {
+        let mut draft = Draft::of(self);
+        draft.set(at::ATTRIBUTES, attributes.to_be_bytes());
+        draft.set(at::BASE_TIMESTAMP, base_timestamp.0.to_be_bytes());
+        draft
+    }
 }

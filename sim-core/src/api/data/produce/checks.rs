@@ -1,6 +1,6 @@
 //! What a Produce must pass before it reaches the log, in Kafka's order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kafka_protocol::ResponseError::{self, *};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
@@ -69,8 +69,10 @@ pub(super) fn merge_repeats(
     if entries(request).nth(1).is_none() {
         return overruling;
     }
-    let mut valid = BTreeMap::new();
-    for (topic, data) in entries(request) {
+    let (mut valid, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    let has_repeats = !entries(request)
+        .all(|(topic, data)| seen.insert((data.index, topic.topic_id, &topic.name)));
+    for (topic, data) in entries(request).take_while(|_| has_repeats) {
         match parse(cluster, topic, data, version) {
             Err(failure @ Failure::Early(..)) => {
                 _ = overruling.insert(mention(topic, data), failure)

@@ -172,8 +172,8 @@ impl Api for ProduceRequest {
         self.acks != 0
     }
 
-    fn read(body: Bytes, version: i16) -> Result<Self, String> {
-        decode::read(body, version).map_err(String::from)
+    fn read(body: &Bytes, version: i16) -> Result<Self, String> {
+        decode::read(body.clone(), version).map_err(String::from)
     }
 }
 
