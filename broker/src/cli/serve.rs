@@ -13,7 +13,7 @@ use super::args::{TopicArg, key_value};
 use super::event_log;
 use crate::app::succeed_on_signal;
 use crate::http::ControlPort;
-use crate::server::Advertised;
+use crate::server::{Advertised, share_one_heap};
 use crate::{Error, Server};
 
 const DEFAULT_CONTROL_PORT: u16 = 9080;
@@ -89,6 +89,7 @@ fn listener(text: &str) -> Result<(u16, Advertised), String> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    share_one_heap();
     let listeners = args.listener.len();
     let mut builder = Server::builder()
         .brokers(args.brokers.try_into()?)

@@ -5,15 +5,18 @@ mod guard;
 mod openapi;
 mod text;
 
+use std::future::ready;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::thread::JoinHandle;
 
 pub(crate) use api::path_of;
 use axum::Router;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
+use axum::serve::IncomingStream;
 use tokio::sync::oneshot;
+use tower::service_fn;
 
 use crate::server::{Handle, bind};
 use crate::{Error, Server};
@@ -51,9 +54,13 @@ impl ControlPort {
         };
         let (handle, (stop, stopped)) = (server.handle(), oneshot::channel());
         let serve = async move {
+            // Most clusters never get a control request, and need not pay for the routes.
+            let routes = LazyLock::new(|| router(handle, allowed_hosts));
+            let routes =
+                service_fn(move |_: IncomingStream<'_, _>| ready(Ok(Router::clone(&routes))));
             tokio::select! {
                 _ = stopped => {}
-                _ = axum::serve(listener, router(handle, allowed_hosts)) => {}
+                _ = axum::serve(listener, routes) => {}
             }
         };
         let thread = std::thread::Builder::new()

@@ -6,7 +6,7 @@ use std::time::Duration;
 use sim_core::{Cluster, Config, HostTime, Span, Timestamp};
 
 use super::ports::{Advertised, Listener, Ports};
-use super::{Server, engine};
+use super::{Server, event_loop};
 use crate::{Error, clock};
 
 /// How a [`Server`] starts. Mistakes are reported by [`Builder::start`].
@@ -121,7 +121,7 @@ impl Builder {
     ) -> Result<Server, Error> {
         let (ports, advertised) = Ports::open(self.host, &self.listeners, cluster.brokers())?;
         cluster.set_listeners(advertised.clone());
-        let (handle, thread) = engine::spawn(cluster, elapsed, ports).map_err(Error::System)?;
+        let (handle, thread) = event_loop::spawn(cluster, elapsed, ports).map_err(Error::System)?;
         Ok(Server { handle, thread: Some(thread), advertised })
     }
 }

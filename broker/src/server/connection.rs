@@ -1,22 +1,15 @@
-//! One client's socket: requests go to the engine one at a time, and replies come back in order.
+//! One client's socket: requests come off it one at a time, and replies go back in order.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::VecDeque;
-use std::future::poll_fn;
-use std::io::{self, IoSlice};
-use std::pin::Pin;
+use std::io::{self, ErrorKind, IoSlice, Write};
 use std::rc::Rc;
-use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
 use bytes::{Buf, Bytes};
-use sim_core::{ConnectionId, Frame, Input};
-use tokio::io::{AsyncReadExt, AsyncWrite};
-use tokio::net::TcpStream;
-use tokio::net::tcp::WriteHalf;
-use tokio::sync::Notify;
+use mio::event::Event;
+use mio::net::TcpStream;
+use sim_core::{Frame, Settings};
 
-use super::engine::Engine;
 use super::frames::Frames;
 
 /// A client that reads no replies gets no more answers once this much is waiting.
@@ -24,122 +17,151 @@ const MAX_UNSENT_BYTES: usize = 64 << 10;
 /// While a request waits, reading goes on only to notice that the client has left.
 const MAX_READ_AHEAD: usize = 64 << 10;
 const MAX_PIECES_IN_A_WRITE: usize = 1024;
-/// For the replies that are still unsent when a connection ends.
-const LINGER: Duration = Duration::from_secs(1);
 
-/// What the engine knows of a connection.
-#[derive(Default)]
-pub(super) struct Link {
-    unsent: RefCell<VecDeque<Bytes>>,
-    unsent_bytes: Cell<usize>,
-    awaiting_reply: Cell<bool>,
-    closed: Cell<bool>,
-    /// Set while the connection's own task steps the engine, and so needs no waking.
-    stepping: Cell<bool>,
-    changed: Notify,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Idle,
+    AwaitingReply,
+    /// By either side. The cluster has yet to be told.
+    Closed,
+    /// The cluster has forgotten it, and its last replies are on their way.
+    Lingering,
 }
 
-impl Link {
-    pub fn finish_request(&self, reply: Option<Frame>) {
-        if let Some(reply) = reply {
-            self.unsent_bytes.update(|bytes| bytes + reply.size());
-            self.unsent.borrow_mut().extend(reply.into_pieces().filter(|piece| !piece.is_empty()));
+/// What a read would find. The system says so only when that changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Incoming {
+    Nothing,
+    Bytes,
+    /// Perhaps after some bytes.
+    End,
+}
+
+pub(super) struct Connection {
+    pub state: State,
+    /// Whether it is in line for a turn.
+    pub queued: bool,
+    socket: TcpStream,
+    incoming: Incoming,
+    frames: Frames,
+    unsent: VecDeque<Bytes>,
+    unsent_bytes: usize,
+}
+
+impl Connection {
+    pub fn new(socket: TcpStream, unfinished_bytes: Rc<Cell<usize>>) -> Self {
+        // It fails only if the peer has left, which the first read finds out.
+        socket.set_nodelay(true).ok();
+        Self {
+            state: State::Idle,
+            queued: false,
+            socket,
+            incoming: Incoming::Nothing,
+            frames: Frames::new(unfinished_bytes),
+            unsent: VecDeque::new(),
+            unsent_bytes: 0,
         }
-        self.awaiting_reply.set(false);
-        self.wake();
     }
 
-    pub fn close(&self) {
-        self.closed.set(true);
-        self.wake();
+    pub fn note(&mut self, event: &Event) {
+        if event.is_read_closed() || event.is_error() {
+            self.incoming = Incoming::End;
+        } else if event.is_readable() && self.incoming == Incoming::Nothing {
+            self.incoming = Incoming::Bytes;
+        }
     }
 
-    fn wake(&self) {
-        if !self.stepping.get() {
-            self.changed.notify_one();
-        }
+    /// Whether a turn would get anywhere.
+    pub fn has_work(&self) -> bool {
+        self.should_read() || (self.takes_requests() && self.frames.has_next())
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        self.unsent_bytes > 0
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(self.state, State::Idle | State::AwaitingReply)
     }
 
     fn takes_requests(&self) -> bool {
-        !self.awaiting_reply.get()
-            && !self.closed.get()
-            && self.unsent_bytes.get() < MAX_UNSENT_BYTES
+        self.state == State::Idle && self.unsent_bytes < MAX_UNSENT_BYTES
     }
 
-    fn has_unsent(&self) -> bool {
-        self.unsent_bytes.get() > 0
+    fn should_read(&self) -> bool {
+        let wants_bytes = match self.takes_requests() {
+            true => !self.frames.has_next(),
+            false => self.is_open() && self.frames.buffered() < MAX_READ_AHEAD,
+        };
+        wants_bytes && self.incoming != Incoming::Nothing
     }
 
-    fn poll_flush(
-        &self,
-        context: &mut Context<'_>,
-        socket: &mut WriteHalf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let mut unsent = self.unsent.borrow_mut();
-        while let Some(first) = unsent.front() {
-            let socket = Pin::new(&mut *socket);
-            let mut written = ready!(if unsent.len() == 1 {
-                socket.poll_write(context, first)
+    /// Only once, so that a client with much to say delays no other.
+    pub fn read(&mut self) {
+        if !self.should_read() {
+            return;
+        }
+        match self.frames.fill_from(&self.socket) {
+            Ok((0, _)) => self.close(),
+            // That saves a read. Windows needs the read that finds nothing, to report again.
+            Ok((bytes, room)) if bytes < room && self.incoming == Incoming::Bytes && cfg!(unix) => {
+                self.incoming = Incoming::Nothing;
+            }
+            Ok(_) => {}
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                self.incoming = Incoming::Nothing;
+            }
+            Err(_) => self.close(),
+        }
+    }
+
+    /// The error says why the connection must close.
+    pub fn next_request(&mut self, settings: &Settings) -> Option<Result<Bytes, String>> {
+        let next = self.takes_requests().then(|| self.frames.next(settings))?.transpose()?;
+        self.state = State::AwaitingReply;
+        Some(next)
+    }
+
+    pub fn finish_request(&mut self, reply: Option<Frame>) {
+        if let Some(reply) = reply {
+            self.unsent_bytes += reply.size();
+            self.unsent.extend(reply.into_pieces().filter(|piece| !piece.is_empty()));
+        }
+        if self.state == State::AwaitingReply {
+            self.state = State::Idle;
+        }
+    }
+
+    pub fn close(&mut self) {
+        if self.is_open() {
+            self.state = State::Closed;
+        }
+    }
+
+    /// Sends as much as the socket takes.
+    pub fn flush(&mut self) {
+        if self.write_all().is_err_and(|error| error.kind() != ErrorKind::WouldBlock) {
+            self.unsent.clear();
+            self.unsent_bytes = 0;
+            self.close();
+        }
+    }
+
+    fn write_all(&mut self) -> io::Result<()> {
+        while let Some(first) = self.unsent.front() {
+            let mut written = if self.unsent.len() == 1 {
+                self.socket.write(first)?
             } else {
-                let pieces =
-                    unsent.iter().take(MAX_PIECES_IN_A_WRITE).map(|piece| IoSlice::new(piece));
-                socket.poll_write_vectored(context, &pieces.collect::<Vec<_>>())
-            })?;
-            self.unsent_bytes.update(|bytes| bytes - written);
-            while let Some(whole) = unsent.pop_front_if(|piece| piece.len() <= written) {
+                let pieces = self.unsent.iter().take(MAX_PIECES_IN_A_WRITE);
+                self.socket
+                    .write_vectored(&Vec::from_iter(pieces.map(|piece| IoSlice::new(piece))))?
+            };
+            self.unsent_bytes -= written;
+            while let Some(whole) = self.unsent.pop_front_if(|piece| piece.len() <= written) {
                 written -= whole.len();
             }
-            unsent.front_mut().into_iter().for_each(|piece| piece.advance(written));
+            self.unsent.front_mut().into_iter().for_each(|piece| piece.advance(written));
         }
-        Poll::Ready(Ok(()))
+        Ok(())
     }
-}
-
-pub(super) async fn serve(
-    engine: Rc<Engine>,
-    connection: ConnectionId,
-    link: Rc<Link>,
-    mut socket: TcpStream,
-) {
-    let (mut reader, mut writer) = socket.split();
-    let mut frames = Frames::new(engine.unfinished_bytes.clone());
-    loop {
-        submit_requests(&engine, connection, &link, &mut frames);
-        if link.closed.get() {
-            break;
-        }
-        let wants_bytes = link.takes_requests() || frames.buffered() < MAX_READ_AHEAD;
-        let alive = tokio::select! {
-            biased;
-            flushed = poll_fn(|context| link.poll_flush(context, &mut writer)), if link.has_unsent() => flushed.is_ok(),
-            () = link.changed.notified() => true,
-            read = reader.read_buf(frames.room()), if wants_bytes => read.is_ok_and(|bytes| bytes > 0),
-        };
-        if !alive {
-            break;
-        }
-    }
-    engine.disconnect(connection);
-    if link.has_unsent() {
-        tokio::time::timeout(LINGER, poll_fn(|context| link.poll_flush(context, &mut writer)))
-            .await
-            .ok();
-    }
-}
-
-/// Pipelined requests are all answered before anything is written, so they share one write.
-fn submit_requests(engine: &Engine, connection: ConnectionId, link: &Link, frames: &mut Frames) {
-    link.stepping.set(true);
-    while link.takes_requests() {
-        let input = match engine.inspect(|cluster| frames.next(cluster.settings())) {
-            Ok(Some(frame)) => Input::Request { connection, frame },
-            Ok(None) => break,
-            Err(cause) => Input::Malformed { connection, cause },
-        };
-        link.awaiting_reply.set(true);
-        if !engine.step(input) {
-            link.close();
-        }
-    }
-    link.stepping.set(false);
 }

@@ -1,10 +1,13 @@
 //! Cutting a byte stream into requests, and naming what is not Kafka's protocol.
 
 use std::cell::Cell;
+use std::io;
 use std::rc::Rc;
 
-use bytes::{Buf, Bytes, BytesMut};
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use mio::net::TcpStream;
 use sim_core::Settings;
+use socket2::SockRef;
 
 const MIN_READ: usize = 4 << 10;
 /// A buffer up to this size is kept for the connection's next request.
@@ -32,8 +35,25 @@ impl Frames {
         self.buffer.len()
     }
 
-    /// Where to read more bytes to. It grows with what has arrived, never with what is promised.
-    pub fn room(&mut self) -> &mut BytesMut {
+    /// Whether [`Self::next`] can get further without more bytes.
+    pub fn has_next(&self) -> bool {
+        self.buffer.len() >= self.expected.max(4)
+    }
+
+    /// Reads once. Returns how many bytes came, and how many there was room for.
+    #[expect(unsafe_code)]
+    pub fn fill_from(&mut self, socket: &TcpStream) -> io::Result<(usize, usize)> {
+        self.make_room();
+        let room = self.buffer.spare_capacity_mut();
+        let bytes = socket.try_io(|| SockRef::from(socket).recv(room))?;
+        let room = room.len();
+        // SAFETY: `recv` has initialized that many bytes after the last.
+        unsafe { self.buffer.advance_mut(bytes) };
+        Ok((bytes, room))
+    }
+
+    /// The buffer grows with what has arrived, never with what is promised.
+    fn make_room(&mut self) {
         let arrived = self.buffer.len();
         let missing = self.expected.saturating_sub(arrived);
         let spare = self.buffer.capacity() - arrived;
@@ -42,7 +62,6 @@ impl Frames {
         {
             self.buffer.reserve(missing.min(arrived) + MIN_READ);
         }
-        &mut self.buffer
     }
 
     /// The next whole request, without its size. The error says why the connection must close.

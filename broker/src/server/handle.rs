@@ -2,29 +2,41 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::mpsc::sync_channel;
+use std::sync::mpsc::{Sender, sync_channel};
 
+use mio::Waker;
 use sim_core::{Answer, Cluster, Command, Event, Input};
-use tokio::sync::{mpsc, oneshot};
+#[cfg(feature = "cli")]
+use tokio::sync::oneshot;
 
-use super::engine::{Engine, Job};
+use super::engine::Engine;
 use crate::Error;
 
+pub(super) type Job = Box<dyn FnOnce(&mut Engine) -> ControlFlow<()> + Send>;
+
 #[derive(Clone, Debug)]
-pub(crate) struct Handle(pub(super) mpsc::UnboundedSender<Job>);
+pub(crate) struct Handle {
+    pub(super) jobs: Sender<Job>,
+    pub(super) waker: Arc<Waker>,
+}
 
 impl Handle {
     /// If the cluster has stopped, the job is dropped, and with it whatever would have answered.
-    fn submit(&self, job: impl FnOnce(&Engine) + Send + 'static) {
-        let job = |engine: &Engine| {
+    fn send(&self, job: Job) {
+        if self.jobs.send(job).is_ok() {
+            self.waker.wake().expect("the waker is open for as long as a handle has it");
+        }
+    }
+
+    fn submit(&self, job: impl FnOnce(&mut Engine) + Send + 'static) {
+        self.send(Box::new(|engine| {
             job(engine);
             ControlFlow::Continue(())
-        };
-        self.0.send(Box::new(job)).ok();
+        }));
     }
 
     pub(super) fn shut_down(&self) {
-        self.0.send(Box::new(|_| ControlFlow::Break(()))).ok();
+        self.send(Box::new(|_| ControlFlow::Break(())));
     }
 
     /// Blocks, which is safe within an async test too: the cluster has its own thread.
@@ -49,6 +61,7 @@ impl Handle {
 
 #[cfg_attr(not(feature = "cli"), expect(dead_code))]
 impl Handle {
+    #[cfg(feature = "cli")]
     pub async fn command_async(&self, command: Command) -> Result<Answer, Error> {
         let (sender, answer) = oneshot::channel();
         self.submit(move |engine| {
@@ -57,6 +70,7 @@ impl Handle {
         answer.await.map_err(|_| Error::Stopped)?
     }
 
+    #[cfg(feature = "cli")]
     pub async fn inspect_async<T: Send + 'static>(
         &self,
         look: impl FnOnce(&Cluster) -> T + Send + 'static,
@@ -74,7 +88,7 @@ impl Handle {
 }
 
 /// An idle cluster's clock stands at its last step.
-fn inspect_now<T>(engine: &Engine, look: impl FnOnce(&Cluster) -> T) -> T {
+fn inspect_now<T>(engine: &mut Engine, look: impl FnOnce(&Cluster) -> T) -> T {
     engine.step(Input::Tick);
-    engine.inspect(look)
+    look(&engine.cluster)
 }

@@ -1,4 +1,4 @@
-//! Giving the memory of deleted data back to the system.
+//! What the cluster asks of the C library's allocator.
 
 use std::time::Duration;
 
@@ -30,5 +30,17 @@ pub(super) fn release() {
     // SAFETY: it takes no pointer, locks what it touches, and frees only what is not in use.
     unsafe {
         libc::malloc_trim(0);
+    }
+}
+
+/// glibc grows a thread's own heap by one page and one system call at a time, and the main heap by
+/// many. This holds for the whole process, so it is not for a library to decide.
+#[cfg(feature = "cli")]
+pub(crate) fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code)]
+    // SAFETY: it takes no pointer, and only limits the heaps that later threads create.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
     }
 }

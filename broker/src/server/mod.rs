@@ -4,6 +4,7 @@ mod builder;
 mod connection;
 mod controls;
 mod engine;
+mod event_loop;
 mod frames;
 mod handle;
 mod memory;
@@ -13,6 +14,8 @@ use std::thread::JoinHandle;
 
 pub use builder::Builder;
 pub(crate) use handle::Handle;
+#[cfg(feature = "cli")]
+pub(crate) use memory::share_one_heap;
 #[cfg(feature = "cli")]
 pub(crate) use ports::{Advertised, bind};
 use sim_core::{Address, ListenerId};

@@ -1,14 +1,12 @@
 //! The listening sockets: one for each node on each listener.
 
-use std::cell::RefCell;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::rc::Rc;
-use std::task::{Context, Poll, Waker};
 
+use mio::net::{TcpListener, TcpStream};
+use mio::{Interest, Registry, Token};
 use sim_core::{Address, ListenerId, Name, NodeId};
 use socket2::{Domain, Socket, Type};
-use tokio::net::{TcpListener, TcpStream};
 
 use crate::Error;
 
@@ -36,9 +34,11 @@ pub(super) struct Ports(Vec<(NodeId, ListenerId, SocketAddr, Socket)>);
 pub(super) struct Port {
     pub node: NodeId,
     pub listener: ListenerId,
+    /// Whether its last attempt to accept failed.
+    pub is_failing: bool,
     address: SocketAddr,
-    state: RefCell<State>,
-    acceptor: RefCell<Option<Waker>>,
+    token: Token,
+    state: State,
 }
 
 enum State {
@@ -101,37 +101,50 @@ impl Ports {
         Ok((Self(sockets), addresses))
     }
 
-    /// Must be called within the runtime.
-    pub fn register(self) -> io::Result<Vec<Rc<Port>>> {
-        let register = |(node, listener, address, socket): (_, _, _, Socket)| {
-            let state = State::Accepting(TcpListener::from_std(socket.into())?).into();
-            Ok(Rc::new(Port { node, listener, address, state, acceptor: RefCell::default() }))
+    /// Each port's token is its index.
+    pub fn register(self, registry: &Registry, stopped: &[NodeId]) -> io::Result<Vec<Port>> {
+        let register = |(index, (node, listener, address, socket))| {
+            let (token, state) = (Token(index), State::Closed { _reservation: None });
+            let mut port = Port { node, listener, is_failing: false, address, token, state };
+            match stopped.contains(&node) {
+                true => {
+                    drop(socket);
+                    port.close();
+                }
+                false => port.accept_on(socket, registry)?,
+            }
+            Ok(port)
         };
-        self.0.into_iter().map(register).collect()
+        self.0.into_iter().enumerate().map(register).collect()
     }
 }
 
 impl Port {
-    pub fn poll_accept(&self, context: &mut Context<'_>) -> Poll<io::Result<TcpStream>> {
-        self.acceptor.replace(Some(context.waker().clone()));
-        match &*self.state.borrow() {
-            State::Accepting(listener) => {
-                listener.poll_accept(context).map_ok(|(stream, _)| stream)
-            }
-            State::Closed { .. } => Poll::Pending,
+    pub fn accept(&self) -> io::Result<TcpStream> {
+        match &self.state {
+            State::Accepting(listener) => listener.accept().map(|(stream, _)| stream),
+            State::Closed { .. } => Err(io::ErrorKind::WouldBlock.into()),
         }
     }
 
     /// Takes effect before it returns, so a command's answer can be trusted.
-    pub fn set_accepting(&self, accepting: bool) -> Result<(), Error> {
-        self.state.replace(State::Closed { _reservation: None });
-        self.state.replace(if accepting {
-            let (socket, _) = bind(self.address)?;
-            State::Accepting(TcpListener::from_std(socket.into()).map_err(Error::System)?)
-        } else {
-            State::Closed { _reservation: reserve(self.address).ok() }
-        });
-        self.acceptor.take().into_iter().for_each(Waker::wake);
+    pub fn set_accepting(&mut self, accepting: bool, registry: &Registry) -> Result<(), Error> {
+        self.state = State::Closed { _reservation: None };
+        if accepting {
+            return self.accept_on(bind(self.address)?.0, registry).map_err(Error::System);
+        }
+        self.close();
         Ok(())
+    }
+
+    fn accept_on(&mut self, socket: Socket, registry: &Registry) -> io::Result<()> {
+        let mut listener = TcpListener::from_std(socket.into());
+        registry.register(&mut listener, self.token, Interest::READABLE)?;
+        self.state = State::Accepting(listener);
+        Ok(())
+    }
+
+    fn close(&mut self) {
+        self.state = State::Closed { _reservation: reserve(self.address).ok() };
     }
 }
