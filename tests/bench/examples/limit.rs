@@ -1,13 +1,16 @@
 //! The limit of what sockets allow: a server that checks nothing and stores nothing.
 //!
 //! It decodes the first request of each API on a connection, and makes a reply of the size that a
-//! broker would send. Later requests of that API get the same reply.
+//! broker would send. Later requests of that API get the same reply. Each connection has a
+//! thread that blocks on it, so a request costs one read and one write.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 
 use anyhow::{Result, anyhow, bail};
-use bytes::{Buf, Bytes, BytesMut};
+use bytes::Bytes;
 use kafka_protocol::messages::api_versions_response::{ApiVersion, FinalizedFeatureKey};
 use kafka_protocol::messages::fetch_response::{FetchableTopicResponse, PartitionData};
 use kafka_protocol::messages::metadata_response::{
@@ -21,12 +24,9 @@ use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{
     Decodable, Encodable, HeaderVersion, Request, decode_request_header_from_buffer,
 };
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
 
 const HOST: &str = "127.0.0.1";
 const NODE: BrokerId = BrokerId(1);
-const MIN_READ: usize = 256 << 10;
 const NEWEST_VERSIONS: [(ApiKey, i16); 8] = [
     (ApiKey::ApiVersions, 4),
     (ApiKey::Metadata, 12),
@@ -38,43 +38,36 @@ const NEWEST_VERSIONS: [(ApiKey, i16); 8] = [
     (ApiKey::EndTxn, 5),
 ];
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<()> {
-    let listener = TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0)).await?;
+fn main() -> Result<()> {
+    let listener = TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0))?;
     let port = listener.local_addr()?.port();
     println!(r#"{{"bootstrap":"{HOST}:{port}"}}"#);
     loop {
-        tokio::spawn(serve(listener.accept().await?.0, port.into()));
+        let (socket, _) = listener.accept()?;
+        std::thread::spawn(move || serve(&socket, port.into()));
     }
 }
 
-async fn serve(mut socket: TcpStream, port: i32) -> Result<()> {
+fn serve(mut socket: &TcpStream, port: i32) -> Result<()> {
     socket.set_nodelay(true)?;
     let mut replies = BTreeMap::new();
-    let mut input = BytesMut::with_capacity(MIN_READ);
-    while socket.read_buf(&mut input).await? > 0 {
-        while let Some(frame) = take_frame(&mut input) {
-            // Each Metadata request is about another topic.
-            replies.remove(&(ApiKey::Metadata as i16).to_be_bytes());
-            let reply = match replies.entry([frame[0], frame[1]]) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(first_reply(frame.clone(), port)?),
-            };
-            // The correlation id is at the same place in a request without its size.
-            reply[4..8].copy_from_slice(&frame[4..8]);
-            socket.write_all(reply).await?;
-        }
-        input.reserve(MIN_READ);
+    let mut input = BufReader::new(socket);
+    let (mut size, mut frame) = ([0; 4], Vec::new());
+    while !input.fill_buf()?.is_empty() {
+        input.read_exact(&mut size)?;
+        frame.resize(u32::from_be_bytes(size) as usize, 0);
+        input.read_exact(&mut frame)?;
+        // Each Metadata request is about another topic.
+        replies.remove(&(ApiKey::Metadata as i16).to_be_bytes());
+        let reply = match replies.entry([frame[0], frame[1]]) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(first_reply(frame.clone().into(), port)?),
+        };
+        // The correlation id is at the same place in a request without its size.
+        reply[4..8].copy_from_slice(&frame[4..8]);
+        socket.write_all(reply)?;
     }
     Ok(())
-}
-
-fn take_frame(input: &mut BytesMut) -> Option<Bytes> {
-    let size = u32::from_be_bytes(*input.first_chunk()?) as usize;
-    (input.len() >= 4 + size).then(|| {
-        input.advance(4);
-        input.split_to(size).freeze()
-    })
 }
 
 fn first_reply(mut frame: Bytes, port: i32) -> Result<Vec<u8>> {
