@@ -1,14 +1,14 @@
 //! Decoding that cannot be made to allocate more than a frame could justify.
 //!
 //! The codec reserves room for whatever count an array claims, so four bytes can abort the
-//! process. We first run it over a buffer that caps every length by the bytes that remain. A frame
-//! that claims too much fails there; one that passes is safe to decode again without the cap.
+//! process. We run it over a buffer that caps every length by the bytes that remain, on which a
+//! frame that claims too much fails.
 
 use std::ops::Range;
 
 use bytes::{Buf, Bytes, TryGetError};
-use kafka_protocol::protocol::Decodable;
 use kafka_protocol::protocol::buf::ByteBuf;
+use kafka_protocol::protocol::{Decodable, HeaderVersion};
 
 /// A tag is a varint too, and may be larger than the frame. Kafka's own are all below 100.
 const LARGEST_TAG: usize = 1 << 16;
@@ -16,30 +16,42 @@ const LARGEST_TAG: usize = 1 << 16;
 /// An entry of one byte can cost hundreds in the reply, so a frame's size alone is no bound.
 const MAX_FIELDS: usize = 1_000_000;
 
-pub(super) fn guarded<T: Decodable>(body: &Bytes, version: i16) -> Result<T, String> {
-    let mut capped = Capped::new(body, true);
-    let mut decoded = T::decode(&mut capped, version);
-    if capped.fields > MAX_FIELDS {
+pub(super) fn guarded<T: Decodable + HeaderVersion>(
+    body: &Bytes,
+    version: i16,
+) -> Result<T, String> {
+    let is_flexible = T::header_version(version) >= 2;
+    let mut first = Guard::new(body, if is_flexible { Numbers::Exact } else { Numbers::Capped });
+    let mut decoded = T::decode(&mut first, version);
+    if first.fields > MAX_FIELDS {
         return Err(format!("it has more than the limit of {MAX_FIELDS} fields"));
     }
-    if decoded.is_ok() && capped.has_capped {
-        decoded = T::decode(&mut Capped::new(body, false), version);
+    if decoded.is_ok() && first.spoiled {
+        drop(decoded);
+        decoded = T::decode(&mut Guard::new(body, Numbers::Exact), version);
     }
     decoded.map_err(|error| error.to_string().trim().to_owned())
 }
 
-/// Both runs use this type, so that the codec is compiled once.
-struct Capped<'a> {
-    body: &'a Bytes,
-    rest: &'a [u8],
-    fields: usize,
-    caps: bool,
-    has_capped: bool,
+/// How 32-bit numbers are read. Any of them may be a length, except in a flexible version.
+#[derive(PartialEq, Eq)]
+enum Numbers {
+    Capped,
+    Exact,
 }
 
-impl<'a> Capped<'a> {
-    fn new(body: &'a Bytes, caps: bool) -> Self {
-        Self { body, rest: body, fields: 0, caps, has_capped: false }
+/// Both runs use this type, so that the codec is compiled once.
+struct Guard<'a> {
+    body: &'a Bytes,
+    rest: &'a [u8],
+    numbers: Numbers,
+    fields: usize,
+    spoiled: bool,
+}
+
+impl<'a> Guard<'a> {
+    fn new(body: &'a Bytes, numbers: Numbers) -> Self {
+        Self { body, rest: body, numbers, fields: 0, spoiled: false }
     }
 
     fn count_field(&mut self) -> Result<(), TryGetError> {
@@ -52,7 +64,7 @@ impl<'a> Capped<'a> {
     }
 }
 
-impl Buf for Capped<'_> {
+impl Buf for Guard<'_> {
     fn remaining(&self) -> usize {
         self.rest.len()
     }
@@ -74,8 +86,11 @@ impl Buf for Capped<'_> {
         self.count_field()?;
         let value = self.rest.try_get_i32()?;
         let cap = i32::try_from(self.remaining() + 1).unwrap_or(i32::MAX);
-        self.has_capped |= value > cap;
-        Ok(if self.caps { value.min(cap) } else { value })
+        if self.numbers == Numbers::Capped && value > cap {
+            self.spoiled = true;
+            return Ok(cap);
+        }
+        Ok(value)
     }
 
     /// The codec reads varints, and booleans, through this.
@@ -91,7 +106,7 @@ impl Buf for Capped<'_> {
     }
 }
 
-impl ByteBuf for Capped<'_> {
+impl ByteBuf for Guard<'_> {
     fn peek_bytes(&mut self, range: Range<usize>) -> Bytes {
         self.body.slice_ref(&self.rest[range])
     }

@@ -15,6 +15,9 @@ use crate::names::ApiName;
 use crate::observe::{About, EventKind, Origin, Refusal};
 use crate::types::ConnectionId;
 
+/// Guessing costs less than having the codec add a reply up before it writes it.
+const USUAL_REPLY_BYTES: usize = 256;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stage {
     Arrived,
@@ -217,16 +220,13 @@ pub(super) fn encode<R: Encodable + HeaderVersion>(
     version: i16,
 ) -> Result<Frame, String> {
     let header = ResponseHeader::default().with_correlation_id(correlation_id);
-    let header_version = R::header_version(version);
-    let size = header
-        .compute_size(header_version)
-        .and_then(|head| Ok(head + response.compute_size(version)?));
-    size.and_then(|size| {
-        let mut bytes = Vec::with_capacity(4 + size);
-        bytes.put_u32(size as u32);
-        header.encode(&mut bytes, header_version)?;
-        response.encode(&mut bytes, version)?;
-        Ok(Frame { first: bytes.into(), rest: Vec::new() })
-    })
-    .map_err(|error| format!("the reply cannot be encoded at v{version}: {error}"))
+    let mut bytes = Vec::with_capacity(USUAL_REPLY_BYTES);
+    bytes.put_u32(0);
+    header
+        .encode(&mut bytes, R::header_version(version))
+        .and_then(|()| response.encode(&mut bytes, version))
+        .map_err(|error| format!("the reply cannot be encoded at v{version}: {error}"))?;
+    let size = bytes.len() - 4;
+    (&mut bytes[..4]).put_u32(size as u32);
+    Ok(Frame { first: bytes.into(), rest: Vec::new() })
 }

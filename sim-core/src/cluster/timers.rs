@@ -48,7 +48,8 @@ impl Cluster {
         [self.host_timers.next_deadline(), cluster, session].into_iter().flatten().min()
     }
 
-    /// Each timer fires at its own deadline, so extra ticks change nothing.
+    /// Settles all that is pending. Each timer fires at its own deadline, so extra ticks change
+    /// nothing.
     pub(super) fn run_until(&mut self, now: HostTime) {
         loop {
             self.origin = None;

@@ -73,13 +73,13 @@ impl Marker {
             base_sequence: -1,
             ..BatchBuilder::default()
         };
-        // Every transaction has one, so it is written out. Lengths are zigzag varints.
+        // Every transaction has one, so it skips the general encoder. Lengths are zigzag: doubled.
         let record = [
-            &[32, 0, 0, 0][..],
-            &[8, 0, 0, 0, u8::from(self.outcome == Outcome::Commit)],
-            &[12, 0, 0],
+            &[2 * 16, 0, 0, 0][..], // Size, attributes, timestamp and offset.
+            &[2 * 4, 0, 0, 0, u8::from(self.outcome == Outcome::Commit)], // Key: version and type.
+            &[2 * 6, 0, 0],         // Value: version, and the epoch below.
             &self.coordinator_epoch.to_be_bytes(),
-            &[0],
+            &[0], // No headers.
         ];
         let header = builder.header(1, [timestamp; 2]);
         let mut draft = Draft { header, records: record.concat().into(), checksum_is_stale: true };
@@ -88,7 +88,7 @@ impl Marker {
     }
 }
 
-/// A batch whose header can still change. Its records are copied once, when it is sealed.
+/// A batch whose header can still change. A producer's records are not copied until it is sealed.
 #[derive(Debug)]
 pub(crate) struct Draft<'a> {
     header: [u8; at::RECORDS],

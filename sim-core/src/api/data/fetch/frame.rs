@@ -28,7 +28,8 @@ pub(super) fn frame<'a>(
     version: i16,
 ) -> Result<Frame, String> {
     let hollow = encode(correlation_id, response, version)?.into_bytes();
-    let mut writer = Writer::default();
+    let copied = BytesMut::with_capacity(hollow.len() + MIN_SHARED_BYTES);
+    let mut writer = Writer { copied, shared: Vec::new() };
     let mut copied = 0;
     for (gap, records) in gaps(response, version).into_iter().zip(records) {
         let Some(Records { batches, mut len }) = records else {
@@ -92,7 +93,6 @@ fn length_size(length: usize, version: i16) -> usize {
     }
 }
 
-#[derive(Default)]
 struct Writer {
     copied: BytesMut,
     /// Each with the length that `copied` had before it.

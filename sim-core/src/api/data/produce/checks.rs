@@ -66,13 +66,11 @@ pub(super) fn merge_repeats(
     version: i16,
 ) -> BTreeMap<Mention, Failure> {
     let mut overruling = BTreeMap::new();
-    if entries(request).nth(1).is_none() {
+    if !has_repeats(request) {
         return overruling;
     }
-    let (mut valid, mut seen) = (BTreeMap::new(), BTreeSet::new());
-    let has_repeats = !entries(request)
-        .all(|(topic, data)| seen.insert((data.index, topic.topic_id, &topic.name)));
-    for (topic, data) in entries(request).take_while(|_| has_repeats) {
+    let mut valid = BTreeMap::new();
+    for (topic, data) in entries(request) {
         match parse(cluster, topic, data, version) {
             Err(failure @ Failure::Early(..)) => {
                 _ = overruling.insert(mention(topic, data), failure)
@@ -94,6 +92,17 @@ pub(super) fn merge_repeats(
         }
     }
     overruling
+}
+
+/// Whether a topic or a partition is named twice.
+fn has_repeats(request: &ProduceRequest) -> bool {
+    fn repeats<T: Ord>(mut items: impl ExactSizeIterator<Item = T>) -> bool {
+        let mut seen = BTreeSet::new();
+        items.len() > 1 && !items.all(|item| seen.insert(item))
+    }
+    let mut topics = request.topic_data.iter();
+    repeats(topics.clone().map(|topic| (topic.topic_id, &topic.name)))
+        || topics.any(|topic| repeats(topic.partition_data.iter().map(|data| data.index)))
 }
 
 /// Before anything else, Kafka reads first batches until it finds a transactional one.
