@@ -68,8 +68,6 @@ fn run_a_wave() {
 }
 
 fn hundreds_of_servers_leave_nothing_behind() {
-    // Tokio opens a few files once for the whole process.
-    drop(Server::builder().start().unwrap());
     let before = open_files();
     for _ in 0..WAVES {
         run_a_wave();
@@ -111,6 +109,13 @@ fn a_fault_holds_a_request_until_it_is_released() -> Result<(), Error> {
     server.release_fault("slow")?;
     expect_reply(&mut client);
     Ok(())
+}
+
+#[test]
+fn a_closed_connection_leaves_room_for_the_next_at_once() {
+    let _turn = take_turn();
+    let server = Server::builder().set("max.connections", 1).start().unwrap();
+    (0..300).for_each(|_| expect_reply(&mut greet(&server)));
 }
 
 #[test]

@@ -39,8 +39,6 @@ enum Incoming {
 
 pub(super) struct Connection {
     pub state: State,
-    /// Whether it is in line for a turn.
-    pub queued: bool,
     socket: TcpStream,
     incoming: Incoming,
     frames: Frames,
@@ -54,7 +52,6 @@ impl Connection {
         socket.set_nodelay(true).ok();
         Self {
             state: State::Idle,
-            queued: false,
             socket,
             incoming: Incoming::Nothing,
             frames: Frames::new(unfinished_bytes),
@@ -103,7 +100,8 @@ impl Connection {
         }
         match self.frames.fill_from(&self.socket) {
             Ok((0, _)) => self.close(),
-            // That saves a read. Windows needs the read that finds nothing, to report again.
+            // A short read has emptied the socket, though not of its end. Windows reports more
+            // only after a read that finds nothing.
             Ok((bytes, room)) if bytes < room && self.incoming == Incoming::Bytes && cfg!(unix) => {
                 self.incoming = Incoming::Nothing;
             }
@@ -117,7 +115,10 @@ impl Connection {
 
     /// The error says why the connection must close.
     pub fn next_request(&mut self, settings: &Settings) -> Option<Result<Bytes, String>> {
-        let next = self.takes_requests().then(|| self.frames.next(settings))?.transpose()?;
+        if !self.takes_requests() {
+            return None;
+        }
+        let next = self.frames.next(settings).transpose()?;
         self.state = State::AwaitingReply;
         Some(next)
     }

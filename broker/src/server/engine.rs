@@ -25,8 +25,8 @@ pub(super) struct Engine {
     pub poll: Poll,
     pub ports: Vec<Port>,
     pub connections: BTreeMap<ConnectionId, Connection>,
-    /// Connections that have a reply to send, or are to be closed.
-    pub answered: VecDeque<ConnectionId>,
+    /// Connections that may have something to send, or may have closed.
+    pub touched: VecDeque<ConnectionId>,
     pub has_freed_memory: bool,
     responders: BTreeMap<u64, Responder>,
     last_command: u64,
@@ -47,7 +47,7 @@ impl Engine {
             poll,
             ports,
             connections: BTreeMap::new(),
-            answered: VecDeque::new(),
+            touched: VecDeque::new(),
             has_freed_memory: false,
             responders: BTreeMap::new(),
             // A scenario's cluster remembers its own commands, whose ids ours must not repeat.
@@ -71,8 +71,8 @@ impl Engine {
         self.drive(|cluster, outputs| cluster.apply(now, input, outputs))
     }
 
-    pub fn settle(&mut self) {
-        self.drive(Cluster::settle);
+    pub fn settle(&mut self) -> bool {
+        self.drive(Cluster::settle)
     }
 
     /// Returns false if the state machine panicked. That is a bug, which should cost one
@@ -89,12 +89,12 @@ impl Engine {
     fn deliver(&mut self, output: Output) {
         match output {
             Output::Reply { connection, frame } => {
-                self.answer(connection, |open| open.finish_request(Some(frame)))
+                self.touch(connection, |open| open.finish_request(Some(frame)))
             }
             Output::NoReply { connection } => {
-                self.answer(connection, |open| open.finish_request(None))
+                self.touch(connection, |open| open.finish_request(None))
             }
-            Output::Close { connection } => self.answer(connection, Connection::close),
+            Output::Close { connection } => self.touch(connection, Connection::close),
             Output::Listen { node, accepting } => self.listen(node, accepting),
             Output::CommandResult { id, result } => {
                 if let Some(respond) = self.responders.remove(&id) {
@@ -105,11 +105,12 @@ impl Engine {
         }
     }
 
-    pub fn answer(&mut self, id: ConnectionId, act: impl FnOnce(&mut Connection)) {
+    /// Changes a connection, and has it flushed afterwards.
+    pub fn touch(&mut self, id: ConnectionId, act: impl FnOnce(&mut Connection)) {
         if let Some(connection) = self.connections.get_mut(&id) {
             act(connection);
-            if self.answered.back() != Some(&id) {
-                self.answered.push_back(id);
+            if self.touched.back() != Some(&id) {
+                self.touched.push_back(id);
             }
         }
     }

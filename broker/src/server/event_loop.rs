@@ -1,7 +1,10 @@
 //! The cluster's thread. Sockets and the state machine share it, so a request makes no thread hop.
+//!
+//! Ports, connections and the inbox take short turns, in the order in which they got work. One
+//! that has more to do goes to the back of the line, and so delays nobody.
 
 use std::cell::Cell;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, ErrorKind};
 use std::ops::ControlFlow;
 use std::rc::Rc;
@@ -22,18 +25,48 @@ use super::ports::Ports;
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 /// For the replies that are still unsent when a connection ends.
 const LINGER: Duration = Duration::from_secs(1);
+/// Keeps a far deadline within what every system's poll takes.
+const LONGEST_SLEEP: Duration = Duration::from_secs(86_400);
 const MAX_EVENTS: usize = 256;
+const ACCEPTS_IN_A_TURN: usize = 16;
 
-/// The ports' tokens are their indices, and the connections' follow.
+/// The other tokens count from 0: first the ports, then the connections.
 const INBOX: Token = Token(usize::MAX);
 /// A scenario's cluster remembers its own connections, whose ids ours must not repeat.
-const TOKEN_TO_ID: u64 = 1 << 32;
+const FIRST_ID: u64 = 1 << 32;
+
+fn id_of(token: Token) -> ConnectionId {
+    ConnectionId(FIRST_ID + token.0 as u64)
+}
+
+fn token_of(id: ConnectionId) -> Token {
+    Token((id.0 - FIRST_ID) as usize)
+}
+
+/// Who waits for a turn, each only once.
+#[derive(Default)]
+struct Line {
+    order: VecDeque<Token>,
+    members: BTreeSet<Token>,
+}
+
+impl Line {
+    fn join(&mut self, token: Token) {
+        if self.members.insert(token) {
+            self.order.push_back(token);
+        }
+    }
+
+    fn next(&mut self) -> Option<Token> {
+        self.order.pop_front().inspect(|token| _ = self.members.remove(token))
+    }
+}
 
 /// What the shell itself has to do later.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Chore {
-    Accept { port: usize },
-    Abandon(ConnectionId),
+    RetryPort(Token),
+    EndLinger(ConnectionId),
     ReleaseMemory,
 }
 
@@ -41,8 +74,7 @@ struct EventLoop {
     engine: Engine,
     inbox: mpsc::Receiver<Job>,
     next_token: usize,
-    /// The connections that are in line for a turn.
-    line: VecDeque<ConnectionId>,
+    line: Line,
     chores: Timers<Chore, HostTime>,
     /// Of requests that are still arriving, in all connections.
     unfinished_bytes: Rc<Cell<usize>>,
@@ -63,7 +95,7 @@ pub(super) fn spawn(
             next_token: ports.len(),
             engine: Engine::new(cluster, origin, poll, ports),
             inbox,
-            line: VecDeque::new(),
+            line: Line::default(),
             chores: Timers::default(),
             unfinished_bytes: Rc::default(),
         };
@@ -76,33 +108,27 @@ pub(super) fn spawn(
 impl EventLoop {
     fn run(mut self) {
         let mut events = Events::with_capacity(MAX_EVENTS);
-        self.engine.step(Input::Tick);
         loop {
-            let timeout = self.do_what_is_due();
-            if let Err(error) = self.engine.poll.poll(&mut events, timeout) {
-                assert_eq!(
-                    error.kind(),
-                    ErrorKind::Interrupted,
-                    "cannot wait for sockets: {error}"
-                );
-            }
-            for event in &events {
-                match event.token() {
-                    INBOX if self.run_jobs().is_break() => return,
-                    INBOX => {}
-                    Token(port) if port < self.engine.ports.len() => self.accept(port),
-                    Token(token) => self.note(ConnectionId(TOKEN_TO_ID + token as u64), event),
+            let timeout = self.keep_time();
+            self.wait(&mut events, timeout);
+            for _ in 0..self.line.order.len() {
+                match self.line.next() {
+                    Some(INBOX) => match self.run_job() {
+                        ControlFlow::Break(()) => return,
+                        ControlFlow::Continue(()) => {}
+                    },
+                    Some(port) if port.0 < self.engine.ports.len() => self.accept(port),
+                    Some(token) => self.serve(id_of(token)),
+                    None => {}
                 }
-            }
-            for _ in 0..self.line.len() {
-                self.line.pop_front().into_iter().for_each(|id| self.serve(id));
+                self.flush();
             }
         }
     }
 
-    /// Returns how long the thread may then sleep.
-    fn do_what_is_due(&mut self) -> Option<Duration> {
-        self.flush();
+    /// Does what is due, and returns how long the thread may sleep. After doing anything it may not,
+    /// since that can have moved a deadline.
+    fn keep_time(&mut self) -> Duration {
         let now = self.engine.now();
         if std::mem::take(&mut self.engine.has_freed_memory)
             && !self.chores.is_set(&Chore::ReleaseMemory)
@@ -110,28 +136,47 @@ impl EventLoop {
             self.chores.set(Chore::ReleaseMemory, now + memory::RELEASE_DELAY);
         }
         let deadlines = [self.engine.cluster.next_deadline(), self.chores.next_deadline()];
-        let timeout = deadlines.into_iter().flatten().min().map(|at| at.saturating_sub(now));
-        if timeout == Some(Duration::ZERO) {
-            self.engine.step(Input::Tick);
-            while let Some(chore) = self.chores.pop_due(now) {
-                match chore {
-                    Chore::Accept { port } => self.accept(port),
-                    Chore::Abandon(id) => drop(self.engine.connections.remove(&id)),
-                    Chore::ReleaseMemory => memory::release(),
-                }
-            }
-            self.flush();
+        let next = deadlines.into_iter().flatten().fold(now + LONGEST_SLEEP, HostTime::min);
+        if next > now {
+            return if self.line.order.is_empty() { next - now } else { Duration::ZERO };
         }
-        if self.line.is_empty() { timeout } else { Some(Duration::ZERO) }
+        self.engine.step(Input::Tick);
+        self.flush();
+        while let Some(chore) = self.chores.pop_due(now) {
+            match chore {
+                Chore::RetryPort(port) => self.line.join(port),
+                Chore::EndLinger(id) => drop(self.engine.connections.remove(&id)),
+                Chore::ReleaseMemory => memory::release(),
+            }
+        }
+        Duration::ZERO
     }
 
-    fn run_jobs(&mut self) -> ControlFlow<()> {
-        self.inbox.try_iter().try_for_each(|job| job(&mut self.engine))
+    fn wait(&mut self, events: &mut Events, timeout: Duration) {
+        if let Err(error) = self.engine.poll.poll(events, Some(timeout)) {
+            assert_eq!(error.kind(), ErrorKind::Interrupted, "cannot wait for sockets: {error}");
+        }
+        for event in events.iter() {
+            self.line.join(event.token());
+            if event.token() != INBOX
+                && let Some(connection) = self.engine.connections.get_mut(&id_of(event.token()))
+            {
+                connection.note(event);
+            }
+        }
     }
 
-    fn accept(&mut self, index: usize) {
-        loop {
-            let port = &mut self.engine.ports[index];
+    fn run_job(&mut self) -> ControlFlow<()> {
+        let Ok(job) = self.inbox.try_recv() else {
+            return ControlFlow::Continue(());
+        };
+        self.line.join(INBOX);
+        job(&mut self.engine)
+    }
+
+    fn accept(&mut self, port_token: Token) {
+        for _ in 0..ACCEPTS_IN_A_TURN {
+            let port = &mut self.engine.ports[port_token.0];
             let (node, listener, token) = (port.node, port.listener, Token(self.next_token));
             let interest = Interest::READABLE | Interest::WRITABLE;
             let accepted = port.accept().and_then(|mut socket| {
@@ -141,10 +186,9 @@ impl EventLoop {
                 Ok(socket) => {
                     port.is_failing = false;
                     self.next_token += 1;
-                    let connection = ConnectionId(TOKEN_TO_ID + token.0 as u64);
                     let open = Connection::new(socket, self.unfinished_bytes.clone());
-                    self.engine.connections.insert(connection, open);
-                    self.engine.step(Input::Connected { connection, node, listener });
+                    self.engine.connections.insert(id_of(token), open);
+                    self.engine.step(Input::Connected { connection: id_of(token), node, listener });
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return,
                 Err(error) => {
@@ -154,64 +198,53 @@ impl EventLoop {
                         )));
                     }
                     let later = self.engine.now() + ACCEPT_BACKOFF;
-                    return self.chores.set(Chore::Accept { port: index }, later);
+                    return self.chores.set(Chore::RetryPort(port_token), later);
                 }
             }
         }
+        self.line.join(port_token);
     }
 
-    fn note(&mut self, id: ConnectionId, event: &mio::event::Event) {
-        if let Some(connection) = self.engine.connections.get_mut(&id) {
-            connection.note(event);
-            if !std::mem::replace(&mut connection.queued, true) {
-                self.line.push_back(id);
-            }
-        }
-    }
-
-    /// One turn. Pipelined requests are all answered before anything is written, so they share a
-    /// write, and what follows from the last one is done while the client reads its reply.
+    /// Pipelined requests are all answered before anything is written, so they share a write. What
+    /// follows from the last one is done while the client reads its reply.
     fn serve(&mut self, connection: ConnectionId) {
-        self.engine.answer(connection, |open| {
-            open.queued = false;
-            open.read();
-        });
-        while let Some(open) = self.engine.connections.get_mut(&connection)
+        self.engine.touch(connection, Connection::read);
+        let mut survived = true;
+        while survived
+            && let Some(open) = self.engine.connections.get_mut(&connection)
             && let Some(request) = open.next_request(self.engine.cluster.settings())
         {
-            let input = match request {
+            survived = self.engine.apply(match request {
                 Ok(frame) => Input::Request { connection, frame },
                 Err(cause) => Input::Malformed { connection, cause },
-            };
-            if !self.engine.apply(input) {
-                self.engine.answer(connection, Connection::close);
-            }
+            });
         }
         self.flush();
-        self.engine.settle();
-        self.flush();
+        if !(self.engine.settle() && survived) {
+            self.engine.touch(connection, Connection::close);
+        }
     }
 
-    /// Sends replies, and ends the connections that are closed.
+    /// Sends what the touched connections have to send, and decides what each does next.
     fn flush(&mut self) {
-        while let Some(id) = self.engine.answered.pop_front() {
+        while let Some(id) = self.engine.touched.pop_front() {
             let Some(connection) = self.engine.connections.get_mut(&id) else {
                 continue;
             };
             connection.flush();
-            let has_just_closed = connection.state == State::Closed;
-            if has_just_closed {
-                connection.state = State::Lingering;
-            }
-            if connection.state == State::Lingering && !connection.has_unsent() {
-                self.engine.connections.remove(&id);
-            } else if has_just_closed {
-                self.chores.set(Chore::Abandon(id), self.engine.now() + LINGER);
-            } else if connection.has_work() && !std::mem::replace(&mut connection.queued, true) {
-                self.line.push_back(id);
-            }
-            if has_just_closed {
-                self.engine.step(Input::Disconnected { connection: id });
+            match connection.state {
+                State::Closed => {
+                    connection.state = State::Lingering;
+                    self.chores.set(Chore::EndLinger(id), self.engine.now() + LINGER);
+                    self.engine.touched.push_back(id);
+                    self.engine.step(Input::Disconnected { connection: id });
+                }
+                State::Lingering if !connection.has_unsent() => {
+                    self.chores.cancel(&Chore::EndLinger(id));
+                    self.engine.connections.remove(&id);
+                }
+                _ if connection.has_work() => self.line.join(token_of(id)),
+                _ => {}
             }
         }
     }

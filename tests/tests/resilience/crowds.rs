@@ -1,5 +1,7 @@
 //! Many clients, and clients that stall.
 
+use std::net::Shutdown;
+
 use fencepost_tests::wait_until;
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
 use kafka_protocol::messages::{ApiVersionsRequest, FetchRequest};
@@ -46,6 +48,26 @@ fn request_behind_a_waiting_fetch_is_answered_after_it() {
     broker.assert_healthy();
     assert_eq!(broker.connect().produce(zeros(5000, Compression::None)), 0);
     assert_eq!([(); 2].map(|()| connection.receive().unwrap().len() > 5000), [true, false]);
+}
+
+#[test]
+fn client_that_closes_its_half_still_gets_every_reply() {
+    let broker = &Broker::start(&[]);
+    for count in [1, 100, 1000] {
+        let mut connection = broker.connect();
+        connection.send(&encode(0, &ApiVersionsRequest::default()).repeat(count));
+        connection.0.shutdown(Shutdown::Write).unwrap();
+        assert_eq!(std::iter::from_fn(|| connection.receive()).count(), count);
+    }
+}
+
+#[test]
+fn client_that_reads_late_gets_every_reply() {
+    let broker = &mut Broker::start(&[]);
+    assert_eq!(broker.connect().produce(zeros(1_000_000, Compression::None)), 0);
+    let late = &mut crowd(broker, 1, &fetch_everything().repeat(50))[0];
+    broker.assert_healthy();
+    assert!((0..50).all(|_| late.receive().unwrap().len() > 1_000_000));
 }
 
 /// Answering all of this at once would take 200 GB.
