@@ -1,6 +1,7 @@
 /* Written by tests/bench/layout.py. A name that no longer exists does no harm. */
 SECTIONS {
-  .text.serve : { *(
+  .text : { *(
+.text
 .text._RINvMs_NtNtNtCs*_5alloc11collections5btree6removeINtNtB7_4node6HandleINtBY_7NodeRefNtNtBY_6marker3MutjNtNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow11thread_info10ThreadInfoNtB1v_4LeafENtB1v_2KVE14remove_leaf_kvNCNvMs7_NtNtB7_3map5entryINtB3S_13OccupiedEntryjB1M_E9remove_kv0NtNtBb_5alloc6GlobalEB1Y_*
 .text._RINvNtCs*_4core3ptr13drop_in_placeSINtNtCs*_5alloc5boxed3BoxDINtNtNtB4_3ops8function6FnOnceuEp6OutputuNtNtB4_6marker4SendEL_EECs*_3std*
 .text._RINvNtNtNtNtCs*_3std3sys12thread_local6native5eager7destroyINtNtCs*_4core4cell4CellNtNtNtBa_6thread9spawnhook10SpawnHooksEEBa_*
@@ -101,7 +102,6 @@ SECTIONS {
 .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
 .text._ZN103_$LT$kafka_protocol..protocol..types..Boolean$u20$as$u20$kafka_protocol..protocol..Decoder$LT$T$GT$$GT$6decode17h*
 .text._ZN104_$LT$core..iter..adapters..copied..Copied$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-.text._ZN105_$LT$kafka_protocol..protocol..types..Int64$u20$as$u20$kafka_protocol..protocol..Encoder$LT$$RF$T$GT$$GT$6encode17h*
 .text._ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
 .text._ZN106_$LT$kafka_protocol..protocol..types..Struct$u20$as$u20$kafka_protocol..protocol..Encoder$LT$$RF$T$GT$$GT$6encode17h*
@@ -119,40 +119,26 @@ SECTIONS {
 .text._ZN112_$LT$kafka_protocol..messages..end_txn_request..EndTxnRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
 .text._ZN112_$LT$kafka_protocol..protocol..types..UnsignedVarInt$u20$as$u20$kafka_protocol..protocol..Encoder$LT$u32$GT$$GT$6encode17h*
 .text._ZN113_$LT$kafka_protocol..messages..fetch_request..FetchRequest$u20$as$u20$kafka_protocol..protocol..HeaderVersion$GT$14header_version17h*
-.text._ZN113_$LT$kafka_protocol..messages..response_header..ResponseHeader$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
 .text._ZN113_$LT$kafka_protocol..messages..response_header..ResponseHeader$u20$as$u20$kafka_protocol..protocol..Encodable$GT$6encode17h*
 .text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-.text._ZN115_$LT$kafka_protocol..messages..api_versions_response..ApiVersion$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
 .text._ZN115_$LT$kafka_protocol..messages..metadata_request..MetadataRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
 .text._ZN116_$LT$kafka_protocol..messages..end_txn_request..EndTxnRequest$u20$as$u20$kafka_protocol..protocol..HeaderVersion$GT$14header_version17h*
 .text._ZN117_$LT$kafka_protocol..messages..produce_request..ProduceRequest$u20$as$u20$kafka_protocol..protocol..HeaderVersion$GT$14header_version17h*
 .text._ZN118_$LT$clap_builder..parser..matches..arg_matches..Values$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN119_$LT$$LT$serde_json..value..Value$u20$as$u20$core..fmt..Display$GT$..fmt..WriterFormatter$u20$as$u20$std..io..Write$GT$5flush17h*
-.text._ZN120_$LT$kafka_protocol..messages..fetch_response..FetchableTopicResponse$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
-.text._ZN120_$LT$kafka_protocol..messages..produce_response..TopicProduceResponse$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
 .text._ZN121_$LT$kafka_protocol..messages..heartbeat_request..HeartbeatRequest$u20$as$u20$kafka_protocol..protocol..HeaderVersion$GT$14header_version17h*
 .text._ZN122_$LT$kafka_protocol..messages..api_versions_request..ApiVersionsRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
 .text._ZN122_$LT$kafka_protocol..messages..join_group_request..JoinGroupRequest$u20$as$u20$kafka_protocol..protocol..HeaderVersion$GT$14header_version17h*
 .text._ZN122_$LT$kafka_protocol..messages..list_offsets_request..ListOffsetsRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
-.text._ZN122_$LT$kafka_protocol..messages..metadata_response..MetadataResponseTopic$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
 .text._ZN122_$LT$kafka_protocol..messages..offset_fetch_request..OffsetFetchRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
-.text._ZN123_$LT$kafka_protocol..messages..metadata_response..MetadataResponseBroker$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
-.text._ZN124_$LT$kafka_protocol..messages..api_versions_response..FinalizedFeatureKey$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
 .text._ZN124_$LT$kafka_protocol..messages..create_topics_request..CreateTopicsRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
 .text._ZN124_$LT$kafka_protocol..messages..delete_groups_request..DeleteGroupsRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
 .text._ZN124_$LT$kafka_protocol..messages..delete_topics_request..DeleteTopicsRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
-.text._ZN124_$LT$kafka_protocol..messages..produce_response..PartitionProduceResponse$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
-.text._ZN126_$LT$kafka_protocol..messages..create_topics_response..CreatableTopicResult$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
-.text._ZN126_$LT$kafka_protocol..messages..delete_groups_response..DeletableGroupResult$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
-.text._ZN126_$LT$kafka_protocol..messages..delete_topics_response..DeletableTopicResult$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
-.text._ZN126_$LT$kafka_protocol..messages..metadata_response..MetadataResponsePartition$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
 .text._ZN128_$LT$kafka_protocol..messages..alter_configs_request..AlterConfigsRequest$u20$as$u20$kafka_protocol..protocol..HeaderVersion$GT$14header_version17h*
 .text._ZN128_$LT$kafka_protocol..messages..create_topics_request..CreateTopicsRequest$u20$as$u20$kafka_protocol..protocol..HeaderVersion$GT$14header_version17h*
 .text._ZN129_$LT$clap_builder..builder..value_parser..BoolishValueParser$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
 .text._ZN129_$LT$kafka_protocol..messages..init_producer_id_request..InitProducerIdRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
-.text._ZN129_$LT$kafka_protocol..messages..list_offsets_response..ListOffsetsTopicResponse$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
-.text._ZN129_$LT$kafka_protocol..messages..offset_fetch_response..OffsetFetchResponseTopic$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
 .text._ZN12clap_builder4util8flat_map18Entry$LT$K$C$V$GT$9or_insert17h*
 .text._ZN12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$12remove_entry17h*
 .text._ZN12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$3get17h*
@@ -212,20 +198,15 @@ SECTIONS {
 .text._ZN130_$LT$kafka_protocol..messages..find_coordinator_request..FindCoordinatorRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
 .text._ZN130_$LT$kafka_protocol..protocol..types..String$u20$as$u20$kafka_protocol..protocol..Decoder$LT$core..option..Option$LT$T$GT$$GT$$GT$6decode17h*
 .text._ZN131_$LT$kafka_protocol..messages..txn_offset_commit_request..TxnOffsetCommitRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
-.text._ZN133_$LT$kafka_protocol..messages..list_offsets_response..ListOffsetsPartitionResponse$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
-.text._ZN133_$LT$kafka_protocol..messages..offset_fetch_response..OffsetFetchResponsePartition$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
 .text._ZN134_$LT$kafka_protocol..messages..describe_cluster_request..DescribeClusterRequest$u20$as$u20$kafka_protocol..protocol..HeaderVersion$GT$14header_version17h*
-.text._ZN136_$LT$kafka_protocol..protocol..types..String$u20$as$u20$kafka_protocol..protocol..Encoder$LT$core..option..Option$LT$$RF$str$GT$$GT$$GT$12compute_size17h*
 .text._ZN136_$LT$kafka_protocol..protocol..types..String$u20$as$u20$kafka_protocol..protocol..Encoder$LT$core..option..Option$LT$$RF$str$GT$$GT$$GT$6encode17h*
 .text._ZN137_$LT$kafka_protocol..protocol..types..CompactString$u20$as$u20$kafka_protocol..protocol..Decoder$LT$core..option..Option$LT$T$GT$$GT$$GT$6decode17h*
-.text._ZN138_$LT$kafka_protocol..messages..txn_offset_commit_response..TxnOffsetCommitResponseTopic$u20$as$u20$kafka_protocol..protocol..Encodable$GT$12compute_size17h*
 .text._ZN140_$LT$clap_builder..builder..value_parser..RangedI64ValueParser$LT$T$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
 .text._ZN140_$LT$kafka_protocol..messages..describe_transactions_request..DescribeTransactionsRequest$u20$as$u20$kafka_protocol..protocol..Decodable$GT$6decode17h*
 .text._ZN140_$LT$kafka_protocol..protocol..types..CompactArray$LT$E$GT$$u20$as$u20$kafka_protocol..protocol..Decoder$LT$alloc..vec..Vec$LT$T$GT$$GT$$GT$6decode17h*
 .text._ZN142_$LT$alloc..vec..Vec$LT$T$C$A1$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$alloc..vec..into_iter..IntoIter$LT$T$C$A2$GT$$GT$$GT$11spec_extend17h*
 .text._ZN143_$LT$kafka_protocol..protocol..types..CompactString$u20$as$u20$kafka_protocol..protocol..Encoder$LT$core..option..Option$LT$$RF$str$GT$$GT$$GT$12compute_size17h*
 .text._ZN143_$LT$kafka_protocol..protocol..types..CompactString$u20$as$u20$kafka_protocol..protocol..Encoder$LT$core..option..Option$LT$$RF$str$GT$$GT$$GT$6encode17h*
-.text._ZN144_$LT$kafka_protocol..protocol..types..CompactArray$LT$E$GT$$u20$as$u20$kafka_protocol..protocol..Encoder$LT$$RF$alloc..vec..Vec$LT$T$GT$$GT$$GT$12compute_size17h*
 .text._ZN144_$LT$kafka_protocol..protocol..types..CompactArray$LT$E$GT$$u20$as$u20$kafka_protocol..protocol..Encoder$LT$$RF$alloc..vec..Vec$LT$T$GT$$GT$$GT$6encode17h*
 .text._ZN14kafka_protocol5error13ResponseError13try_from_code17h*
 .text._ZN14kafka_protocol5error13ResponseError4code17h*
@@ -264,9 +245,7 @@ SECTIONS {
 .text._ZN14kafka_protocol8protocol27write_unknown_tagged_fields17h*
 .text._ZN14kafka_protocol8protocol34compute_unknown_tagged_fields_size17h*
 .text._ZN14kafka_protocol8protocol9str_bytes8StrBytes9from_utf817h*
-.text._ZN151_$LT$kafka_protocol..protocol..types..CompactBytes$u20$as$u20$kafka_protocol..protocol..Encoder$LT$core..option..Option$LT$$RF$$u5b$u8$u5d$$GT$$GT$$GT$12compute_size17h*
 .text._ZN158_$LT$kafka_protocol..protocol..types..CompactBytes$u20$as$u20$kafka_protocol..protocol..Encoder$LT$core..option..Option$LT$$RF$bytes..bytes..Bytes$GT$$GT$$GT$6encode17h*
-.text._ZN159_$LT$kafka_protocol..protocol..types..CompactArray$LT$E$GT$$u20$as$u20$kafka_protocol..protocol..Encoder$LT$core..option..Option$LT$$RF$$u5b$T$u5d$$GT$$GT$$GT$12compute_size17h*
 .text._ZN168_$LT$kafka_protocol..protocol..types..CompactArray$LT$E$GT$$u20$as$u20$kafka_protocol..protocol..Decoder$LT$core..option..Option$LT$alloc..vec..Vec$LT$T$GT$$GT$$GT$$GT$6decode17h*
 .text._ZN172_$LT$kafka_protocol..protocol..types..CompactArray$LT$E$GT$$u20$as$u20$kafka_protocol..protocol..Encoder$LT$core..option..Option$LT$$RF$alloc..vec..Vec$LT$T$GT$$GT$$GT$$GT$6encode17h*
 .text._ZN20signal_hook_registry10GlobalData6ensure17h*
@@ -361,6 +340,7 @@ SECTIONS {
 .text._ZN4core3ptr126drop_in_place$LT$alloc..collections..btree..map..BTreeMap$LT$alloc..sync..Arc$LT$str$GT$$C$alloc..sync..Arc$LT$str$GT$$GT$$GT$17h*
 .text._ZN4core3ptr126drop_in_place$LT$alloc..collections..btree..set..BTreeSet$LT$$LP$sim_core..types..Offset$C$sim_core..types..Offset$RP$$GT$$GT$17h*
 .text._ZN4core3ptr126drop_in_place$LT$alloc..vec..Vec$LT$kafka_protocol..messages..txn_offset_commit_response..TxnOffsetCommitResponseTopic$GT$$GT$17h*
+.text._ZN4core3ptr129drop_in_place$LT$alloc..collections..btree..set..BTreeSet$LT$$LP$uuid..Uuid$C$$RF$kafka_protocol..messages..TopicName$RP$$GT$$GT$17h*
 .text._ZN4core3ptr132drop_in_place$LT$core..option..Option$LT$alloc..vec..Vec$LT$kafka_protocol..messages..fetch_response..AbortedTransaction$GT$$GT$$GT$17h*
 .text._ZN4core3ptr133drop_in_place$LT$alloc..collections..btree..map..BTreeMap$LT$sim_core..types..TopicPartition$C$sim_core..group..offsets..Slot$GT$$GT$17h*
 .text._ZN4core3ptr133drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$core..result..Result$LT$$LP$$RP$$C$sim_core..group..error..GroupError$GT$$GT$$GT$17h*
@@ -371,7 +351,6 @@ SECTIONS {
 .text._ZN4core3ptr144drop_in_place$LT$clap_builder..util..flat_map..FlatMap$LT$clap_builder..util..id..Id$C$alloc..vec..Vec$LT$clap_builder..util..id..Id$GT$$GT$$GT$17h*
 .text._ZN4core3ptr144drop_in_place$LT$core..option..Option$LT$alloc..vec..Vec$LT$kafka_protocol..messages..offset_fetch_request..OffsetFetchRequestTopics$GT$$GT$$GT$17h*
 .text._ZN4core3ptr149drop_in_place$LT$clap_builder..util..flat_map..FlatMap$LT$clap_builder..util..id..Id$C$clap_builder..parser..matches..matched_arg..MatchedArg$GT$$GT$17h*
-.text._ZN4core3ptr157drop_in_place$LT$alloc..collections..btree..set..BTreeSet$LT$$LP$core..option..Option$LT$$RF$kafka_protocol..messages..TopicName$GT$$C$uuid..Uuid$RP$$GT$$GT$17h*
 .text._ZN4core3ptr159drop_in_place$LT$alloc..collections..btree..map..BTreeMap$LT$sim_core..types..TopicPartition$C$core..option..Option$LT$sim_core..txn..WrittenMarker$GT$$GT$$GT$17h*
 .text._ZN4core3ptr166drop_in_place$LT$core..result..Result$LT$$LP$$RP$$C$std..sync..mpsc..TrySendError$LT$$LP$alloc..sync..Arc$LT$sim_core..observe..event..Event$GT$$C$u64$RP$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr167drop_in_place$LT$core..result..Result$LT$$LP$sim_core..types..TopicPartition$C$sim_core..log..batch..Batch$RP$$C$sim_core..api..data..produce..failure..Failure$GT$$GT$17h*
@@ -532,6 +511,7 @@ SECTIONS {
 .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$10insert_fit17h*
 .text._ZN5alloc11collections5btree6remove259_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..KV$GT$$GT$14remove_leaf_kv17h*
 .text._ZN5alloc11collections5btree6search142_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V$C$alloc..collections..btree..node..marker..LeafOrInternal$GT$$GT$11search_tree17h*
+.text._ZN5alloc11collections5btree6search91_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V$C$Type$GT$$GT$14find_key_index17h*
 .text._ZN5alloc11collections5btree6search91_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V$C$Type$GT$$GT$22find_lower_bound_index17h*
 .text._ZN5alloc11collections5btree6search91_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V$C$Type$GT$$GT$22find_upper_bound_index17h*
 .text._ZN5alloc11collections9vec_deque21VecDeque$LT$T$C$A$GT$13push_back_mut17h*
@@ -639,9 +619,9 @@ SECTIONS {
 .text._ZN8sim_core3api4data5fetch4plan5Query4plan28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN8sim_core3api4data5fetch4plan5check17h*
 .text._ZN8sim_core3api4data7produce106_$LT$impl$u20$sim_core..api..Api$u20$for$u20$kafka_protocol..messages..produce_request..ProduceRequest$GT$4read17h*
-.text._ZN8sim_core3api4data7produce106_$LT$impl$u20$sim_core..api..Api$u20$for$u20$kafka_protocol..messages..produce_request..ProduceRequest$GT$6handle17h*
 .text._ZN8sim_core3api4data7produce4acks12Unreplicated7outcome17h*
 .text._ZN8sim_core3api4data7produce4acks13ParkedProduce6finish17h*
+.text._ZN8sim_core3api4data7produce6checks13merge_repeats17h*
 .text._ZN8sim_core3api4data7produce6checks5parse17h*
 .text._ZN8sim_core3api4data7produce6decode6Reader6string17h*
 .text._ZN8sim_core3api4data7produce6decode6Reader6varint17h*
@@ -785,7 +765,6 @@ SECTIONS {
 .text._ZN9fencepost6server10connection10Connection11should_read17h*
 .text._ZN9fencepost6server10connection10Connection14finish_request17h*
 .text._ZN9fencepost6server10event_loop9EventLoop5flush17h*
-.text._ZN9fencepost6server10event_loop9EventLoop6accept17h*
 .text._ZN9fencepost6server5ports4Port9accept_on17h*
 .text._ZN9fencepost6server5ports4bind17h*
 .text._ZN9fencepost6server5ports7reserve17h*
@@ -824,5 +803,5 @@ SECTIONS {
 .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
 .text.unlikely._ZN5bytes5bytes17shallow_clone_vec17h*
 .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*
-  ) }
-} INSERT AFTER .text;
+  ) *(.text .text.*) }
+} INSERT AFTER .plt;

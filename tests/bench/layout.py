@@ -12,10 +12,10 @@ STORY = "eos-fencing"
 SCRIPT = """\
 /* Written by tests/bench/layout.py. A name that no longer exists does no harm. */
 SECTIONS {{
-  .text.serve : {{ *(
+  .text : {{ *(
 {patterns}
-  ) }}
-}} INSERT AFTER .text;
+  ) *(.text .text.*) }}
+}} INSERT AFTER .plt;
 """
 
 
