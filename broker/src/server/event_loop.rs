@@ -75,6 +75,8 @@ struct EventLoop {
     inbox: mpsc::Receiver<Job>,
     next_token: usize,
     line: Line,
+    /// Whose request was applied, and has yet to be settled.
+    unsettled: Option<ConnectionId>,
     chores: Timers<Chore, HostTime>,
     /// Of requests that are still arriving, in all connections.
     unfinished_bytes: Rc<Cell<usize>>,
@@ -96,6 +98,7 @@ pub(super) fn spawn(
             engine: Engine::new(cluster, origin, poll, ports),
             inbox,
             line: Line::default(),
+            unsettled: None,
             chores: Timers::default(),
             unfinished_bytes: Rc::default(),
         };
@@ -111,19 +114,29 @@ impl EventLoop {
         loop {
             let timeout = self.keep_time();
             self.wait(&mut events, timeout);
-            for _ in 0..self.line.order.len() {
-                match self.line.next() {
-                    Some(INBOX) => match self.run_job() {
-                        ControlFlow::Break(()) => return,
-                        ControlFlow::Continue(()) => {}
-                    },
-                    Some(port) if port.0 < self.engine.ports.len() => self.accept(port),
-                    Some(token) => self.serve(id_of(token)),
-                    None => {}
-                }
-                self.flush();
+            if self.give_turns().is_break() {
+                return;
+            }
+            // Replies go out together, which wakes an idle core once and not for each. What follows
+            // from the last request is done while the clients read.
+            self.flush();
+            self.settle();
+            self.flush();
+        }
+    }
+
+    /// To all that are in line now.
+    fn give_turns(&mut self) -> ControlFlow<()> {
+        for _ in 0..self.line.order.len() {
+            self.settle();
+            match self.line.next() {
+                Some(INBOX) => self.run_job()?,
+                Some(port) if port.0 < self.engine.ports.len() => self.accept(port),
+                Some(token) => self.serve(id_of(token)),
+                None => {}
             }
         }
+        ControlFlow::Continue(())
     }
 
     /// Does what is due, and returns how long the thread may sleep. After doing anything it may not,
@@ -171,10 +184,14 @@ impl EventLoop {
             return ControlFlow::Continue(());
         };
         self.line.join(INBOX);
+        // A command must find closed what a client closed before it.
+        self.flush();
         job(&mut self.engine)
     }
 
     fn accept(&mut self, port_token: Token) {
+        // A connection that closed earlier must not count against the limit.
+        self.flush();
         for _ in 0..ACCEPTS_IN_A_TURN {
             let port = &mut self.engine.ports[port_token.0];
             let (node, listener, token) = (port.node, port.listener, Token(self.next_token));
@@ -205,22 +222,26 @@ impl EventLoop {
         self.line.join(port_token);
     }
 
-    /// Pipelined requests are all answered before anything is written, so they share a write. What
-    /// follows from the last one is done while the client reads its reply.
     fn serve(&mut self, connection: ConnectionId) {
         self.engine.touch(connection, Connection::read);
-        let mut survived = true;
-        while survived
-            && let Some(open) = self.engine.connections.get_mut(&connection)
+        while let Some(open) = self.engine.connections.get_mut(&connection)
             && let Some(request) = open.next_request(self.engine.cluster.settings())
         {
-            survived = self.engine.apply(match request {
+            self.unsettled = Some(connection);
+            let input = match request {
                 Ok(frame) => Input::Request { connection, frame },
                 Err(cause) => Input::Malformed { connection, cause },
-            });
+            };
+            if !self.engine.apply(input) {
+                self.engine.touch(connection, Connection::close);
+            }
         }
-        self.flush();
-        if !(self.engine.settle() && survived) {
+    }
+
+    fn settle(&mut self) {
+        if let Some(connection) = self.unsettled.take()
+            && !self.engine.settle()
+        {
             self.engine.touch(connection, Connection::close);
         }
     }
