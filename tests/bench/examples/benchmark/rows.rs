@@ -28,7 +28,7 @@ use Target::*;
 
 /// The start comes first, because Kafka is started only once.
 #[rustfmt::skip]
-pub const ROWS: [Row; 12] = [
+pub const ROWS: [Row; 13] = [
     row("start", "From exec to the first commit read back, ms", first_commit_ms, RatioAtMost(0.5), 31),
     row("idle-memory", "Idle resident memory, MB", idle_megabytes, RatioAtMost(0.6), 5),
     row("transactions-raw", "Transactions/s, one producer, raw", transactions_per_second::<1>, RatioAtLeast(2.0), 7),
@@ -36,7 +36,8 @@ pub const ROWS: [Row; 12] = [
     row("transactions-16", "Transactions/s, 16 producers, raw", transactions_per_second::<16>, RatioAtLeast(1.4), 7),
     row("transactions-copy", "Consume-transform-produce transactions/s", copies_per_second, RatioAtLeast(2.0), 7),
     row("transactions-cpu", "Broker CPU for a transaction, µs", transaction_cpu_microseconds, RatioAtMost(0.333), 7),
-    row("bulk-produce", "Produce, 1 KiB records, MB/s", produce_megabytes_per_second, RatioAtLeast(3.0), 7),
+    row("bulk-produce", "Produce, 1 KiB records, MB/s", produce_into_used_memory, RatioAtLeast(3.0), 7),
+    row("bulk-produce-cold", "The same, into memory that has lain free", produce_into_rested_memory, RatioAtLeast(3.0), 3),
     row("bulk-fetch", "read_committed fetch, MB/s", fetch_megabytes_per_second, RatioAtLeast(2.0), 7),
     row("bulk-memory", "Resident bytes for each stored byte", resident_bytes_per_stored_byte, AtMost(1.15), 1),
     row("bulk-delete", "Memory kept after its topic is deleted, %", percent_kept_after_deletion, AtMost(10.0), 1),

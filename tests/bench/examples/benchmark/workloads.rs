@@ -17,6 +17,8 @@ pub const MEGABYTE: f64 = 1e6;
 /// The batches in a bulk write, which come to 260 MB.
 const BULK_BATCHES: usize = 2500;
 const IDLE: Duration = Duration::from_secs(2);
+/// Linux tells its host of free pages after two seconds.
+const REST: Duration = Duration::from_secs(3);
 
 pub fn small_batch() -> Vec<Record> {
     records(1, 100)
@@ -176,7 +178,21 @@ fn write_bulk(running: &Running) -> Result<Bulk> {
     })
 }
 
-pub fn produce_megabytes_per_second(running: &Running) -> Result<f64> {
+/// Another process has just used and freed as much memory, so no host has taken it back.
+pub fn produce_into_used_memory(running: &Running) -> Result<f64> {
+    if running.broker != Broker::Kafka {
+        write_bulk(&running.broker.start()?)?;
+    }
+    produce_megabytes_per_second(running)
+}
+
+/// The host of a virtual machine may take back pages that stay free, and must then find new ones.
+pub fn produce_into_rested_memory(running: &Running) -> Result<f64> {
+    thread::sleep(REST);
+    produce_megabytes_per_second(running)
+}
+
+fn produce_megabytes_per_second(running: &Running) -> Result<f64> {
     let bulk = write_bulk(running)?;
     Ok(bulk.bytes / MEGABYTE / bulk.time.as_secs_f64())
 }
