@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes broker/layout.ld from the code that a cluster really runs. Needs x86-64 Linux and Valgrind."""
+"""Writes broker/layout.ld from the code that a cluster runs. Needs x86-64 Linux and Valgrind."""
 
 import bisect
 import re

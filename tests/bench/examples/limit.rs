@@ -2,7 +2,7 @@
 //!
 //! It decodes the first request of each API on a connection, and makes a reply of the size that a
 //! broker would send. Later requests of that API get the same reply. Each connection has a
-//! thread that blocks on it, so a request costs one read and one write.
+//! thread that blocks on it, so a small request costs one read and one write.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;

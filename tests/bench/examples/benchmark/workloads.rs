@@ -188,6 +188,7 @@ pub fn produce_into_used_memory(running: &Running) -> Result<f64> {
 
 /// The host of a virtual machine may take back pages that stay free, and must then find new ones.
 pub fn produce_into_rested_memory(running: &Running) -> Result<f64> {
+    ensure!(running.broker != Broker::Kafka, "it stores records on disk");
     thread::sleep(REST);
     produce_megabytes_per_second(running)
 }
