@@ -93,7 +93,14 @@ impl Connection {
         wants_bytes && self.incoming != Incoming::Nothing
     }
 
-    /// Only once, so that a client with much to say delays no other.
+    /// Whether its turn goes on: for the rest of a request, or the end that follows one. Neither is
+    /// then overtaken by what other clients sent later.
+    pub fn reads_on(&self, has_served: bool) -> bool {
+        self.takes_requests()
+            && self.should_read()
+            && (!has_served || self.incoming == Incoming::End)
+    }
+
     pub fn read(&mut self) {
         if !self.should_read() {
             return;

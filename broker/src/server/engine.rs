@@ -65,7 +65,7 @@ impl Engine {
         self.drive(|cluster, outputs| cluster.step(now, input, outputs))
     }
 
-    /// A step whose consequences wait for [`Self::settle`], so that its reply can go out first.
+    /// A step whose consequences wait for [`Self::settle`], so that its reply may go out first.
     pub fn apply(&mut self, input: Input) -> bool {
         let now = self.now();
         self.drive(|cluster, outputs| cluster.apply(now, input, outputs))

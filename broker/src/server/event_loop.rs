@@ -29,6 +29,8 @@ const LINGER: Duration = Duration::from_secs(1);
 const LONGEST_SLEEP: Duration = Duration::from_secs(86_400);
 const MAX_EVENTS: usize = 256;
 const ACCEPTS_IN_A_TURN: usize = 16;
+/// A buffer doubles with each, so these are enough for a request of 1 MiB.
+const READS_IN_A_TURN: usize = 10;
 
 /// The other tokens count from 0: first the ports, then the connections.
 const INBOX: Token = Token(usize::MAX);
@@ -184,7 +186,7 @@ impl EventLoop {
             return ControlFlow::Continue(());
         };
         self.line.join(INBOX);
-        // A command must find closed what a client closed before it.
+        // A command may be slow, and no reply should wait for it.
         self.flush();
         job(&mut self.engine)
     }
@@ -223,11 +225,23 @@ impl EventLoop {
     }
 
     fn serve(&mut self, connection: ConnectionId) {
-        self.engine.touch(connection, Connection::read);
+        for _ in 0..READS_IN_A_TURN {
+            self.engine.touch(connection, Connection::read);
+            let has_served = self.apply_requests(connection);
+            let open = self.engine.connections.get(&connection);
+            if !open.is_some_and(|open| open.reads_on(has_served)) {
+                return;
+            }
+        }
+    }
+
+    /// Returns whether there were any.
+    fn apply_requests(&mut self, connection: ConnectionId) -> bool {
+        let mut any = false;
         while let Some(open) = self.engine.connections.get_mut(&connection)
             && let Some(request) = open.next_request(self.engine.cluster.settings())
         {
-            self.unsettled = Some(connection);
+            (any, self.unsettled) = (true, Some(connection));
             let input = match request {
                 Ok(frame) => Input::Request { connection, frame },
                 Err(cause) => Input::Malformed { connection, cause },
@@ -236,6 +250,7 @@ impl EventLoop {
                 self.engine.touch(connection, Connection::close);
             }
         }
+        any
     }
 
     fn settle(&mut self) {
@@ -258,6 +273,7 @@ impl EventLoop {
                     connection.state = State::Lingering;
                     self.chores.set(Chore::EndLinger(id), self.engine.now() + LINGER);
                     self.engine.touched.push_back(id);
+                    self.settle();
                     self.engine.step(Input::Disconnected { connection: id });
                 }
                 State::Lingering if !connection.has_unsent() => {

@@ -59,7 +59,7 @@ impl Journal {
         event
     }
 
-    /// Back to its bounds. It is apart from recording so that no reply has to wait for it.
+    /// Back to its bounds. It is apart from recording so that it can follow the reply.
     pub fn trim(&mut self) {
         while self.events.len() > MAX_EVENTS || self.bytes > MAX_BYTES {
             let Some(oldest) = self.events.pop_front() else {

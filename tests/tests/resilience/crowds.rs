@@ -4,12 +4,15 @@ use std::net::Shutdown;
 
 use fencepost_tests::wait_until;
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
-use kafka_protocol::messages::{ApiVersionsRequest, FetchRequest};
+use kafka_protocol::messages::{ApiVersionsRequest, FetchRequest, ProduceRequest};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, waitpid};
+use nix::unistd::Pid;
 use sim_core::Compression;
 
 use crate::Broker;
-use crate::wire::{Connection, encode, text, zeros};
+use crate::wire::{Connection, encode, produce_request, text, zeros};
 
 fn fetch_everything() -> Vec<u8> {
     let partition = FetchPartition::default().with_partition_max_bytes(i32::MAX);
@@ -59,6 +62,25 @@ fn client_that_closes_its_half_still_gets_every_reply() {
         connection.0.shutdown(Shutdown::Write).unwrap();
         assert_eq!(std::iter::from_fn(|| connection.receive()).count(), count);
     }
+}
+
+#[test]
+fn large_write_is_served_before_what_another_client_sent_later() {
+    let broker = &Broker::start(&[]);
+    let (mut writer, mut reader) = (broker.connect(), broker.connect());
+    for connection in [&mut writer, &mut reader] {
+        connection.call(0, &ApiVersionsRequest::default()).unwrap();
+    }
+    // Stopped, it finds both requests whole and at once.
+    let pid = Pid::from_raw(broker.process.id() as i32);
+    kill(pid, Signal::SIGSTOP).unwrap();
+    waitpid(pid, Some(WaitPidFlag::WUNTRACED)).unwrap();
+    let write = produce_request(zeros(20_000, Compression::None)).with_acks(0);
+    writer.send(&encode(11, &write));
+    reader.send(&encode(11, &produce_request(zeros(1, Compression::None))));
+    kill(pid, Signal::SIGCONT).unwrap();
+    let reply = reader.reply::<ProduceRequest>(11).unwrap();
+    assert_eq!(reply.responses[0].partition_responses[0].base_offset, 1);
 }
 
 #[test]

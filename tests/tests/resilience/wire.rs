@@ -38,6 +38,14 @@ pub fn zeros(size: usize, compression: Compression) -> Vec<u8> {
     batch_of(Record { value: Some(vec![0; size].into()), ..Record::default() }, compression)
 }
 
+/// To `abused:0`.
+pub fn produce_request(batch: Vec<u8>) -> ProduceRequest {
+    let data = PartitionProduceData::default().with_records(Some(batch.into()));
+    let topic =
+        TopicProduceData::default().with_name(text("abused")).with_partition_data(vec![data]);
+    ProduceRequest::default().with_acks(-1).with_topic_data(vec![topic])
+}
+
 impl Connection {
     pub fn open(address: &str) -> Self {
         let socket = TcpStream::connect(address).unwrap();
@@ -75,17 +83,18 @@ impl Connection {
 
     pub fn call<R: Request>(&mut self, version: i16, request: &R) -> Option<R::Response> {
         self.send(&encode(version, request));
+        self.reply::<R>(version)
+    }
+
+    pub fn reply<R: Request>(&mut self, version: i16) -> Option<R::Response> {
         let mut reply = self.receive()?;
         ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();
         Some(R::Response::decode(&mut reply, version).unwrap())
     }
 
-    /// To `abused:0`. Returns the error code.
+    /// Returns the error code.
     pub fn produce(&mut self, batch: Vec<u8>) -> i16 {
-        let data = PartitionProduceData::default().with_records(Some(batch.into()));
-        let topic =
-            TopicProduceData::default().with_name(text("abused")).with_partition_data(vec![data]);
-        let request = ProduceRequest::default().with_acks(-1).with_topic_data(vec![topic]);
-        self.call(11, &request).unwrap().responses[0].partition_responses[0].error_code
+        self.call(11, &produce_request(batch)).unwrap().responses[0].partition_responses[0]
+            .error_code
     }
 }
