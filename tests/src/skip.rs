@@ -4,13 +4,15 @@ use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::{env, thread};
 
-/// A program that a test needs and this machine lacks.
+/// What a test needs and this machine lacks.
 #[derive(Clone, Debug)]
 pub enum Missing {
     /// Not on `PATH`. CI installs every such program, so there this fails the test.
     Program(String),
-    /// No Docker engine answers. The only skip that CI allows.
+    /// No Docker engine answers.
     DockerEngine,
+    /// This is no virtual machine, or it has one core.
+    VirtualCores,
 }
 
 impl Missing {
@@ -18,9 +20,10 @@ impl Missing {
     pub fn skip(&self) {
         let needed = match self {
             Self::DockerEngine => "a Docker engine",
+            Self::VirtualCores => "a virtual machine with two cores",
             Self::Program(name) => {
                 let in_ci = env::var("CI").is_ok_and(|value| value == "true");
-                assert!(!in_ci, "{name} is not installed, and CI skips nothing");
+                assert!(!in_ci, "{name} is not installed, and CI installs every program");
                 name
             }
         };

@@ -39,7 +39,7 @@ enum Incoming {
 
 pub(super) struct Connection {
     pub state: State,
-    socket: TcpStream,
+    pub socket: TcpStream,
     incoming: Incoming,
     frames: Frames,
     unsent: VecDeque<Bytes>,
@@ -73,8 +73,8 @@ impl Connection {
         self.should_read() || (self.takes_requests() && self.frames.has_next())
     }
 
-    pub fn has_unsent(&self) -> bool {
-        self.unsent_bytes > 0
+    pub fn unsent_bytes(&self) -> usize {
+        self.unsent_bytes
     }
 
     fn is_open(&self) -> bool {

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use mio::{Events, Interest, Poll, Token, Waker};
 use sim_core::{Cluster, ConnectionId, HostTime, Input, Timers};
 
+use super::affinity::{Affinity, Load, SHORTEST_STREAK, STREAK_LIFETIME};
 use super::connection::{Connection, State};
 use super::engine::Engine;
 use super::handle::{Handle, Job};
@@ -70,6 +71,7 @@ enum Chore {
     RetryPort(Token),
     EndLinger(ConnectionId),
     ReleaseMemory,
+    EndStreak,
 }
 
 struct EventLoop {
@@ -82,6 +84,10 @@ struct EventLoop {
     chores: Timers<Chore, HostTime>,
     /// Of requests that are still arriving, in all connections.
     unfinished_bytes: Rc<Cell<usize>>,
+    load: Load,
+    /// The rounds in a row that had one small request.
+    streak: usize,
+    affinity: Affinity,
 }
 
 pub(super) fn spawn(
@@ -103,6 +109,9 @@ pub(super) fn spawn(
             unsettled: None,
             chores: Timers::default(),
             unfinished_bytes: Rc::default(),
+            load: Load::Nothing,
+            streak: 0,
+            affinity: Affinity::default(),
         };
         event_loop.run();
     };
@@ -124,7 +133,30 @@ impl EventLoop {
             self.flush();
             self.settle();
             self.flush();
+            self.choose_core();
         }
+    }
+
+    fn choose_core(&mut self) {
+        match std::mem::take(&mut self.load) {
+            Load::Nothing => {}
+            Load::More => self.end_streak(),
+            Load::OneSmall(id) => {
+                self.streak += 1;
+                if self.streak == 1 {
+                    self.chores.set(Chore::EndStreak, self.engine.now() + STREAK_LIFETIME);
+                } else if self.streak >= SHORTEST_STREAK
+                    && let Some(connection) = self.engine.connections.get(&id)
+                {
+                    self.affinity.follow(&connection.socket);
+                }
+            }
+        }
+    }
+
+    fn end_streak(&mut self) {
+        self.streak = 0;
+        self.affinity.release();
     }
 
     /// To all that are in line now.
@@ -162,6 +194,7 @@ impl EventLoop {
                 Chore::RetryPort(port) => self.line.join(port),
                 Chore::EndLinger(id) => drop(self.engine.connections.remove(&id)),
                 Chore::ReleaseMemory => memory::release(),
+                Chore::EndStreak => self.end_streak(),
             }
         }
         Duration::ZERO
@@ -242,6 +275,7 @@ impl EventLoop {
             && let Some(request) = open.next_request(self.engine.cluster.settings())
         {
             (any, self.unsettled) = (true, Some(connection));
+            let received = request.as_ref().map_or(0, |frame| frame.len());
             let input = match request {
                 Ok(frame) => Input::Request { connection, frame },
                 Err(cause) => Input::Malformed { connection, cause },
@@ -249,6 +283,9 @@ impl EventLoop {
             if !self.engine.apply(input) {
                 self.engine.touch(connection, Connection::close);
             }
+            let unsent =
+                self.engine.connections.get(&connection).map_or(0, Connection::unsent_bytes);
+            self.load.add(connection, received + unsent);
         }
         any
     }
@@ -276,7 +313,7 @@ impl EventLoop {
                     self.settle();
                     self.engine.step(Input::Disconnected { connection: id });
                 }
-                State::Lingering if !connection.has_unsent() => {
+                State::Lingering if connection.unsent_bytes() == 0 => {
                     self.chores.cancel(&Chore::EndLinger(id));
                     self.engine.connections.remove(&id);
                 }

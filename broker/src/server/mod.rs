@@ -1,5 +1,6 @@
 //! The shell around the state machine: sockets, one thread and the real clock.
 
+mod affinity;
 mod builder;
 mod connection;
 mod controls;
