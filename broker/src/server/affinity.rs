@@ -5,15 +5,16 @@
 
 use std::time::Duration;
 
+use mio::net::TcpStream;
 use sim_core::ConnectionId;
-
-pub(super) use system::Affinity;
 
 /// A streak ends after this long, so a slow client is not followed, nor one that has left.
 pub(super) const STREAK_LIFETIME: Duration = Duration::from_millis(100);
-/// The rounds in a streak before its client is followed.
-pub(super) const SHORTEST_STREAK: usize = 32;
-/// Of a request and its reply. A client that moves more has work of its own to do meanwhile.
+/// The rounds in a streak before the sender of each request is followed.
+const SHORTEST_STREAK: usize = 32;
+/// Chasing a client more often than this is slower than staying apart, so the streak gives up.
+const ROUNDS_FOR_A_MOVE: usize = 3;
+/// Of a request and its immediate reply. A client that moves more has work to do meanwhile.
 const MAX_BYTES: usize = 16 << 10;
 
 /// The requests of one round of the event loop.
@@ -34,15 +35,41 @@ impl Load {
     }
 }
 
+/// Rounds in a row that had one small request. Dropping it gives the thread its cores back.
+#[derive(Default)]
+pub(super) struct Streak {
+    rounds: usize,
+    moves: usize,
+    pin: Option<system::Pin>,
+}
+
+impl Streak {
+    /// For after the reply is written. Moving before that drives the client to the core just left.
+    pub fn extend(&mut self, socket: &TcpStream) {
+        if self.moves * ROUNDS_FOR_A_MOVE > self.rounds {
+            self.pin = None;
+            return;
+        }
+        self.rounds += 1;
+        if self.rounds >= SHORTEST_STREAK
+            && let Some(core) = system::core_of_sender(socket)
+            && self.pin.as_ref().is_none_or(|pin| pin.core != core)
+        {
+            self.moves += 1;
+            // The new pin must find all of the thread's cores.
+            self.pin = None;
+            self.pin = system::Pin::to(core);
+        }
+    }
+}
+
 /// A refusal costs only speed, so it is ignored.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod system {
     use std::sync::LazyLock;
 
-    use mio::net::TcpStream;
     use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
     use nix::unistd::Pid;
-    use socket2::SockRef;
 
     const THIS_THREAD: Pid = Pid::from_raw(0);
 
@@ -50,35 +77,34 @@ mod system {
     static IS_VIRTUAL: LazyLock<bool> =
         LazyLock::new(|| std::arch::x86_64::__cpuid(1).ecx >> 31 == 1);
 
-    /// The one core that this thread is kept on, and those that it had before.
-    #[derive(Default)]
-    pub struct Affinity(Option<(usize, CpuSet)>);
+    /// Of the last packet. Early in a connection that is the acknowledgement of our own reply.
+    pub fn core_of_sender(socket: &super::TcpStream) -> Option<usize> {
+        IS_VIRTUAL.then(|| socket2::SockRef::from(socket).cpu_affinity().ok())?
+    }
 
-    impl Affinity {
-        /// To the core that last sent to this socket, if the thread may run there.
-        pub fn follow(&mut self, socket: &TcpStream) {
-            if *IS_VIRTUAL
-                && let Ok(core) = SockRef::from(socket).cpu_affinity()
-                && self.0.is_none_or(|(current, _)| current != core)
-            {
-                self.move_to(core).ok();
-            }
+    /// Keeps this thread on one core until it is dropped.
+    pub struct Pin {
+        pub core: usize,
+        only: CpuSet,
+        before: CpuSet,
+    }
+
+    impl Pin {
+        /// If the thread may run there.
+        pub fn to(core: usize) -> Option<Self> {
+            let before = sched_getaffinity(THIS_THREAD).ok()?;
+            before.is_set(core).ok()?.then_some(())?;
+            let mut only = CpuSet::new();
+            only.set(core).and_then(|()| sched_setaffinity(THIS_THREAD, &only)).ok()?;
+            Some(Self { core, only, before })
         }
+    }
 
-        fn move_to(&mut self, core: usize) -> nix::Result<()> {
-            let allowed = self.0.map_or_else(|| sched_getaffinity(THIS_THREAD), |was| Ok(was.1))?;
-            if allowed.is_set(core)? {
-                let mut only = CpuSet::new();
-                only.set(core)?;
-                sched_setaffinity(THIS_THREAD, &only)?;
-                self.0 = Some((core, allowed));
-            }
-            Ok(())
-        }
-
-        pub fn release(&mut self) {
-            if let Some((_, allowed)) = self.0.take() {
-                sched_setaffinity(THIS_THREAD, &allowed).ok();
+    impl Drop for Pin {
+        /// Cores that somebody else has given the thread meanwhile stand.
+        fn drop(&mut self) {
+            if sched_getaffinity(THIS_THREAD) == Ok(self.only) {
+                sched_setaffinity(THIS_THREAD, &self.before).ok();
             }
         }
     }
@@ -86,12 +112,17 @@ mod system {
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 mod system {
-    #[derive(Default)]
-    pub struct Affinity(());
+    pub fn core_of_sender(_: &super::TcpStream) -> Option<usize> {
+        None
+    }
 
-    impl Affinity {
-        pub fn follow(&mut self, _: &mio::net::TcpStream) {}
+    pub struct Pin {
+        pub core: usize,
+    }
 
-        pub fn release(&mut self) {}
+    impl Pin {
+        pub fn to(_: usize) -> Option<Self> {
+            None
+        }
     }
 }

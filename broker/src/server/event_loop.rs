@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use mio::{Events, Interest, Poll, Token, Waker};
 use sim_core::{Cluster, ConnectionId, HostTime, Input, Timers};
 
-use super::affinity::{Affinity, Load, SHORTEST_STREAK, STREAK_LIFETIME};
+use super::affinity::{Load, STREAK_LIFETIME, Streak};
 use super::connection::{Connection, State};
 use super::engine::Engine;
 use super::handle::{Handle, Job};
@@ -85,9 +85,7 @@ struct EventLoop {
     /// Of requests that are still arriving, in all connections.
     unfinished_bytes: Rc<Cell<usize>>,
     load: Load,
-    /// The rounds in a row that had one small request.
-    streak: usize,
-    affinity: Affinity,
+    streak: Option<Streak>,
 }
 
 pub(super) fn spawn(
@@ -110,8 +108,7 @@ pub(super) fn spawn(
             chores: Timers::default(),
             unfinished_bytes: Rc::default(),
             load: Load::Nothing,
-            streak: 0,
-            affinity: Affinity::default(),
+            streak: None,
         };
         event_loop.run();
     };
@@ -140,23 +137,17 @@ impl EventLoop {
     fn choose_core(&mut self) {
         match std::mem::take(&mut self.load) {
             Load::Nothing => {}
-            Load::More => self.end_streak(),
+            Load::More => self.streak = None,
             Load::OneSmall(id) => {
-                self.streak += 1;
-                if self.streak == 1 {
+                let streak = self.streak.get_or_insert_with(|| {
                     self.chores.set(Chore::EndStreak, self.engine.now() + STREAK_LIFETIME);
-                } else if self.streak >= SHORTEST_STREAK
-                    && let Some(connection) = self.engine.connections.get(&id)
-                {
-                    self.affinity.follow(&connection.socket);
+                    Streak::default()
+                });
+                if let Some(connection) = self.engine.connections.get(&id) {
+                    streak.extend(&connection.socket);
                 }
             }
         }
-    }
-
-    fn end_streak(&mut self) {
-        self.streak = 0;
-        self.affinity.release();
     }
 
     /// To all that are in line now.
@@ -194,7 +185,7 @@ impl EventLoop {
                 Chore::RetryPort(port) => self.line.join(port),
                 Chore::EndLinger(id) => drop(self.engine.connections.remove(&id)),
                 Chore::ReleaseMemory => memory::release(),
-                Chore::EndStreak => self.end_streak(),
+                Chore::EndStreak => self.streak = None,
             }
         }
         Duration::ZERO
