@@ -390,6 +390,7 @@ SECTIONS {
 .text._ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
 .text._ZN4core3ptr61drop_in_place$LT$sim_core..log..producers..ProducerStates$GT$17h*
 .text._ZN4core3ptr62drop_in_place$LT$clap_builder..parser..parser..ParseResult$GT$17h*
+.text._ZN4core3ptr62drop_in_place$LT$fencepost..server..connection..Connection$GT$17h*
 .text._ZN4core3ptr63drop_in_place$LT$alloc..vec..Vec$LT$bytes..bytes..Bytes$GT$$GT$17h*
 .text._ZN4core3ptr63drop_in_place$LT$clap_builder..builder..arg_group..ArgGroup$GT$17h*
 .text._ZN4core3ptr64drop_in_place$LT$alloc..vec..Vec$LT$sim_core..io..Output$GT$$GT$17h*
@@ -439,6 +440,7 @@ SECTIONS {
 .text._ZN4core3ptr85drop_in_place$LT$kafka_protocol..messages..metadata_request..MetadataRequestTopic$GT$17h*
 .text._ZN4core3ptr85drop_in_place$LT$kafka_protocol..messages..produce_response..TopicProduceResponse$GT$17h*
 .text._ZN4core3ptr86drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..arg_group..ArgGroup$GT$$GT$17h*
+.text._ZN4core3ptr87drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$bytes..bytes..Bytes$GT$$GT$17h*
 .text._ZN4core3ptr87drop_in_place$LT$alloc..vec..Vec$LT$sim_core..replication..partition..Partition$GT$$GT$17h*
 .text._ZN4core3ptr87drop_in_place$LT$kafka_protocol..messages..api_versions_request..ApiVersionsRequest$GT$17h*
 .text._ZN4core3ptr87drop_in_place$LT$kafka_protocol..messages..list_offsets_request..ListOffsetsRequest$GT$17h*
@@ -509,6 +511,7 @@ SECTIONS {
 .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$10insert_fit17h*
 .text._ZN5alloc11collections5btree6remove259_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..KV$GT$$GT$14remove_leaf_kv17h*
 .text._ZN5alloc11collections5btree6search142_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V$C$alloc..collections..btree..node..marker..LeafOrInternal$GT$$GT$11search_tree17h*
+.text._ZN5alloc11collections5btree6search91_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V$C$Type$GT$$GT$14find_key_index17h*
 .text._ZN5alloc11collections5btree6search91_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V$C$Type$GT$$GT$22find_lower_bound_index17h*
 .text._ZN5alloc11collections5btree6search91_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V$C$Type$GT$$GT$22find_upper_bound_index17h*
 .text._ZN5alloc11collections9vec_deque21VecDeque$LT$T$C$A$GT$13push_back_mut17h*
@@ -691,6 +694,7 @@ SECTIONS {
 .text._ZN8sim_core5group7offsets7Offsets6remove17h*
 .text._ZN8sim_core5group9lifecycle46_$LT$impl$u20$sim_core..group..Coordinator$GT$12remove_group17h*
 .text._ZN8sim_core6config6Config3new17h*
+.text._ZN8sim_core7cluster11connections44_$LT$impl$u20$sim_core..cluster..Cluster$GT$17forget_connection17h*
 .text._ZN8sim_core7cluster12coordinators15CoordinatorKind8of_topic17h*
 .text._ZN8sim_core7cluster12coordinators44_$LT$impl$u20$sim_core..cluster..Cluster$GT$12check_loaded17h*
 .text._ZN8sim_core7cluster12coordinators44_$LT$impl$u20$sim_core..cluster..Cluster$GT$16find_coordinator17h*
@@ -744,6 +748,7 @@ SECTIONS {
 .text._ZN91_$LT$sim_core..api..group..rejection..Rejection$u20$as$u20$core..convert..From$LT$E$GT$$GT$4from17h*
 .text._ZN92_$LT$bytes..bytes..Bytes$u20$as$u20$core..convert..From$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$4from17h*
 .text._ZN93_$LT$axum..serve..Serve$LT$L$C$M$C$S$GT$$u20$as$u20$core..future..into_future..IntoFuture$GT$11into_future28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN94_$LT$alloc..collections..vec_deque..VecDeque$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN96_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone13clone_subtree17h*
 .text._ZN98_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$C$A$GT$$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
