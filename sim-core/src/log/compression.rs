@@ -35,7 +35,7 @@ impl Compression {
     pub(super) fn expand(self, input: Bytes, limit: usize) -> Result<Bytes, ExpandError> {
         match self {
             Self::None => Ok(input),
-            Self::Gzip => read_all(flate2::bufread::MultiGzDecoder::new(&input[..]), limit),
+            Self::Gzip => expand_gzip(&input, limit),
             Self::Snappy => expand_snappy(&input, limit),
             Self::Lz4 => read_all(lz4_flex::frame::FrameDecoder::new(&input[..]), limit),
             Self::Zstd => read_all(zstd::Decoder::with_buffer(&input[..])?, limit),
@@ -79,6 +79,12 @@ fn read_all(decoder: impl Read, limit: usize) -> Result<Bytes, ExpandError> {
         return Err(ExpandError::TooLarge(limit));
     }
     Ok(output.into())
+}
+
+/// The decoder is built on the stack. Inlined, it has every batch touch a dozen pages of it.
+#[inline(never)]
+fn expand_gzip(input: &[u8], limit: usize) -> Result<Bytes, ExpandError> {
+    read_all(flate2::bufread::MultiGzDecoder::new(input), limit)
 }
 
 /// librdkafka sends one raw block, and Java a stream of blocks, each behind its length.

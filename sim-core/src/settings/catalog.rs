@@ -102,9 +102,11 @@ impl Definition {
 #[derive(Debug)]
 pub(crate) struct Catalog {
     resource: &'static str,
-    /// A cluster starts on a few of them, so each line is parsed when it is first needed.
-    rows: Vec<(&'static str, OnceLock<Definition>)>,
+    rows: Vec<Row>,
 }
+
+/// A cluster starts on a few settings, so a line is parsed, and takes room, when it is first needed.
+type Row = (&'static str, OnceLock<Box<Definition>>);
 
 impl Catalog {
     fn parse(resource: &'static str, table: &'static str) -> Self {
@@ -140,8 +142,8 @@ impl Catalog {
     }
 }
 
-fn parsed<'a>((line, definition): &'a (&'static str, OnceLock<Definition>)) -> &'a Definition {
-    definition.get_or_init(|| Definition::parse(line))
+fn parsed((line, definition): &Row) -> &Definition {
+    definition.get_or_init(|| Definition::parse(line).into())
 }
 
 /// The setting behind `listener.name.NAME.`, if `name` starts that way.
