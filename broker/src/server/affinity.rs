@@ -46,13 +46,17 @@ pub(super) struct Streak {
 impl Streak {
     /// For after the reply is written. Moving before that drives the client to the core just left.
     pub fn extend(&mut self, socket: &TcpStream) {
+        self.follow(|| system::core_of_sender(socket));
+    }
+
+    fn follow(&mut self, core_of_sender: impl FnOnce() -> Option<usize>) {
         if self.moves * ROUNDS_FOR_A_MOVE > self.rounds {
             self.pin = None;
             return;
         }
         self.rounds += 1;
         if self.rounds >= SHORTEST_STREAK
-            && let Some(core) = system::core_of_sender(socket)
+            && let Some(core) = core_of_sender()
             && self.pin.as_ref().is_none_or(|pin| pin.core != core)
         {
             self.moves += 1;
@@ -124,5 +128,23 @@ mod system {
         pub fn to(_: usize) -> Option<Self> {
             None
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sender_that_keeps_moving_is_followed_briefly_and_then_let_go() {
+        let (mut streak, mut followed) = (Streak::default(), Vec::new());
+        for round in 1..=1000 {
+            streak.follow(|| {
+                followed.push(round);
+                Some(round % 2)
+            });
+        }
+        assert_eq!(followed, Vec::from_iter(32..=47));
+        assert!(streak.pin.is_none());
     }
 }
