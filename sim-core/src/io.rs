@@ -21,7 +21,7 @@ pub enum Input {
         connection: ConnectionId,
         frame: Bytes,
     },
-    /// The connection sent something that is no frame at all.
+    /// The connection must close, as when it sent something that is no frame at all.
     Malformed {
         connection: ConnectionId,
         cause: String,
@@ -51,6 +51,10 @@ pub enum Output {
     NoReply {
         connection: ConnectionId,
     },
+    /// The request will never be done, so the connection's later ones are never wanted.
+    Silence {
+        connection: ConnectionId,
+    },
     /// The cluster has already forgotten the connection.
     Close {
         connection: ConnectionId,
@@ -73,6 +77,8 @@ pub enum Output {
 pub struct Frame {
     pub(crate) first: Bytes,
     pub(crate) rest: Vec<Bytes>,
+    /// Of the pieces that are stored batches.
+    pub(crate) shared_size: usize,
 }
 
 impl Frame {
@@ -80,6 +86,12 @@ impl Frame {
         self.first.len() + self.rest.iter().map(Bytes::len).sum::<usize>()
     }
 
+    /// The memory that it takes beside the log's.
+    pub fn own_size(&self) -> usize {
+        self.size() - self.shared_size + size_of_val(&self.rest[..])
+    }
+
+    /// None is empty.
     pub fn into_pieces(self) -> impl Iterator<Item = Bytes> {
         std::iter::once(self.first).chain(self.rest)
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use clap::builder::BoolishValueParser;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use sim_core::{Address, Cluster, Config, ListenerId, Span};
 
 use super::args::{TopicArg, key_value};
@@ -88,8 +89,15 @@ fn listener(text: &str) -> Result<(u16, Advertised), String> {
     Ok((port, advertised(address)?))
 }
 
+/// The usual soft limit is far below `max.connections`. If it stays, running out of files is logged.
+fn allow_more_open_files() -> nix::Result<()> {
+    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, hard, hard)
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     share_one_heap();
+    allow_more_open_files().ok();
     let listeners = args.listener.len();
     let mut builder = Server::builder()
         .brokers(args.brokers.try_into()?)

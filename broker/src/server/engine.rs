@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
-use mio::Poll;
+use mio::{Poll, Token};
 use sim_core::{Answer, Cluster, Command, ConnectionId, Event, HostTime, Input, NodeId, Output};
 
 use super::connection::Connection;
@@ -27,6 +27,8 @@ pub(super) struct Engine {
     pub connections: BTreeMap<ConnectionId, Connection>,
     /// Connections that may have something to send, or may have closed.
     pub touched: VecDeque<ConnectionId>,
+    /// Ports of started nodes that could not listen.
+    pub unbound: Vec<Token>,
     pub has_freed_memory: bool,
     responders: BTreeMap<u64, Responder>,
     last_command: u64,
@@ -48,6 +50,7 @@ impl Engine {
             ports,
             connections: BTreeMap::new(),
             touched: VecDeque::new(),
+            unbound: Vec::new(),
             has_freed_memory: false,
             responders: BTreeMap::new(),
             // A scenario's cluster remembers its own commands, whose ids ours must not repeat.
@@ -94,6 +97,7 @@ impl Engine {
             Output::NoReply { connection } => {
                 self.touch(connection, |open| open.finish_request(None))
             }
+            Output::Silence { connection } => self.touch(connection, Connection::silence),
             Output::Close { connection } => self.touch(connection, Connection::close),
             Output::Listen { node, accepting } => self.listen(node, accepting),
             Output::CommandResult { id, result } => {
@@ -116,10 +120,12 @@ impl Engine {
     }
 
     fn listen(&mut self, node: NodeId, accepting: bool) {
-        let ports = self.ports.iter_mut().filter(|port| port.node == node);
-        let results = ports.map(|port| port.set_accepting(accepting, self.poll.registry()));
-        for error in Vec::from_iter(results.filter_map(Result::err)) {
-            self.step(Input::Warning(format!("node {node} is started, but {error}")));
+        for port in self.ports.iter_mut().filter(|port| port.node == node) {
+            if !accepting {
+                port.close();
+            } else if port.open(self.poll.registry()).is_err() {
+                self.unbound.push(port.token);
+            }
         }
     }
 

@@ -3,10 +3,10 @@
 //! Ports, connections and the inbox take short turns, in the order in which they got work. One
 //! that has more to do goes to the back of the line, and so delays nobody.
 
-use std::cell::Cell;
 use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, ErrorKind};
 use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
@@ -16,6 +16,7 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use sim_core::{Cluster, ConnectionId, HostTime, Input, Timers};
 
 use super::affinity::{Load, STREAK_LIFETIME, Streak};
+use super::budget::{Budget, Share};
 use super::connection::{Connection, State};
 use super::engine::Engine;
 use super::handle::{Handle, Job};
@@ -32,6 +33,7 @@ const MAX_EVENTS: usize = 256;
 const ACCEPTS_IN_A_TURN: usize = 16;
 /// A buffer doubles with each, so these are enough for a request of 1 MiB.
 const READS_IN_A_TURN: usize = 10;
+const REQUESTS_IN_A_READ: usize = 64;
 
 /// The other tokens count from 0: first the ports, then the connections.
 const INBOX: Token = Token(usize::MAX);
@@ -82,8 +84,7 @@ struct EventLoop {
     /// Whose request was applied, and has yet to be settled.
     unsettled: Option<ConnectionId>,
     chores: Timers<Chore, HostTime>,
-    /// Of requests that are still arriving, in all connections.
-    unfinished_bytes: Rc<Cell<usize>>,
+    budget: Rc<Budget>,
     load: Load,
     streak: Option<Streak>,
 }
@@ -106,7 +107,7 @@ pub(super) fn spawn(
             line: Line::default(),
             unsettled: None,
             chores: Timers::default(),
-            unfinished_bytes: Rc::default(),
+            budget: Rc::default(),
             load: Load::Nothing,
             streak: None,
         };
@@ -130,6 +131,7 @@ impl EventLoop {
             self.flush();
             self.settle();
             self.flush();
+            self.keep_budget();
             self.choose_core();
         }
     }
@@ -160,14 +162,44 @@ impl EventLoop {
                 Some(token) => self.serve(id_of(token)),
                 None => {}
             }
+            self.keep_budget();
         }
         ControlFlow::Continue(())
+    }
+
+    /// Past the limit, those that have stalled for longest pay, and not the one that passed it.
+    fn keep_budget(&mut self) {
+        let limit = self.engine.cluster.settings().max_buffered_bytes;
+        if self.budget.held() <= limit {
+            return;
+        }
+        self.flush();
+        let mut holders = BTreeSet::new();
+        for (id, connection) in &mut self.engine.connections {
+            connection.shrink();
+            holders.extend(connection.share.last_transfer().map(|last| (last, *id)));
+        }
+        // One is spared, so that any request or reply of a permitted size gets through.
+        holders.pop_last();
+        while self.budget.held() > limit
+            && let Some((_, connection)) = holders.pop_first()
+        {
+            let cause = format!(
+                "it has been still for longest, and connections hold more than the {limit} bytes \
+                 of requests and unread replies that fencepost.max.buffered.bytes allows"
+            );
+            self.settle();
+            self.engine.step(Input::Malformed { connection, cause });
+            self.engine.touch(connection, Connection::abandon);
+        }
+        self.flush();
     }
 
     /// Does what is due, and returns how long the thread may sleep. After doing anything it may not,
     /// since that can have moved a deadline.
     fn keep_time(&mut self) -> Duration {
         let now = self.engine.now();
+        self.engine.unbound.drain(..).for_each(|port| self.line.join(port));
         if std::mem::take(&mut self.engine.has_freed_memory)
             && !self.chores.is_set(&Chore::ReleaseMemory)
         {
@@ -212,7 +244,9 @@ impl EventLoop {
         self.line.join(INBOX);
         // A command may be slow, and no reply should wait for it.
         self.flush();
-        job(&mut self.engine)
+        // A bug in a view costs its caller an answer, and not every client its cluster.
+        catch_unwind(AssertUnwindSafe(|| job(&mut self.engine)))
+            .unwrap_or(ControlFlow::Continue(()))
     }
 
     fn accept(&mut self, port_token: Token) {
@@ -222,16 +256,19 @@ impl EventLoop {
             let port = &mut self.engine.ports[port_token.0];
             let (node, listener, token) = (port.node, port.listener, Token(self.next_token));
             let interest = Interest::READABLE | Interest::WRITABLE;
-            let accepted = port.accept().and_then(|mut socket| {
-                self.engine.poll.registry().register(&mut socket, token, interest).map(|()| socket)
+            let registry = self.engine.poll.registry();
+            let accepted = port.accept(registry).and_then(|mut socket| {
+                registry.register(&mut socket, token, interest).map(|()| socket)
             });
             match accepted {
                 Ok(socket) => {
                     port.is_failing = false;
                     self.next_token += 1;
-                    let open = Connection::new(socket, self.unfinished_bytes.clone());
-                    self.engine.connections.insert(id_of(token), open);
-                    self.engine.step(Input::Connected { connection: id_of(token), node, listener });
+                    let (connection, share) = (id_of(token), Share::of(&self.budget));
+                    self.engine.connections.insert(connection, Connection::new(socket, share));
+                    if !self.engine.step(Input::Connected { connection, node, listener }) {
+                        self.engine.touch(connection, Connection::close);
+                    }
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return,
                 Err(error) => {
@@ -261,11 +298,13 @@ impl EventLoop {
 
     /// Returns whether there were any.
     fn apply_requests(&mut self, connection: ConnectionId) -> bool {
-        let mut any = false;
-        while let Some(open) = self.engine.connections.get_mut(&connection)
+        let mut applied = 0;
+        while applied < REQUESTS_IN_A_READ
+            && let Some(open) = self.engine.connections.get_mut(&connection)
             && let Some(request) = open.next_request(self.engine.cluster.settings())
         {
-            (any, self.unsettled) = (true, Some(connection));
+            applied += 1;
+            self.unsettled = Some(connection);
             let received = request.as_ref().map_or(0, |frame| frame.len());
             let input = match request {
                 Ok(frame) => Input::Request { connection, frame },
@@ -278,7 +317,7 @@ impl EventLoop {
                 self.engine.connections.get(&connection).map_or(0, Connection::unsent_bytes);
             self.load.add(connection, received + unsent);
         }
-        any
+        applied > 0
     }
 
     fn settle(&mut self) {

@@ -1,8 +1,6 @@
 //! Cutting a byte stream into requests, and naming what is not Kafka's protocol.
 
-use std::cell::Cell;
 use std::io;
-use std::rc::Rc;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use mio::net::TcpStream;
@@ -12,23 +10,26 @@ use socket2::SockRef;
 const MIN_READ: usize = 4 << 10;
 /// A buffer up to this size is kept for the connection's next request.
 const MAX_KEPT: usize = 2 << 20;
-/// For all connections together, unless one frame may be larger still.
-const MAX_UNFINISHED: usize = 256 << 20;
-/// Smaller requests get through even while others hold that much.
-const SMALL_FRAME: usize = 64 << 10;
 
+#[derive(Default)]
 pub(super) struct Frames {
     buffer: BytesMut,
     /// Of the frame at the front, with its prefix, once that has been checked.
     expected: usize,
-    /// The bytes of large frames that have begun to arrive, in all connections and in this one.
-    unfinished: Rc<Cell<usize>>,
-    own_unfinished: usize,
+    /// The most that the buffer has held, for which it keeps room.
+    peak: usize,
 }
 
 impl Frames {
-    pub fn new(unfinished: Rc<Cell<usize>>) -> Self {
-        Self { buffer: BytesMut::new(), expected: 0, unfinished, own_unfinished: 0 }
+    pub fn held(&self) -> usize {
+        self.peak
+    }
+
+    /// Gives up the room that was kept for later requests.
+    pub fn shrink(&mut self) {
+        if self.buffer.len() < self.peak {
+            (self.buffer, self.peak) = (BytesMut::from(&self.buffer[..]), self.buffer.len());
+        }
     }
 
     pub fn buffered(&self) -> usize {
@@ -49,6 +50,7 @@ impl Frames {
         let room = room.len();
         // SAFETY: `recv` has initialized that many bytes after the last.
         unsafe { self.buffer.advance_mut(bytes) };
+        self.peak = self.peak.max(self.buffer.len());
         Ok((bytes, room))
     }
 
@@ -72,40 +74,15 @@ impl Frames {
         let size = check_size(*prefix, self.buffer.get(4..6), settings)?;
         self.expected = 4 + size;
         if self.buffer.len() < self.expected {
-            return self.check_unfinished(settings).map(|()| None);
+            return Ok(None);
         }
         self.buffer.advance(4);
         let frame = self.buffer.split_to(size).freeze();
         self.expected = 0;
-        self.set_unfinished(0);
         if size > MAX_KEPT {
-            self.buffer = BytesMut::from(&self.buffer[..]);
+            self.shrink();
         }
         Ok(Some(frame))
-    }
-
-    fn check_unfinished(&mut self, settings: &Settings) -> Result<(), String> {
-        if self.buffer.len() <= SMALL_FRAME {
-            return Ok(());
-        }
-        self.set_unfinished(self.buffer.len());
-        match MAX_UNFINISHED.max(2 * settings.socket_request_max_bytes) {
-            limit if self.unfinished.get() > limit => Err(format!(
-                "unfinished frames hold over {limit} bytes; raise socket.request.max.bytes to allow more"
-            )),
-            _ => Ok(()),
-        }
-    }
-
-    fn set_unfinished(&mut self, bytes: usize) {
-        let before = std::mem::replace(&mut self.own_unfinished, bytes);
-        self.unfinished.update(|total| total - before + bytes);
-    }
-}
-
-impl Drop for Frames {
-    fn drop(&mut self) {
-        self.set_unfinished(0);
     }
 }
 

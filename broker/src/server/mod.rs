@@ -1,6 +1,7 @@
 //! The shell around the state machine: sockets, one thread and the real clock.
 
 mod affinity;
+mod budget;
 mod builder;
 mod connection;
 mod controls;

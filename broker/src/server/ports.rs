@@ -36,13 +36,15 @@ pub(super) struct Port {
     pub listener: ListenerId,
     /// Whether its last attempt to accept failed.
     pub is_failing: bool,
+    pub token: Token,
     address: SocketAddr,
-    token: Token,
     state: State,
 }
 
 enum State {
     Accepting(TcpListener),
+    /// It should accept, but has no socket, as when another program has taken the port.
+    Unbound,
     /// A bound socket refuses connections, and keeps the system from giving the port away.
     Closed {
         _reservation: Option<Socket>,
@@ -104,7 +106,7 @@ impl Ports {
     /// Each port's token is its index.
     pub fn register(self, registry: &Registry, stopped: &[NodeId]) -> io::Result<Vec<Port>> {
         let register = |(index, (node, listener, address, socket))| {
-            let (token, state) = (Token(index), State::Closed { _reservation: None });
+            let (token, state) = (Token(index), State::Unbound);
             let mut port = Port { node, listener, is_failing: false, address, token, state };
             match stopped.contains(&node) {
                 true => {
@@ -120,21 +122,20 @@ impl Ports {
 }
 
 impl Port {
-    pub fn accept(&self) -> io::Result<TcpStream> {
+    pub fn accept(&mut self, registry: &Registry) -> io::Result<TcpStream> {
+        if let State::Unbound = self.state {
+            self.open(registry)?;
+        }
         match &self.state {
             State::Accepting(listener) => listener.accept().map(|(stream, _)| stream),
-            State::Closed { .. } => Err(io::ErrorKind::WouldBlock.into()),
+            State::Unbound | State::Closed { .. } => Err(io::ErrorKind::WouldBlock.into()),
         }
     }
 
-    /// Takes effect before it returns, so a command's answer can be trusted.
-    pub fn set_accepting(&mut self, accepting: bool, registry: &Registry) -> Result<(), Error> {
-        self.state = State::Closed { _reservation: None };
-        if accepting {
-            return self.accept_on(bind(self.address)?.0, registry).map_err(Error::System);
-        }
-        self.close();
-        Ok(())
+    /// Like [`Self::close`], it takes effect before it returns, so a command's answer can be trusted.
+    pub fn open(&mut self, registry: &Registry) -> io::Result<()> {
+        self.state = State::Unbound;
+        self.accept_on(bind(self.address).map_err(io::Error::other)?.0, registry)
     }
 
     fn accept_on(&mut self, socket: Socket, registry: &Registry) -> io::Result<()> {
@@ -144,7 +145,9 @@ impl Port {
         Ok(())
     }
 
-    fn close(&mut self) {
+    pub fn close(&mut self) {
+        // The old socket must be gone before its port is bound again.
+        self.state = State::Unbound;
         self.state = State::Closed { _reservation: reserve(self.address).ok() };
     }
 }

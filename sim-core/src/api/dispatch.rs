@@ -228,5 +228,5 @@ pub(super) fn encode<R: Encodable + HeaderVersion>(
         .map_err(|error| format!("the reply cannot be encoded at v{version}: {error}"))?;
     let size = bytes.len() - 4;
     (&mut bytes[..4]).put_u32(size as u32);
-    Ok(Frame { first: bytes.into(), rest: Vec::new() })
+    Ok(Frame { first: bytes.into(), rest: Vec::new(), shared_size: 0 })
 }

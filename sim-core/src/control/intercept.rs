@@ -107,7 +107,7 @@ impl Cluster {
         let connection = call.origin.connection;
         match action {
             Action::Error(error) => self.send_refusal(call, error),
-            Action::Silence => {}
+            Action::Silence => self.outputs.push(Output::Silence { connection }),
             Action::Disconnect => self.close(connection),
             Action::Keep { delay, disconnect } => {
                 let kept = Kept { rule, call: call.clone(), reply };

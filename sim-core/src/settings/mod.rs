@@ -70,6 +70,8 @@ pub struct Settings {
     pub max_partitions: usize,
     /// `fencepost.max.request.bytes`, for all but Produce: decoding can grow a frame 36 times.
     pub max_request_bytes: usize,
+    /// `fencepost.max.buffered.bytes`, of requests and replies in all connections.
+    pub max_buffered_bytes: usize,
     /// `fencepost.max.expanded.batch.bytes`, after decompression.
     pub max_expanded_batch_bytes: usize,
     /// What a topic has unless it says otherwise.
@@ -127,6 +129,7 @@ impl Settings {
             max_stored_bytes: scope.read("fencepost.max.stored.bytes"),
             max_partitions: scope.read("fencepost.max.partitions"),
             max_request_bytes: scope.read("fencepost.max.request.bytes"),
+            max_buffered_bytes: scope.read("fencepost.max.buffered.bytes"),
             max_expanded_batch_bytes: scope.read("fencepost.max.expanded.batch.bytes"),
             topic_defaults: TopicConfig::read(&given.topic(None, &Overrides::new())),
             group_defaults: GroupConfig::read(&given.group(None, &Overrides::new())),

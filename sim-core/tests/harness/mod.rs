@@ -93,7 +93,7 @@ impl Harness {
                     drop(self.command_results.insert(id, result))
                 }
                 Output::Event(event) => self.events.push(event),
-                Output::NoReply { .. } | Output::Listen { .. } => {}
+                Output::NoReply { .. } | Output::Silence { .. } | Output::Listen { .. } => {}
             }
         }
     }

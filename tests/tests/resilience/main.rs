@@ -5,16 +5,19 @@
 mod affinity;
 mod batches;
 mod crowds;
+mod departures;
 mod frames;
 #[path = "../../../sim-core/tests/simulator/invent.rs"]
 mod invent;
 mod limits;
 mod load;
+mod memory;
 mod wire;
 
 use std::process::Command;
 
 use fencepost_tests::{PATIENCE, Process, fencepost_path, wait_until};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde_json::Value;
@@ -32,11 +35,12 @@ struct Broker {
 
 impl Broker {
     fn start(settings: &[&str]) -> Self {
-        Self::with_open_files(4096, settings)
+        Self::with_open_files("-n 4096", settings)
     }
 
-    fn with_open_files(open_files: u32, settings: &[&str]) -> Self {
-        let capped = format!("ulimit -v {MEMORY_CAP}; ulimit -n {open_files}; exec \"$@\"");
+    /// `open_files` is an argument of `ulimit`.
+    fn with_open_files(open_files: &str, settings: &[&str]) -> Self {
+        let capped = format!("ulimit -v {MEMORY_CAP}; ulimit {open_files}; exec \"$@\"");
         let mut serve = Command::new("sh");
         serve.args(["-c", &capped, "sh"]).arg(fencepost_path());
         serve.args("serve --port 0 --json --brokers 1 --topic healthy,abused".split(' '));
@@ -56,6 +60,14 @@ impl Broker {
 
     fn connect(&self) -> Connection {
         Connection::open(&self.address)
+    }
+
+    fn crowd(&self, size: usize, first_bytes: &[u8]) -> Vec<Connection> {
+        let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+        setrlimit(Resource::RLIMIT_NOFILE, most.min(16_384), most).unwrap();
+        let mut connections: Vec<_> = (0..size).map(|_| self.connect()).collect();
+        connections.iter_mut().for_each(|connection| connection.send(first_bytes));
+        connections
     }
 
     #[track_caller]

@@ -5,8 +5,9 @@ use std::net::{Shutdown, TcpStream};
 
 use bytes::Bytes;
 use fencepost_tests::PATIENCE;
+use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
-use kafka_protocol::messages::{ProduceRequest, RequestHeader, ResponseHeader};
+use kafka_protocol::messages::{FetchRequest, ProduceRequest, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 use sim_core::{BatchBuilder, Compression, Record};
 
@@ -46,10 +47,20 @@ pub fn produce_request(batch: Vec<u8>) -> ProduceRequest {
     ProduceRequest::default().with_acks(-1).with_topic_data(vec![topic])
 }
 
+/// Of all that `abused:0` has from there, waiting for as long as any test takes.
+pub fn fetch_from(offset: i64) -> Vec<u8> {
+    let partition =
+        FetchPartition::default().with_fetch_offset(offset).with_partition_max_bytes(i32::MAX);
+    let topic = FetchTopic::default().with_topic(text("abused")).with_partitions(vec![partition]);
+    let request = FetchRequest::default().with_min_bytes(1).with_max_wait_ms(600_000);
+    encode(12, &request.with_topics(vec![topic]))
+}
+
 impl Connection {
     pub fn open(address: &str) -> Self {
         let socket = TcpStream::connect(address).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_write_timeout(Some(PATIENCE)).unwrap();
         Self(socket)
     }
 

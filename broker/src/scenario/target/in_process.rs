@@ -60,7 +60,7 @@ impl InProcess {
                 Output::Listen { node, accepting: true } => _ = self.stopped.remove(&node),
                 Output::Listen { node, accepting: false } => _ = self.stopped.insert(node),
                 Output::CommandResult { result, .. } => self.answer = Some(result),
-                Output::NoReply { .. } | Output::Event(_) => {}
+                Output::NoReply { .. } | Output::Silence { .. } | Output::Event(_) => {}
             }
         }
     }

@@ -12,6 +12,8 @@ use crate::io::Frame;
 
 /// A smaller batch costs less to copy than to give a piece of its own.
 const MIN_SHARED_BYTES: usize = 2048;
+/// Past this, small batches are shared too, so that an unread reply takes little memory.
+const MAX_COPIED_BYTES: usize = 32 << 10;
 const FIRST_FLEXIBLE_VERSION: i16 = 12;
 
 /// The records of one partition: stored batches, of which only the first `len` bytes are sent.
@@ -101,7 +103,7 @@ struct Writer {
 
 impl Writer {
     fn put_batch(&mut self, batch: &Bytes, len: usize) {
-        if len < MIN_SHARED_BYTES {
+        if len < MIN_SHARED_BYTES && self.copied.len() < MAX_COPIED_BYTES {
             self.copied.put_slice(&batch[..len]);
         } else {
             self.shared.push((self.copied.len(), batch.slice(..len)));
@@ -113,12 +115,13 @@ impl Writer {
         let size = self.copied.len() + shared_size - 4;
         (&mut self.copied[..4]).put_u32(size as u32);
         let mut first = self.copied.freeze();
-        let mut rest = Vec::with_capacity(2 * self.shared.len());
+        let mut rest = Vec::with_capacity(self.shared.len() + 1);
         for (position, batch) in self.shared.into_iter().rev() {
-            rest.extend([first.split_off(position), batch]);
+            let pieces = [first.split_off(position), batch];
+            rest.extend(pieces.into_iter().filter(|piece| !piece.is_empty()));
         }
         rest.reverse();
-        Frame { first, rest }
+        Frame { first, rest, shared_size }
     }
 }
 
