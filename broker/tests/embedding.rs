@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -20,6 +20,14 @@ const PATIENCE: Duration = Duration::from_secs(60);
 fn take_turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::yield_now();
+    }
 }
 
 fn server_threads() -> usize {
@@ -60,11 +68,7 @@ fn run_a_wave() {
         client.read_to_end(&mut Vec::new()).expect("a clean close");
     }
     // The kernel lists a thread for a moment after it has been joined.
-    let dropped = Instant::now();
-    while server_threads() > 0 {
-        assert!(dropped.elapsed() < PATIENCE, "a thread was left behind");
-        std::thread::yield_now();
-    }
+    wait_until("the last thread to end", || server_threads() == 0);
 }
 
 fn hundreds_of_servers_leave_nothing_behind() {
@@ -116,6 +120,22 @@ fn a_closed_connection_leaves_room_for_the_next_at_once() {
     let _turn = take_turn();
     let server = Server::builder().set("max.connections", 1).start().unwrap();
     (0..300).for_each(|_| expect_reply(&mut greet(&server)));
+}
+
+#[test]
+fn a_node_whose_port_was_taken_listens_once_it_is_free() -> Result<(), Error> {
+    let _turn = take_turn();
+    let server = Server::builder().brokers(1).start()?;
+    server.stop(1)?;
+    let squatter = TcpListener::bind(server.bootstrap_servers()).unwrap();
+    server.start(1)?;
+    wait_until("a warning", || {
+        server.events().unwrap().iter().any(|event| event.message.contains("cannot accept"))
+    });
+    drop(squatter);
+    wait_until("the port", || TcpStream::connect(server.bootstrap_servers()).is_ok());
+    expect_reply(&mut greet(&server));
+    Ok(())
 }
 
 #[test]

@@ -92,3 +92,15 @@ fn inspect_now<T>(engine: &mut Engine, look: impl FnOnce(&Cluster) -> T) -> T {
     engine.step(Input::Tick);
     look(&engine.cluster)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Server;
+
+    #[test]
+    fn panic_in_a_view_leaves_the_cluster_running() {
+        let server = Server::builder().start().unwrap();
+        assert!(server.handle.inspect::<()>(|_| panic!("a bug")).is_err());
+        assert_eq!(server.state().unwrap().nodes.len(), 3);
+    }
+}
