@@ -11,7 +11,7 @@ use mio::net::TcpStream;
 use sim_core::{Frame, Settings};
 
 use super::budget::Share;
-use super::frames::Frames;
+use super::frames::{Frames, MAX_COPIED};
 
 /// A client that reads no replies gets no more answers once this much is waiting.
 const MAX_UNSENT_BYTES: usize = 64 << 10;
@@ -47,6 +47,8 @@ pub(super) struct Connection {
     pub socket: TcpStream,
     pub share: Share,
     incoming: Incoming,
+    /// No reply can be written any more.
+    is_reset: bool,
     frames: Frames,
     /// The size of the request that awaits its reply.
     request_bytes: usize,
@@ -65,6 +67,7 @@ impl Connection {
             socket,
             share,
             incoming: Incoming::Nothing,
+            is_reset: false,
             frames: Frames::default(),
             request_bytes: 0,
             unsent: VecDeque::new(),
@@ -74,6 +77,7 @@ impl Connection {
     }
 
     pub fn note(&mut self, event: &Event) {
+        self.is_reset |= event.is_error();
         self.incoming = match self.incoming {
             Incoming::NoMore => Incoming::NoMore,
             _ if event.is_read_closed() || event.is_error() => Incoming::End,
@@ -190,12 +194,21 @@ impl Connection {
     }
 
     pub fn shrink(&mut self) {
-        self.frames.shrink();
+        // A larger request keeps alive the whole buffer that it was cut from.
+        if self.request_bytes <= MAX_COPIED {
+            self.frames.shrink();
+            self.recount();
+        }
+    }
+
+    /// After a deletion, the unsent replies may be all that keeps their batches alive.
+    pub fn count_shared_batches(&mut self) {
+        self.reply_bytes = self.reply_bytes.max(self.unsent_bytes);
         self.recount();
     }
 
     fn recount(&mut self) {
-        self.share.set(self.frames.held() + self.request_bytes + self.reply_bytes);
+        self.share.set(self.frames.held().max(self.request_bytes) + self.reply_bytes);
     }
 
     /// Sends as much as the socket takes.
@@ -212,7 +225,12 @@ impl Connection {
         self.reply_bytes = 0;
         self.recount();
         // A last request that still waits is not worth a socket: its client is all but surely gone.
-        if self.incoming == Incoming::NoMore && !self.frames.has_next() {
+        let is_done = self.incoming == Incoming::NoMore
+            && match self.state {
+                State::Idle => !self.frames.has_next(),
+                _ => !self.frames.has_whole_request(),
+            };
+        if is_done || (self.is_reset && self.state == State::AwaitingReply) {
             self.close();
         }
     }

@@ -16,7 +16,7 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use sim_core::{Cluster, ConnectionId, HostTime, Input, Timers};
 
 use super::affinity::{Load, STREAK_LIFETIME, Streak};
-use super::budget::{Budget, Share};
+use super::budget::{self, Budget, Holder, Share};
 use super::connection::{Connection, State};
 use super::engine::Engine;
 use super::handle::{Handle, Job};
@@ -174,16 +174,13 @@ impl EventLoop {
             return;
         }
         self.flush();
-        let mut holders = BTreeSet::new();
-        for (id, connection) in &mut self.engine.connections {
-            connection.shrink();
-            holders.extend(connection.share.last_transfer().map(|last| (last, *id)));
-        }
-        // One is spared, so that any request or reply of a permitted size gets through.
-        holders.pop_last();
-        while self.budget.held() > limit
-            && let Some((_, connection)) = holders.pop_first()
-        {
+        let counted =
+            self.engine.connections.iter_mut().filter(|(_, open)| open.share.is_counted());
+        let holders = counted.map(|(&id, open)| {
+            open.shrink();
+            Holder { id, is_waiting: open.state == State::AwaitingReply, share: &open.share }
+        });
+        for connection in budget::to_close(holders.collect(), limit) {
             let cause = format!(
                 "it has been still for longest, and connections hold more than the {limit} bytes \
                  of requests and unread replies that fencepost.max.buffered.bytes allows"
@@ -193,6 +190,12 @@ impl EventLoop {
             self.engine.touch(connection, Connection::abandon);
         }
         self.flush();
+    }
+
+    fn release_memory(&mut self) {
+        self.engine.connections.values_mut().for_each(Connection::count_shared_batches);
+        self.keep_budget();
+        memory::release();
     }
 
     /// Does what is due, and returns how long the thread may sleep. After doing anything it may not,
@@ -216,7 +219,7 @@ impl EventLoop {
             match chore {
                 Chore::RetryPort(port) => self.line.join(port),
                 Chore::EndLinger(id) => drop(self.engine.connections.remove(&id)),
-                Chore::ReleaseMemory => memory::release(),
+                Chore::ReleaseMemory => self.release_memory(),
                 Chore::EndStreak => self.streak = None,
             }
         }

@@ -10,6 +10,8 @@ use socket2::SockRef;
 const MIN_READ: usize = 4 << 10;
 /// A buffer up to this size is kept for the connection's next request.
 const MAX_KEPT: usize = 2 << 20;
+/// A request up to this size is copied out of a larger buffer, which it would keep alive.
+pub(super) const MAX_COPIED: usize = 4 << 10;
 
 #[derive(Default)]
 pub(super) struct Frames {
@@ -39,6 +41,11 @@ impl Frames {
     /// Whether [`Self::next`] can get further without more bytes.
     pub fn has_next(&self) -> bool {
         self.buffer.len() >= self.expected.max(4)
+    }
+
+    pub fn has_whole_request(&self) -> bool {
+        let size = self.buffer.first_chunk().map(|prefix| u32::from_be_bytes(*prefix) as usize);
+        size.is_some_and(|size| self.buffer.len() - 4 >= size)
     }
 
     /// Reads once. Returns how many bytes came, and how many there was room for.
@@ -77,7 +84,10 @@ impl Frames {
             return Ok(None);
         }
         self.buffer.advance(4);
-        let frame = self.buffer.split_to(size).freeze();
+        let mut frame = self.buffer.split_to(size).freeze();
+        if size <= MAX_COPIED && self.peak > MAX_COPIED {
+            frame = Bytes::copy_from_slice(&frame);
+        }
         self.expected = 0;
         if size > MAX_KEPT {
             self.shrink();

@@ -146,6 +146,7 @@ impl Port {
     }
 
     pub fn close(&mut self) {
+        self.is_failing = false;
         // The old socket must be gone before its port is bound again.
         self.state = State::Unbound;
         self.state = State::Closed { _reservation: reserve(self.address).ok() };

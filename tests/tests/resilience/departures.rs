@@ -1,12 +1,14 @@
 //! Clients that leave while their requests still wait.
 
 use std::net::Shutdown;
+use std::time::Duration;
 
 use fencepost_tests::{Cluster, need, wait_until};
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::{ApiVersionsRequest, ListOffsetsRequest, MetadataRequest};
 use sim_core::Compression;
+use socket2::SockRef;
 
 use crate::Broker;
 use crate::wire::{Connection, encode, fetch_from, produce_request, text, zeros};
@@ -84,6 +86,21 @@ fn client_that_gives_up_on_a_silent_broker_frees_its_connection() {
             let mut connection = Connection::open(cluster.bootstrap());
             let is_served = connection.call(0, &ApiVersionsRequest::default()).is_some();
             connection.send(&five_writes(size, -1));
+            is_served
+        });
+    }
+}
+
+#[test]
+fn client_that_leaves_nothing_to_serve_behind_a_waiting_request_frees_its_connection() {
+    let cluster = Cluster::fencepost(&["--brokers=1", "--topic=abused", "--set=max.connections=1"]);
+    let writes = five_writes(10, 0);
+    for (behind, resets) in [(4, false), (40, false), (writes.len(), true), (0, false)] {
+        wait_until("the only connection", || {
+            let mut connection = Connection::open(cluster.bootstrap());
+            let is_served = connection.call(0, &ApiVersionsRequest::default()).is_some();
+            connection.send(&[&fetch_from(0), &writes[..behind]].concat());
+            SockRef::from(&connection.0).set_linger(resets.then_some(Duration::ZERO)).unwrap();
             is_served
         });
     }

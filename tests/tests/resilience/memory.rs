@@ -1,10 +1,10 @@
 //! Clients that stall hold bounded memory, and only they pay for it.
 
-use kafka_protocol::messages::ApiVersionsRequest;
+use kafka_protocol::messages::{ApiVersionsRequest, DeleteTopicsRequest};
 use sim_core::Compression;
 
 use crate::Broker;
-use crate::wire::{encode, fetch_from, produce_request, zeros};
+use crate::wire::{encode, fetch_from, framed, produce_request, text, zeros};
 
 const SETTING: &str = "fencepost.max.buffered.bytes";
 const START_OF_A_100_MB_PRODUCE: &[u8] = b"\x06\0\0\0\0\0";
@@ -59,16 +59,68 @@ fn clients_that_stop_in_the_middle_of_a_frame_make_way_for_a_large_write() {
     assert_eq!(broker.connect().produce(zeros(1_000_000, Compression::None)), 0);
 }
 
+/// The bytes after a request's last field are ignored.
+fn padded_fetch(size: usize) -> Vec<u8> {
+    framed(&[&fetch_from(0)[4..], &vec![0; size]].concat())
+}
+
+#[test]
+fn client_that_waits_for_the_broker_outlasts_those_that_stall() {
+    let broker = &mut Broker::start(&[&format!("{SETTING}=1000000")]);
+    let mut waiter = broker.crowd(1, &padded_fetch(100_000)).remove(0);
+    broker.assert_healthy();
+    let _stallers = broker.crowd(5, &[START_OF_A_100_MB_PRODUCE, &vec![0; 300_000]].concat());
+    broker.assert_logged(SETTING);
+    assert_eq!(broker.connect().produce(zeros(1, Compression::None)), 0);
+    assert!(waiter.receive().is_some());
+}
+
+#[test]
+fn clients_that_wait_for_the_broker_make_way_once_they_hold_the_most() {
+    let broker = &mut Broker::start(&[&format!("{SETTING}=1000000")]);
+    let write = encode(11, &produce_request(zeros(100_000, Compression::None)));
+    let mut writer = broker.crowd(1, &write[..90_000]).remove(0);
+    let mut waiters = broker.crowd(5, &[]);
+    for waiter in &mut waiters {
+        broker.assert_healthy();
+        waiter.send(&padded_fetch(300_000));
+    }
+    broker.assert_logged(SETTING);
+    writer.send(&write[90_000..]);
+    assert!(writer.receive().is_some());
+}
+
+#[test]
+fn unread_replies_count_in_full_once_their_batches_are_deleted() {
+    let broker = &mut Broker::start(&[&format!("{SETTING}=1000000")]);
+    write_batches(broker, 20, 1_000_000);
+    let _deaf = broker.crowd(3, &fetch_from(0));
+    broker.assert_healthy();
+    assert!(!broker.process.stderr().contains(SETTING));
+    let delete = DeleteTopicsRequest::default().with_topic_names(vec![text("abused")]);
+    broker.connect().call(5, &delete.with_timeout_ms(10_000)).unwrap();
+    broker.assert_logged(SETTING);
+}
+
 /// Together their requests are larger than the broker's address space.
 #[test]
-fn idle_clients_give_up_the_room_for_their_requests_and_stay_connected() {
+fn idle_and_polling_clients_give_up_the_room_for_their_requests_and_stay_connected() {
     let broker = &mut Broker::start(&[]);
     let too_large = encode(11, &produce_request(zeros(2_000_000, Compression::None)));
-    let mut idle = broker.crowd(600, &[]);
-    for connection in &mut idle {
-        connection.send(&too_large);
-        connection.receive().unwrap();
+    for poll in [Vec::new(), fetch_from(0)] {
+        let mut clients = broker.crowd(600, &[]);
+        for client in &mut clients {
+            client.send(&too_large);
+            client.receive().unwrap();
+            client.send(&poll);
+        }
+        broker.assert_healthy();
+        if !poll.is_empty() {
+            assert_eq!(broker.connect().produce(zeros(1, Compression::None)), 0);
+        }
+        for client in &mut clients {
+            client.send(&encode(0, &ApiVersionsRequest::default()));
+            assert!(client.receive().is_some());
+        }
     }
-    broker.assert_healthy();
-    assert!(idle.iter_mut().all(|idle| idle.call(0, &ApiVersionsRequest::default()).is_some()));
 }
