@@ -11,37 +11,46 @@ use sim_core::Compression;
 use socket2::SockRef;
 
 use crate::Broker;
-use crate::wire::{Connection, encode, fetch_from, produce_request, text, zeros};
+use crate::wire::{Connection, encode, fetch, fetch_from, produce_request, text, zeros};
 
 fn five_writes(size: usize, acks: i16) -> Vec<u8> {
     encode(11, &produce_request(zeros(size, Compression::None)).with_acks(acks)).repeat(5)
 }
 
-/// Of `abused:0`, or -1 if that has no leader yet.
-fn end_offset(connection: &mut Connection) -> i64 {
+/// Of its partition 0, or -1 if that has no leader yet.
+fn end_offset(connection: &mut Connection, topic: &str) -> i64 {
     let latest = ListOffsetsPartition::default().with_timestamp(-1);
-    let topic = ListOffsetsTopic::default().with_name(text("abused")).with_partitions(vec![latest]);
+    let topic = ListOffsetsTopic::default().with_name(text(topic)).with_partitions(vec![latest]);
     let request = ListOffsetsRequest::default().with_replica_id((-1).into());
     connection.call(6, &request.with_topics(vec![topic])).unwrap().topics[0].partitions[0].offset
 }
 
+fn create(connection: &mut Connection, name: &str) {
+    let topic = MetadataRequestTopic::default().with_name(Some(text(name)));
+    connection.call(12, &MetadataRequest::default().with_topics(Some(vec![topic]))).unwrap();
+    wait_until("a leader", || end_offset(connection, name) == 0);
+}
+
+/// The wait ends with a deletion. Kafka would send records in a second write, which fails or not
+/// by how soon the first one's reset comes back.
 fn requests_are_served_until_a_reply_cannot_be_written(address: &str) {
     let other = &mut Connection::open(address);
-    let topic = MetadataRequestTopic::default().with_name(Some(text("abused")));
-    other.call(12, &MetadataRequest::default().with_topics(Some(vec![topic]))).unwrap();
-    wait_until("a leader", || end_offset(other) == 0);
+    create(other, "abused");
     let mut end = 0;
     for size in [10, 14_000] {
         for (acks, still_reads, stored) in [(0, false, 5), (1, false, 1), (1, true, 5)] {
+            let awaited = format!("awaited-{end}");
+            create(other, &awaited);
             let mut leaver = Connection::open(address);
-            leaver.send(&[fetch_from(end), five_writes(size, acks)].concat());
+            leaver.send(&[fetch(&awaited, 0), five_writes(size, acks)].concat());
             leaver.0.shutdown(Shutdown::Write).unwrap();
             let reader = still_reads.then_some(leaver);
             // By this answer, the broker has seen it leave.
-            assert_eq!(end_offset(other), end);
-            assert_eq!(other.produce(zeros(1, Compression::None)), 0);
-            end += 1 + stored;
-            wait_until(&format!("{stored} writes at acks={acks}"), || end_offset(other) == end);
+            assert_eq!(end_offset(other, "abused"), end);
+            other.delete_topic(&awaited);
+            end += stored;
+            let writes = format!("{stored} writes of {size} bytes at acks={acks}");
+            wait_until(&writes, || end_offset(other, "abused") == end);
             if let Some(mut reader) = reader {
                 assert_eq!(std::iter::from_fn(|| reader.receive()).count(), 6);
             }

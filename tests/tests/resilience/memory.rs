@@ -1,10 +1,10 @@
 //! Clients that stall hold bounded memory, and only they pay for it.
 
-use kafka_protocol::messages::{ApiVersionsRequest, DeleteTopicsRequest};
+use kafka_protocol::messages::ApiVersionsRequest;
 use sim_core::Compression;
 
 use crate::Broker;
-use crate::wire::{encode, fetch_from, framed, produce_request, text, zeros};
+use crate::wire::{encode, fetch_from, framed, produce_request, zeros};
 
 const SETTING: &str = "fencepost.max.buffered.bytes";
 const START_OF_A_100_MB_PRODUCE: &[u8] = b"\x06\0\0\0\0\0";
@@ -97,8 +97,7 @@ fn unread_replies_count_in_full_once_their_batches_are_deleted() {
     let _deaf = broker.crowd(3, &fetch_from(0));
     broker.assert_healthy();
     assert!(!broker.process.stderr().contains(SETTING));
-    let delete = DeleteTopicsRequest::default().with_topic_names(vec![text("abused")]);
-    broker.connect().call(5, &delete.with_timeout_ms(10_000)).unwrap();
+    broker.connect().delete_topic("abused");
     broker.assert_logged(SETTING);
 }
 

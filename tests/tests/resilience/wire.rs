@@ -7,7 +7,9 @@ use bytes::Bytes;
 use fencepost_tests::PATIENCE;
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
-use kafka_protocol::messages::{FetchRequest, ProduceRequest, RequestHeader, ResponseHeader};
+use kafka_protocol::messages::{
+    DeleteTopicsRequest, FetchRequest, ProduceRequest, RequestHeader, ResponseHeader,
+};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 use sim_core::{BatchBuilder, Compression, Record};
 
@@ -47,11 +49,15 @@ pub fn produce_request(batch: Vec<u8>) -> ProduceRequest {
     ProduceRequest::default().with_acks(-1).with_topic_data(vec![topic])
 }
 
-/// Of all that `abused:0` has from there, waiting for as long as any test takes.
 pub fn fetch_from(offset: i64) -> Vec<u8> {
+    fetch("abused", offset)
+}
+
+/// Of all that its partition 0 has from there, waiting for as long as any test takes.
+pub fn fetch(topic: &str, offset: i64) -> Vec<u8> {
     let partition =
         FetchPartition::default().with_fetch_offset(offset).with_partition_max_bytes(i32::MAX);
-    let topic = FetchTopic::default().with_topic(text("abused")).with_partitions(vec![partition]);
+    let topic = FetchTopic::default().with_topic(text(topic)).with_partitions(vec![partition]);
     let request = FetchRequest::default().with_min_bytes(1).with_max_wait_ms(600_000);
     encode(12, &request.with_topics(vec![topic]))
 }
@@ -107,5 +113,13 @@ impl Connection {
     pub fn produce(&mut self, batch: Vec<u8>) -> i16 {
         self.call(11, &produce_request(batch)).unwrap().responses[0].partition_responses[0]
             .error_code
+    }
+
+    pub fn delete_topic(&mut self, name: &str) {
+        let request = DeleteTopicsRequest::default().with_topic_names(vec![text(name)]);
+        assert_eq!(
+            self.call(5, &request.with_timeout_ms(10_000)).unwrap().responses[0].error_code,
+            0
+        );
     }
 }
