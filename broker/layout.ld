@@ -104,6 +104,7 @@ SECTIONS {
 .text._ZN104_$LT$core..iter..adapters..copied..Copied$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
+.text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
 .text._ZN106_$LT$kafka_protocol..protocol..types..Struct$u20$as$u20$kafka_protocol..protocol..Encoder$LT$$RF$T$GT$$GT$6encode17h*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN109_$LT$annotate_snippets..snippet..Message$u20$as$u20$annotate_snippets..renderer..graphics..MessageOrTitle$GT$15footnote_marker17h*
@@ -368,7 +369,6 @@ SECTIONS {
 .text._ZN4core3ptr236drop_in_place$LT$alloc..collections..btree..dedup_sorted_iter..DedupSortedIter$LT$alloc..string..String$C$alloc..string..String$C$core..array..iter..IntoIter$LT$$LP$alloc..string..String$C$alloc..string..String$RP$$C$5_usize$GT$$GT$$GT$17h*
 .text._ZN4core3ptr248drop_in_place$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$kafka_protocol..messages..offset_fetch_response..OffsetFetchResponseTopics$GT$$C$sim_core..api..group..offset_fetch..response..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text._ZN4core3ptr281drop_in_place$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$kafka_protocol..messages..offset_fetch_response..OffsetFetchResponsePartitions$GT$$C$sim_core..api..group..offset_fetch..response..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
-.text._ZN4core3ptr315drop_in_place$LT$core..iter..adapters..filter..Filter$LT$core..iter..adapters..chain..Chain$LT$core..iter..sources..once..Once$LT$bytes..bytes..Bytes$GT$$C$alloc..vec..into_iter..IntoIter$LT$bytes..bytes..Bytes$GT$$GT$$C$fencepost..server..connection..Connection..finish_request..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text._ZN4core3ptr316drop_in_place$LT$alloc..vec..Vec$LT$$LP$signal_hook_registry..ActionId$C$alloc..sync..Arc$LT$dyn$u20$core..ops..function..Fn$LT$$LP$$RF$libc..new..glibc..sysdeps..unix..linux..bits..types..siginfo_t..siginfo_t$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$RP$$GT$$GT$17h*
 .text._ZN4core3ptr359drop_in_place$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$kafka_protocol..messages..offset_fetch_request..OffsetFetchRequestGroup$GT$$C$sim_core..api..group..offset_fetch..$LT$impl$u20$sim_core..api..Api$u20$for$u20$kafka_protocol..messages..offset_fetch_request..OffsetFetchRequest$GT$..handle..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text._ZN4core3ptr39drop_in_place$LT$sim_core..log..Log$GT$17h*
@@ -380,6 +380,7 @@ SECTIONS {
 .text._ZN4core3ptr51drop_in_place$LT$clap_builder..mkeymap..MKeyMap$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$sim_core..observe..event..About$GT$17h*
+.text._ZN4core3ptr53drop_in_place$LT$fencepost..server..budget..Share$GT$17h*
 .text._ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
 .text._ZN4core3ptr55drop_in_place$LT$sim_core..group..error..GroupError$GT$17h*
 .text._ZN4core3ptr56drop_in_place$LT$fencepost..server..builder..Builder$GT$17h*
@@ -764,6 +765,7 @@ SECTIONS {
 .text._ZN9fencepost4main17h*
 .text._ZN9fencepost6server10connection10Connection11should_read17h*
 .text._ZN9fencepost6server10connection10Connection14finish_request17h*
+.text._ZN9fencepost6server10event_loop9EventLoop11keep_budget17h*
 .text._ZN9fencepost6server10event_loop9EventLoop5flush17h*
 .text._ZN9fencepost6server10event_loop9EventLoop6settle17h*
 .text._ZN9fencepost6server5ports4Port9accept_on17h*
@@ -789,6 +791,7 @@ SECTIONS {
 .text.unlikely._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_*
 .text.unlikely._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_9addr2line*
 .text.unlikely._RNvMNtNtNtCs*_3std4sync4mpmc7contextNtB2_7Context3new*
+.text.unlikely._RNvMNtNtNtNtCs*_3std3sys4sync5mutex5futexNtB2_5Mutex14lock_contended*
 .text.unlikely._RNvMs0_NtNtNtNtCs*_3std3sys4sync4once5futexNtB5_4Once4call*
 .text.unlikely._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtNtCs*_5gimli4read4unit14AttributeValueINtNtBR_12endian_slice11EndianSliceNtNtBT_9endianity12LittleEndianEjEE8grow_oneCs*_3std*
 .text.unlikely._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_*
