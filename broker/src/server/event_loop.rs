@@ -12,6 +12,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use mio::event::Event;
 use mio::{Events, Interest, Poll, Token, Waker};
 use sim_core::{Cluster, ConnectionId, HostTime, Input, Timers};
 
@@ -230,7 +231,11 @@ impl EventLoop {
         if let Err(error) = self.engine.poll.poll(events, Some(timeout)) {
             assert_eq!(error.kind(), ErrorKind::Interrupted, "cannot wait for sockets: {error}");
         }
-        for event in events.iter() {
+        // Ports go last. A close that came during our write is reported after its client's next
+        // connection, and must still make room for it.
+        let is_port = |event: &&Event| event.token().0 < self.engine.ports.len();
+        let others = events.iter().filter(|event| !is_port(event));
+        for event in others.chain(events.iter().filter(is_port)) {
             self.line.join(event.token());
             if event.token() != INBOX
                 && let Some(connection) = self.engine.connections.get_mut(&id_of(event.token()))
