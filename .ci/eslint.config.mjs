@@ -8,5 +8,5 @@ export default [
     rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" },
   },
   // The page's tests evaluate functions in a browser.
-  { files: ["tests/page/**"], languageOptions: { globals: globals.browser } },
+  { files: ["tests/suites/page/browser/**"], languageOptions: { globals: globals.browser } },
 ];

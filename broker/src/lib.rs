@@ -14,31 +14,5 @@
 //!
 //! Depend on this crate with `default-features = false` to leave out the command line and the page.
 
-#![warn(missing_docs)]
-
-#[cfg(feature = "cli")]
-mod app;
-#[cfg(feature = "cli")]
-mod cli;
-mod clock;
-mod error;
-mod fault;
-#[cfg(feature = "cli")]
-mod http;
-#[cfg(feature = "cli")]
-mod junit;
-#[cfg(feature = "cli")]
-mod page;
-mod scenario;
-mod server;
-#[cfg(feature = "cli")]
-mod verify;
-pub mod view;
-
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use cli::main;
-pub use error::Error;
-pub use fault::Fault;
-pub use scenario::{Scenario, ScenarioError};
-pub use server::{Builder, Server};
+pub use replayer::{Scenario, ScenarioError};
+pub use server::{Builder, Error, Fault, Server, view};

@@ -1,3 +1,9 @@
+//! The `fencepost` binary: the command line, the control port and the page.
+
+mod cli;
+mod http;
+mod page;
+
 fn main() -> std::process::ExitCode {
-    fencepost::main()
+    cli::main()
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use sim_core::{Cluster, Event, EventKind, Outcome};
 
-use crate::server::Handle;
+use server::Handle;
 
 const MAX_WAITING: usize = 1024;
 /// Explaining reads the whole cluster, and the answer seldom changes faster.

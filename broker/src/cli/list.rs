@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use crate::scenario::{self, Scenario};
+use replayer::Scenario;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,11 +19,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let text = match (args.schema, args.json) {
-        (true, _) => scenario::schema(),
+        (true, _) => replayer::schema(),
         (_, true) => {
-            format!("{:#}\n", json!(Vec::from_iter(scenario::catalogue().iter().map(entry))))
+            format!("{:#}\n", json!(Vec::from_iter(replayer::catalogue().iter().map(entry))))
         }
-        _ => table(&scenario::catalogue()),
+        _ => table(&replayer::catalogue()),
     };
     std::io::stdout().write_all(text.as_bytes())?;
     Ok(ExitCode::SUCCESS)

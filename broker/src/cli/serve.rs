@@ -12,10 +12,10 @@ use sim_core::{Address, Cluster, Config, ListenerId, Span};
 
 use super::args::{TopicArg, key_value};
 use super::event_log;
-use crate::app::succeed_on_signal;
 use crate::http::ControlPort;
-use crate::server::{Advertised, share_one_heap};
-use crate::{Error, Server};
+use harness::succeed_on_signal;
+use server::{Advertised, share_one_heap};
+use server::{Error, Server};
 
 const DEFAULT_CONTROL_PORT: u16 = 9080;
 
@@ -166,13 +166,13 @@ fn with_remedy(error: Error, flag: &str) -> anyhow::Error {
 }
 
 /// The addresses, for a program.
-pub(super) fn ready_line(server: &Server, control: &ControlPort) -> String {
+pub(super) fn ready_line(server: &Server, control: &dyn harness::ControlPort) -> String {
     serde_json::json!({ "bootstrap": server.bootstrap_servers(), "control": control.url() })
         .to_string()
 }
 
 /// The addresses, for a person.
-pub(super) fn describe(server: &Server, control: &ControlPort) -> String {
+pub(super) fn describe(server: &Server, control: &dyn harness::ControlPort) -> String {
     format!(
         "fencepost {} is ready. Ctrl-C stops it.\n  bootstrap.servers  {}\n  page and controls  {}",
         env!("CARGO_PKG_VERSION"),

@@ -13,8 +13,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use sim_core::Span;
 
 use super::args::{self, TopicArg, sized};
-use crate::app::place_records;
-use crate::verify::{CASES, Setup, Verdict, Workload, verify};
+use harness::place_records;
+use verify::{CASES, Setup, Verdict, Workload, verify};
 
 /// Some mistakes show only when a transaction spans partitions.
 const INPUT_PARTITIONS: i32 = 3;
@@ -120,7 +120,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         report.write_junit(path)?;
     }
     if let Some(path) = &args.html {
-        report.write_html(path)?;
+        crate::page::write_html(path, &report.into_recordings())?;
     }
     Ok(ExitCode::from(status))
 }
@@ -141,6 +141,7 @@ impl Args {
         let cases: Vec<_> = CASES.iter().filter(|case| is_chosen(case.name)).collect();
         ensure!(!cases.is_empty(), "--skip leaves no case to run");
         Ok(Setup {
+            open_control_port: crate::http::open_on_loopback,
             command: self.command.clone(),
             workload: match &self.records {
                 Some(path) => Workload::from_records(place_records(path, &inputs)?),

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use sim_core::Command;
 
 use super::{openapi, text};
-use crate::Error;
-use crate::server::Handle;
+use server::Error;
+use server::Handle;
 
 const MAX_BODY_BYTES: usize = 64 << 10;
 

@@ -18,8 +18,8 @@ use axum::serve::IncomingStream;
 use tokio::sync::oneshot;
 use tower::service_fn;
 
-use crate::server::{Handle, bind};
-use crate::{Error, Server};
+use server::{Error, Server};
+use server::{Handle, bind};
 
 /// Serves on a thread of its own, so that a slow page never delays a Kafka client.
 pub(crate) struct ControlPort {
@@ -27,12 +27,11 @@ pub(crate) struct ControlPort {
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
-impl ControlPort {
-    /// On a free loopback port.
-    pub fn start(server: &Server) -> Result<Self, Error> {
-        Self::start_on(server, (Ipv4Addr::LOCALHOST, 0).into(), Vec::new())
-    }
+pub fn open_on_loopback(server: &Server) -> Result<Box<dyn harness::ControlPort>, Error> {
+    Ok(Box::new(ControlPort::start_on(server, (Ipv4Addr::LOCALHOST, 0).into(), Vec::new())?))
+}
 
+impl ControlPort {
     /// `allowed_hosts` may appear in a Host header, besides loopback and the address itself.
     pub fn start_on(
         server: &Server,
@@ -68,8 +67,10 @@ impl ControlPort {
             .spawn(move || runtime.block_on(serve));
         Ok(Self { address, running: Some((stop, thread.map_err(Error::System)?)) })
     }
+}
 
-    pub fn url(&self) -> String {
+impl harness::ControlPort for ControlPort {
+    fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 }

@@ -2,13 +2,13 @@
 //!
 //! Its source is in `broker/ui`. The routes under `/page` are private to it and promise nothing.
 
+mod export;
 mod feed;
 mod preview;
-mod recording;
 mod routes;
 mod timeline;
 
-pub use recording::{Line, Recording, Step, Verdict, write_html};
+pub use export::write_html;
 pub use routes::routes;
 
 /// Built by `npm run build` in `broker/ui`, and committed so that cargo does not need Node.

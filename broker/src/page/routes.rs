@@ -11,12 +11,14 @@ use serde_json::json;
 use sim_core::{Cluster, Offset, TopicPartition};
 use tokio::task::spawn_blocking;
 
+use super::PAGE;
+use super::export::Playable;
 use super::feed::Capture;
 use super::preview::Budget;
-use super::{PAGE, Recording};
-use crate::clock;
-use crate::scenario::{Scenario, catalogue};
-use crate::server::Handle;
+use harness::recording::Recording;
+use replayer::{Scenario, catalogue};
+use server::Handle;
+use server::clock;
 
 type Answer = Result<Response, StatusCode>;
 
@@ -89,7 +91,9 @@ async fn scenarios() -> Answer {
 /// Plays on a cluster of its own, so the live one is not disturbed.
 async fn scenario(Path(name): Path<String>) -> Answer {
     aside(move || match Scenario::builtin(&name) {
-        Ok(scenario) => Ok(Json(Recording::from(&scenario.rehearse()))),
+        Ok(scenario) => {
+            Ok(Json(Playable::from(&Recording::from(&scenario.rehearse()))).into_response())
+        }
         Err(error) => Err((StatusCode::NOT_FOUND, error.to_string())),
     })
     .await

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{io, process};
 
-use crate::app::on_signal;
+use harness::on_signal;
 
 /// What a shell reports for a process that SIGINT ended.
 pub const STATUS: u8 = 130;

@@ -16,12 +16,12 @@ use sim_core::{Command, Span};
 
 use super::args::{self, TopicArg, sized};
 use super::serve::{describe, ready_line, stay_up};
-use crate::app::{Output, place_records};
-use crate::http::ControlPort;
-use crate::scenario::play::Casting;
-use crate::scenario::{DEFAULT_PREFIX, InProcess, Names, Plan, Report, Scenario, Verdict};
-use crate::server::Server;
-use crate::verify::Workload;
+use crate::http::open_on_loopback;
+use harness::{Output, place_records};
+use replayer::play::Casting;
+use replayer::{DEFAULT_PREFIX, InProcess, Names, Plan, Report, Scenario, Verdict};
+use server::Server;
+use verify::Workload;
 
 /// Long enough for a JVM to start on a busy machine.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -190,6 +190,7 @@ impl Args {
         };
         let default_timeout = (!self.command.is_empty()).then_some(DEFAULT_TIMEOUT);
         Ok(Casting {
+            open_control_port: crate::http::open_on_loopback,
             actors: &self.actor,
             command: &self.command,
             output: if self.json { Output::Stderr } else { Output::Inherit },
@@ -219,9 +220,9 @@ fn serve(cluster: InProcess, port: u16, json: bool) -> anyhow::Result<ExitCode> 
     let (cluster, elapsed) = cluster.into_cluster();
     let server = Server::builder().port(port).start_with(cluster, elapsed)?;
     server.handle().command(Command::ClockPause {}).context("cannot pause the clock")?;
-    let control = ControlPort::start(&server)?;
+    let control = open_on_loopback(&server)?;
     let resume = format!("fencepost ctl --control {} clock resume", control.url());
     eprintln!("\nThe cluster's clock is paused; `{resume}` lets it run.");
-    let banner = if json { ready_line(&server, &control) } else { describe(&server, &control) };
+    let banner = if json { ready_line(&server, &*control) } else { describe(&server, &*control) };
     stay_up(&server, &banner, !json)
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use serde_json::json;
 
-use crate::junit::{self, Status};
-use crate::scenario::{Report, Scenario, Verdict, transcript};
+use harness::junit::{self, Status};
+use replayer::{Report, Scenario, Verdict, transcript};
 
 pub type Timed = (Report, Duration);
 
@@ -125,6 +125,6 @@ pub fn write_junit(path: &Path, reports: &[Timed]) -> anyhow::Result<()> {
 }
 
 pub fn write_html(path: &Path, reports: &[Timed]) -> anyhow::Result<()> {
-    let recordings = reports.iter().map(|(report, _)| crate::page::Recording::from(report));
+    let recordings = reports.iter().map(|(report, _)| harness::recording::Recording::from(report));
     crate::page::write_html(path, &recordings.collect::<Vec<_>>())
 }

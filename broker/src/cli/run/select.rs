@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use sim_core::{Config, printable};
 
-use crate::scenario::{self, Scenario};
+use replayer::Scenario;
 
 /// Reads every scenario before any runs.
 pub fn scenarios(
@@ -13,7 +13,7 @@ pub fn scenarios(
     all: bool,
     settings: &[(String, String)],
 ) -> anyhow::Result<Vec<Scenario>> {
-    let mut scenarios = if all { scenario::catalogue() } else { Vec::new() };
+    let mut scenarios = if all { replayer::catalogue() } else { Vec::new() };
     for word in words {
         scenarios.extend(named_by(word)?);
     }

@@ -1,0 +1,39 @@
+//! The file that carries recordings with their player.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Context;
+use harness::recording::Recording;
+use serde::Serialize;
+
+use super::PAGE;
+use super::preview::Budget;
+use super::timeline::Timeline;
+
+/// The element of the page that recordings go into.
+const DATA_ELEMENT: &str = r#"<script id="recordings" type="application/json">"#;
+
+/// A recording with its history in the form that the page replays.
+#[derive(Serialize)]
+pub struct Playable<'a> {
+    #[serde(flatten)]
+    recording: &'a Recording,
+    history: Option<Timeline<'a>>,
+}
+
+impl<'a> From<&'a Recording> for Playable<'a> {
+    fn from(recording: &'a Recording) -> Self {
+        let timeline = |history| Timeline::new(history, &[], Budget::RECORDING);
+        Self { recording, history: recording.history.as_ref().map(timeline) }
+    }
+}
+
+/// Writes one file that needs nothing else. It opens at the first recording that failed.
+pub fn write_html(path: &Path, recordings: &[Recording]) -> anyhow::Result<()> {
+    let playable: Vec<_> = recordings.iter().map(Playable::from).collect();
+    // With no `<` in it, the data can neither end its element nor open a comment.
+    let data = serde_json::to_string(&playable)?.replace('<', r"\u003c");
+    let html = PAGE.replacen(DATA_ELEMENT, &format!("{DATA_ELEMENT}{data}"), 1);
+    fs::write(path, html).with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,230 @@
+//! `--records`: input for the user's program, as JSON Lines.
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use base64::Engine;
+use bytes::Bytes;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use sim_core::{Record, Timestamp, TopicPartition};
+
+/// Every run holds the whole input in memory, and a handful of records shows the same bugs.
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// Any JSON but null. Kept as written, so that `10.50` and long numbers reach the app unchanged.
+type Payload = Option<Box<RawValue>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    key: Payload,
+    key_base64: Option<String>,
+    value: Payload,
+    value_base64: Option<String>,
+    headers: Option<Box<RawValue>>,
+    topic: Option<String>,
+    partition: Option<i32>,
+    /// Milliseconds since 1970.
+    timestamp: Option<i64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Header {
+    key: String,
+    value: Payload,
+}
+
+/// Reads a records file, and gives each record its partition among `topics`, which are names with
+/// partition counts.
+pub fn place_records(
+    path: &Path,
+    topics: &[(String, i32)],
+) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
+    let text = read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    parse(&text, topics).with_context(|| path.display().to_string())
+}
+
+fn read(path: &Path) -> anyhow::Result<String> {
+    let file = std::fs::File::open(path)?;
+    let text = std::io::read_to_string(std::io::Read::take(file, MAX_FILE_BYTES + 1))?;
+    ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than {} MiB", MAX_FILE_BYTES >> 20);
+    Ok(text)
+}
+
+fn parse(text: &str, topics: &[(String, i32)]) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
+    let now = server::clock::now();
+    let mut records = Vec::new();
+    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        if !line.trim().is_empty() {
+            let record = parse_line(line)
+                .and_then(|line| line.place(topics, records.len(), now))
+                .with_context(|| format!("line {number}"))?;
+            records.push(record);
+        }
+    }
+    ensure!(!records.is_empty(), "the file has no records");
+    Ok(records)
+}
+
+fn parse_line(text: &str) -> anyhow::Result<Line> {
+    const EXAMPLE: &str = r#"Each line is one record, such as {"key":"a","value":{"id":1}}"#;
+    ensure!(text.trim_start().starts_with('{'), "expected a JSON object. {EXAMPLE}");
+    serde_json::from_str(text).map_err(|error| {
+        let cause = error.to_string().replace(" at line 1 column", " at column");
+        anyhow!("{cause}. {EXAMPLE}")
+    })
+}
+
+impl Line {
+    fn place(
+        self,
+        topics: &[(String, i32)],
+        index: usize,
+        now: Timestamp,
+    ) -> anyhow::Result<(TopicPartition, Record)> {
+        let (topic, partitions) = choose_topic(self.topic.as_deref(), topics)?;
+        let record = Record {
+            key: text_or_base64("key", self.key, self.key_base64)?,
+            value: text_or_base64("value", self.value, self.value_base64)?,
+            headers: self.headers.as_deref().map_or(Ok(Vec::new()), headers)?,
+            timestamp: self.timestamp.map_or(now, Timestamp),
+            ..Record::default()
+        };
+        ensure!(record.key.is_some() || record.value.is_some(), "a record needs a key or a value");
+        ensure!(record.timestamp.0 >= 0, "`timestamp` cannot be negative");
+        let hash = record.key.as_deref().map_or(index as u32, murmur2) & 0x7fff_ffff;
+        let partition = self.partition.unwrap_or(hash.cast_signed() % partitions);
+        ensure!(
+            (0..*partitions).contains(&partition),
+            "there is no partition {partition}: {topic} has {partitions}, counted from 0. \
+             Set the count with --input {topic}:PARTITIONS"
+        );
+        Ok((TopicPartition::new(topic.as_str(), partition), record))
+    }
+}
+
+fn choose_topic<'a>(
+    named: Option<&str>,
+    topics: &'a [(String, i32)],
+) -> anyhow::Result<&'a (String, i32)> {
+    let names = || topics.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+    match (named, topics) {
+        (None, [only]) => Ok(only),
+        (None, _) => bail!("`topic` is missing, and there are several inputs: {}", names()),
+        (Some(named), _) => topics
+            .iter()
+            .find(|(name, _)| name == named)
+            .with_context(|| format!("topic {named:?} is not an --input; those are: {}", names())),
+    }
+}
+
+fn text_or_base64(
+    field: &str,
+    plain: Payload,
+    base64: Option<String>,
+) -> anyhow::Result<Option<Bytes>> {
+    let Some(encoded) = base64 else {
+        return bytes_of(plain);
+    };
+    ensure!(plain.is_none(), "give `{field}` or `{field}_base64`, not both");
+    let decoded = base64::prelude::BASE64_STANDARD.decode(encoded);
+    Ok(Some(decoded.with_context(|| format!("`{field}_base64` is not base64"))?.into()))
+}
+
+/// A string stands for its text, and other JSON for itself.
+fn bytes_of(payload: Payload) -> anyhow::Result<Option<Bytes>> {
+    let Some(json) = payload else {
+        return Ok(None);
+    };
+    let text = match json.get() {
+        string if string.starts_with('"') => serde_json::from_str(string)?,
+        other => other.to_owned(),
+    };
+    Ok(Some(text.into()))
+}
+
+/// An object, or a list where a name has to repeat.
+fn headers(json: &RawValue) -> anyhow::Result<Vec<(Bytes, Option<Bytes>)>> {
+    let pairs = if json.get().starts_with('[') {
+        serde_json::from_str::<Vec<Header>>(json.get())
+            .map(|list| list.into_iter().map(|header| (header.key, header.value)).collect())
+    } else {
+        serde_json::from_str::<IndexMap<String, Payload>>(json.get()).map(Vec::from_iter)
+    };
+    pairs
+        .ok()
+        .context(r#"`headers` must be like {"name":"text"} or [{"key":"name","value":"text"}]"#)?
+        .into_iter()
+        .map(|(name, value)| Ok((name.into(), bytes_of(value)?)))
+        .collect()
+}
+
+/// The hash of Kafka's default partitioner, on which joins and keyed state rely.
+fn murmur2(key: &[u8]) -> u32 {
+    murmur2::murmur2(key, murmur2::KAFKA_SEED)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn orders(text: &str) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
+        parse(text, &[("orders".to_owned(), 1000)])
+    }
+
+    fn value(line: &str) -> Option<Bytes> {
+        orders(line).unwrap().remove(0).1.value
+    }
+
+    #[test]
+    fn a_value_is_text_json_base64_or_a_tombstone() {
+        assert_eq!(value(r#"{"value":"caf\u00e9"}"#).unwrap(), "café");
+        assert_eq!(value(r#"{"value":{"price": 10.50}}"#).unwrap(), r#"{"price": 10.50}"#);
+        assert_eq!(value(r#"{"value_base64":"AP8="}"#).unwrap(), [0, 255][..]);
+        assert_eq!(value(r#"{"key":"a","value":null}"#), None);
+    }
+
+    #[test]
+    fn headers_are_an_object_or_a_list() {
+        let headers = |line| orders(line).unwrap().remove(0).1.headers;
+        let expected = [("b".into(), Some("1".into())), ("a".into(), None)];
+        assert_eq!(headers(r#"{"key":"k","headers":{"b":"1","a":null}}"#), expected);
+        let list = r#"{"key":"k","headers":[{"key":"b","value":"1"},{"key":"a"}]}"#;
+        assert_eq!(headers(list), expected);
+    }
+
+    #[test]
+    fn blank_lines_crlf_and_a_byte_order_mark_change_nothing() {
+        let line = r#"{"value":"a","timestamp":5}"#;
+        let saved = format!("\u{feff}{line}\r\n\r\n \t\r\n{line}");
+        assert_eq!(orders(&saved).unwrap(), orders(&format!("{line}\n{line}\n")).unwrap());
+    }
+
+    #[test]
+    fn a_key_goes_where_the_java_client_would_send_it() {
+        // Java's Utils.murmur2("foobar") is -790332482.
+        let placed = orders(r#"{"key":"foobar"}"#).unwrap();
+        assert_eq!(placed[0].0.partition, (-790_332_482 & 0x7fff_ffff) % 1000);
+    }
+
+    #[test]
+    fn a_mistake_is_refused_with_its_line_and_cause() {
+        for (line, cause) in [
+            (r#"{"id":1}"#, "unknown field `id`"),
+            (r#"{"value":"a""#, "EOF while parsing"),
+            (r#"["a"]"#, "expected a JSON object"),
+            ("{}", "needs a key or a value"),
+            (r#"{"value_base64":"!"}"#, "`value_base64` is not base64"),
+            (r#"{"key":"a","key_base64":"AA=="}"#, "not both"),
+            (r#"{"key":"a","partition":1000}"#, "no partition 1000"),
+            (r#"{"key":"a","topic":"other"}"#, "not an --input"),
+            (r#"{"key":"a","headers":3}"#, "`headers` must be"),
+        ] {
+            let error = format!("{:#}", orders(&format!("\n{line}")).unwrap_err());
+            assert!(error.starts_with("line 2: ") && error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The user's program on the cluster: feeding it, letting its requests through, and waiting.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use sim_core::{Command, Event, EventKind, Name, Record, Subject, TopicPartition, printable};
+
+use super::gate::Gate;
+use super::watch::{self, Watch};
+use crate::run::{Going, Stop};
+use harness::App;
+use server::Handle;
+
+/// How often a wait looks whether the program is still there.
+const TICK: Duration = Duration::from_millis(100);
+/// After the story the program may finish: for this long after its last change, up to the limit.
+const LINGER: Duration = Duration::from_secs(4);
+const LINGER_LIMIT: Duration = Duration::from_secs(20);
+
+pub type Records = Vec<(TopicPartition, Record)>;
+
+pub struct Program {
+    pub watch: Watch,
+    handle: Handle,
+    events: Receiver<Arc<Event>>,
+    /// `None` if the user starts it.
+    pub app: Option<App>,
+    /// How long each wait lasts.
+    timeout: Option<Duration>,
+    known_topics: BTreeSet<Name>,
+    /// Its input, a portion for each transaction, so that the first cannot use it all up.
+    portions: VecDeque<Records>,
+    /// The first portion, until it is known whether the program starts after it.
+    maybe_missed: Option<Records>,
+    last_change: Instant,
+}
+
+impl Program {
+    pub fn new(
+        handle: Handle,
+        gates: impl Iterator<Item = Gate>,
+        portions: VecDeque<Records>,
+        timeout: Option<Duration>,
+    ) -> anyhow::Result<Self> {
+        let (sender, events) = mpsc::channel();
+        handle.subscribe(move |event| sender.send(event.clone()).is_ok());
+        for gate in gates {
+            handle.command(gate.add())?;
+        }
+        Ok(Self {
+            watch: Watch::default(),
+            handle,
+            events,
+            app: None,
+            timeout,
+            known_topics: BTreeSet::new(),
+            maybe_missed: portions.front().cloned(),
+            portions,
+            last_change: Instant::now(),
+        })
+    }
+
+    pub fn feed(&mut self) -> Going {
+        self.portions.pop_front().map_or(Ok(()), |records| self.write(records))
+    }
+
+    fn write(&self, records: Records) -> Going {
+        self.command(Command::Feed { records, outcome: None })
+    }
+
+    fn command(&self, command: Command) -> Going {
+        self.handle.command(command).map(drop).map_err(|error| Stop::Broken(error.to_string()))
+    }
+
+    /// Takes in what has happened, and lets nothing through.
+    pub fn catch_up(&mut self) {
+        while let Ok(event) = self.events.try_recv() {
+            self.note(&event);
+        }
+    }
+
+    fn note(&mut self, event: &Event) {
+        self.watch.note(event);
+        if let EventKind::Appended { .. } | EventKind::Transaction { .. } | EventKind::Refused(_) =
+            event.kind
+        {
+            self.last_change = Instant::now();
+        }
+    }
+
+    /// Lets through the requests that `may_pass`, until `found` has its answer.
+    pub fn wait<T>(
+        &mut self,
+        awaited: &str,
+        may_pass: impl Fn(&Watch, Gate, &Subject) -> bool,
+        found: impl Fn(&Watch) -> Option<T>,
+    ) -> Going<T> {
+        let started = Instant::now();
+        let mut is_announced = self.app.is_some();
+        loop {
+            // Looked at first, so that whatever it sent before its end is taken in below.
+            let exit = self.app.as_mut().and_then(App::exit_status);
+            self.catch_up();
+            if let Some(answer) = found(&self.watch) {
+                return Ok(answer);
+            }
+            let is_quiet = self.serve(&may_pass)?;
+            let gave_up = match (exit, self.timeout) {
+                (Some(status), _) if is_quiet => format!("the program ended early ({status})"),
+                (_, Some(limit)) if started.elapsed() > limit => {
+                    format!("it did not come in {}", humantime::format_duration(limit))
+                }
+                _ if is_quiet && !std::mem::replace(&mut is_announced, true) => {
+                    eprintln!("Waiting for {}", printable(awaited));
+                    continue;
+                }
+                _ => continue,
+            };
+            let is_unfed = self.watch.reads.iter().any(|reads| reads.reached.is_empty());
+            let hint = if is_unfed { ". If it waits for input, give it --input" } else { "" };
+            let seen = format!("{gave_up}; {}{hint}", self.watch.summary());
+            return Err(Stop::mismatch("waiting for the program", awaited, seen));
+        }
+    }
+
+    /// Opens gates, and waits a tick for the next event. Gives whether none came.
+    fn serve(&mut self, may_pass: impl Fn(&Watch, Gate, &Subject) -> bool) -> Going<bool> {
+        self.create_named_topics();
+        self.feed_again_if_missed()?;
+        for gate in Gate::all() {
+            let passes = |subject| gate.is_metadata() || may_pass(&self.watch, gate, subject);
+            if self.watch.held_at(gate).any(passes) {
+                self.watch.held.retain(|(at, _)| *at != gate);
+                gate.release().into_iter().try_for_each(|it| self.command(it))?;
+            }
+        }
+        Ok(self.events.recv_timeout(TICK).map(|event| self.note(&event)).is_err())
+    }
+
+    /// Many clients never ask for a missing topic to be created, and then fail or wait long.
+    fn create_named_topics(&mut self) {
+        for topic in self.watch.held.iter().flat_map(|(_, subject)| watch::topics(subject)) {
+            if !is_internal(topic) && self.known_topics.insert(topic.clone()) {
+                let (partitions, replicas, config) = Default::default();
+                // A topic that exists is left alone, and a bad name is the broker's to refuse.
+                let _ = self.handle.command(Command::CreateTopic {
+                    topic: topic.to_string(),
+                    partitions,
+                    replicas,
+                    config,
+                });
+            }
+        }
+    }
+
+    /// With `auto.offset.reset=latest` a program starts after what it was fed.
+    fn feed_again_if_missed(&mut self) -> Going {
+        let Some(records) = &self.maybe_missed else {
+            return Ok(());
+        };
+        let starts = self.watch.reads.iter().flat_map(|reads| &reads.started_at);
+        let mut starts =
+            starts.filter(|(partition, _)| records.iter().any(|(it, _)| it == *partition));
+        let Some((_, start)) = starts.next() else {
+            return Ok(());
+        };
+        let missed = self.maybe_missed.take().filter(|_| start.0 > 0);
+        missed.map_or(Ok(()), |records| self.write(records))
+    }
+
+    /// Lets the program run free to its end, and says what that was.
+    pub fn finish(mut self) -> Option<String> {
+        let started = Instant::now();
+        self.last_change = started;
+        self.catch_up();
+        loop {
+            if let Some(status) = self.app.as_mut().and_then(App::exit_status) {
+                return Some(format!("ended by itself ({status})"));
+            }
+            let is_over = self.last_change.elapsed() > LINGER || started.elapsed() > LINGER_LIMIT;
+            if is_over || self.serve(|_, _, _| true).is_err() {
+                self.app?.terminate(LINGER);
+                return Some("was still running, and was stopped".to_owned());
+            }
+        }
+    }
+}
+
+/// Kafka's own topics, and those in which Kafka Streams keeps its state.
+pub fn is_internal(topic: &str) -> bool {
+    topic.starts_with("__") || topic.ends_with("-changelog") || topic.ends_with("-repartition")
+}

@@ -1,0 +1,262 @@
+//! How far the app has got, as the event stream shows it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use kafka_protocol::messages::ApiKey;
+use sim_core::{
+    Batch, Event, EventKind, GroupChange, GroupView, Name, NodeId, Offset, OffsetView,
+    OffsetsChange, Outcome, ProducerId, TopicPartition, TransactionChange, TransactionState,
+};
+
+use crate::Setup;
+
+/// Counts the starts of the app within one run, from 0.
+pub type ProcessId = usize;
+
+pub type Offsets = BTreeMap<TopicPartition, Offset>;
+
+pub struct Wire<'a> {
+    setup: &'a Setup,
+    /// Just past the last record that a read_committed consumer gets. Offsets and positions need
+    /// not reach the log end, where markers and aborted records lie.
+    ends: Offsets,
+    /// The end and the number of records of each open transaction, in partitions that matter.
+    open: BTreeMap<(TopicPartition, ProducerId), (Offset, usize)>,
+    transactions: BTreeMap<Name, (ProcessId, TransactionState)>,
+    groups: BTreeMap<Name, GroupView>,
+    members: BTreeMap<Name, ProcessId>,
+    clients: BTreeMap<ProcessId, Client>,
+    last_progress: Instant,
+    pub committed: Offsets,
+    /// Committed records in the output topics.
+    pub outputs: usize,
+    /// The longest that the app was silent before it wrote or committed something.
+    pub longest_silence: Duration,
+    /// How often OffsetCommit moved an offset.
+    pub plain_commits: usize,
+    pub transaction_coordinator: Option<NodeId>,
+    /// The app's very first Fetch of some input partition began past its start.
+    pub skipped_input: bool,
+}
+
+/// One process of the app.
+#[derive(Default)]
+pub struct Client {
+    pub first_fetch: Option<Instant>,
+    pub ended_transactions: usize,
+    positions: Offsets,
+    /// The end of the last reply with records.
+    served: Offsets,
+    joined: bool,
+}
+
+impl<'a> Wire<'a> {
+    pub fn new(setup: &'a Setup) -> Self {
+        Self {
+            setup,
+            ends: Offsets::new(),
+            open: BTreeMap::new(),
+            transactions: BTreeMap::new(),
+            groups: BTreeMap::new(),
+            members: BTreeMap::new(),
+            clients: BTreeMap::new(),
+            last_progress: Instant::now(),
+            committed: Offsets::new(),
+            outputs: 0,
+            longest_silence: Duration::ZERO,
+            plain_commits: 0,
+            transaction_coordinator: None,
+            skipped_input: false,
+        }
+    }
+
+    /// Only progress ends a silence. Many apps commit the same offsets, or empty transactions, on
+    /// a timer for ever.
+    pub fn observe(&mut self, at: Instant, process: Option<ProcessId>, event: &Event) {
+        let by_process = process.is_some_and(|process| self.follow(at, process, &event.kind));
+        let by_cluster = match &event.kind {
+            EventKind::Appended { batch, state, .. } => {
+                let progress = self.append(&state.partition, batch);
+                if progress && process.is_some() {
+                    let silence = at.saturating_duration_since(self.last_progress);
+                    self.longest_silence = self.longest_silence.max(silence);
+                }
+                progress
+            }
+            EventKind::Offsets { change, state } => self.commit(change, state),
+            EventKind::Transaction { state, .. } => {
+                if let Some((_, known)) = self.transactions.get_mut(&state.transactional_id) {
+                    *known = state.state;
+                }
+                false
+            }
+            EventKind::Group { state, .. } => {
+                self.groups.insert(state.group.clone(), state.clone());
+                true
+            }
+            EventKind::FaultFired { .. } => true,
+            _ => false,
+        };
+        if by_process || by_cluster {
+            self.last_progress = self.last_progress.max(at);
+        }
+    }
+
+    /// Notes what belongs to one process, and says whether it was progress.
+    fn follow(&mut self, at: Instant, process: ProcessId, kind: &EventKind) -> bool {
+        let first_request = !self.clients.contains_key(&process);
+        let client = self.clients.entry(process).or_default();
+        match kind {
+            EventKind::Request { api, subject, .. } if *api == ApiKey::Fetch => {
+                client.first_fetch.get_or_insert(at);
+                for (partition, offset) in &subject.partitions {
+                    let offset = offset.unwrap_or_default();
+                    let first = client.positions.insert(partition.clone(), offset).is_none();
+                    let is_input = self.setup.is_input(&partition.topic);
+                    self.skipped_input |= first && process == 0 && is_input && offset > Offset(0);
+                }
+            }
+            EventKind::Request { api, node, .. } if *api == ApiKey::EndTxn => {
+                client.ended_transactions += 1;
+                self.transaction_coordinator = Some(*node);
+            }
+            EventKind::Fetched { partition, to, .. } => {
+                client.positions.insert(partition.clone(), *to);
+                return client.served.insert(partition.clone(), *to) != Some(*to);
+            }
+            EventKind::Group { change: GroupChange::Joined { member }, .. } => {
+                client.joined = true;
+                self.members.insert(member.clone(), process);
+            }
+            EventKind::Transaction { change, state } => {
+                let initialized = matches!(change, TransactionChange::Initialized { .. });
+                if initialized || *change == TransactionChange::Began {
+                    self.transactions
+                        .insert(state.transactional_id.clone(), (process, state.state));
+                }
+                return initialized;
+            }
+            _ => {}
+        }
+        first_request
+    }
+
+    fn append(&mut self, partition: &TopicPartition, batch: &Batch) -> bool {
+        let topic = &partition.topic;
+        let matters = self.setup.is_output(topic) || self.consumed().contains(partition);
+        let written = (batch.last_offset() + 1, batch.record_count().unsigned_abs() as usize);
+        let Some(producer) = batch.producer().filter(|_| batch.is_transactional()) else {
+            self.show(partition, written);
+            return matters;
+        };
+        let transaction = (partition.clone(), producer.id);
+        if let Some(outcome) = batch.marker() {
+            let ended = self.open.remove(&transaction);
+            if let (Some(written), Outcome::Commit) = (ended, outcome) {
+                self.show(partition, written);
+            }
+            return ended.is_some();
+        }
+        if matters {
+            let open = self.open.entry(transaction).or_default();
+            *open = (written.0, open.1 + written.1);
+        }
+        matters
+    }
+
+    fn show(&mut self, partition: &TopicPartition, (end, records): (Offset, usize)) {
+        let known = self.ends.entry(partition.clone()).or_default();
+        *known = end.max(*known);
+        if self.setup.is_output(&partition.topic) {
+            self.outputs += records;
+        }
+    }
+
+    fn commit(&mut self, change: &OffsetsChange, offsets: &[OffsetView]) -> bool {
+        let mut moved = false;
+        for view in offsets {
+            if let Some(offset) = view.committed {
+                moved |= self.committed.insert(view.partition.clone(), offset) != Some(offset);
+            }
+        }
+        self.plain_commits += usize::from(moved && *change == OffsetsChange::Committed);
+        moved
+    }
+
+    /// The input, and what else the app's groups read, such as repartition topics.
+    fn consumed(&self) -> BTreeSet<TopicPartition> {
+        let members = self.groups.values().flat_map(|group| &group.members);
+        let assigned = members.flat_map(|member| member.assignment.iter().cloned());
+        assigned.chain(self.setup.input_partitions()).collect()
+    }
+
+    fn short_of_the_end(&self, offsets: &Offsets) -> Vec<TopicPartition> {
+        let is_short =
+            |partition: &TopicPartition| offsets.get(partition) < self.ends.get(partition);
+        self.consumed().into_iter().filter(is_short).collect()
+    }
+
+    /// The partitions in which `process` has yet to fetch some record.
+    pub fn unread(&self, process: ProcessId) -> Vec<TopicPartition> {
+        let nothing = Offsets::new();
+        self.short_of_the_end(self.client(process).map_or(&nothing, |client| &client.positions))
+    }
+
+    pub fn fetches_all_input(&self, process: ProcessId) -> bool {
+        self.client(process).is_some_and(|client| {
+            self.setup.input_partitions().all(|input| client.positions.contains_key(&input))
+        })
+    }
+
+    /// Whether committed offsets pass every record that the app reads.
+    pub fn is_covered(&self) -> bool {
+        self.short_of_the_end(&self.committed).is_empty()
+    }
+
+    /// Whether every committed offset points at the last record, and not past it.
+    pub fn is_one_short(&self) -> bool {
+        let one_short = |(partition, &offset)| self.ends.get(partition) == Some(&(offset + 1));
+        !self.committed.is_empty() && self.committed.iter().all(one_short)
+    }
+
+    pub fn has_open_transaction(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// Whether `process` uses a group, and is out of it or waits for its assignment.
+    pub fn is_rebalancing(&self, process: ProcessId) -> bool {
+        let is_stable = |(group, _): &(Name, Name)| self.groups[group].state == "Stable";
+        self.client(process).is_some_and(|client| client.joined)
+            && !self.members_of(process).iter().any(is_stable)
+    }
+
+    /// Groups and member ids.
+    pub fn members_of(&self, process: ProcessId) -> Vec<(Name, Name)> {
+        let members = self.groups.values().flat_map(|group| {
+            group.members.iter().map(|member| (group.group.clone(), member.member_id.clone()))
+        });
+        members.filter(|(_, member)| self.members.get(member) == Some(&process)).collect()
+    }
+
+    /// The transactional ids under which `process` has a transaction open.
+    pub fn transactions_of(&self, process: ProcessId) -> Vec<Name> {
+        let open = (process, TransactionState::Ongoing);
+        let ids = self.transactions.iter().filter(|(_, known)| **known == open);
+        ids.map(|(id, _)| id.clone()).collect()
+    }
+
+    /// None until its first request.
+    pub fn client(&self, process: ProcessId) -> Option<&Client> {
+        self.clients.get(&process)
+    }
+
+    pub fn silence(&self) -> Duration {
+        self.last_progress.elapsed()
+    }
+
+    /// Starts the silence anew, after something that the app needs time to answer.
+    pub fn stir(&mut self) {
+        self.last_progress = Instant::now();
+    }
+}
