@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use crate::codes::NONE;
 use crate::history::{Step, Transcript, error_codes};
 
 #[derive(Default)]
@@ -27,9 +28,10 @@ impl Coverage {
                 let api = self.0.entry(request.api.clone()).or_default();
                 let codes = error_codes(reply);
                 api.requests += usize::from(answered == number);
-                api.clean += usize::from(reply.is_object() && codes.iter().all(|&code| code == 0));
+                api.clean +=
+                    usize::from(reply.is_object() && codes.iter().all(|&code| code == NONE));
                 api.versions.insert(request.version);
-                api.codes.extend(codes.into_iter().filter(|&code| code != 0));
+                api.codes.extend(codes.into_iter().filter(|&code| code != NONE));
             }
         }
     }

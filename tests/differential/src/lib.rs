@@ -2,6 +2,7 @@
 //! compares every answer. `docs/differential.md` describes the method.
 
 pub mod brokers;
+pub mod codes;
 mod compare;
 mod coverage;
 mod generate;

@@ -2,6 +2,9 @@
 
 use std::sync::{Mutex, OnceLock};
 
+use fencepost_differential::codes::{
+    OUT_OF_ORDER_SEQUENCE_NUMBER, PRODUCER_FENCED, REBALANCE_IN_PROGRESS, UNSTABLE_OFFSET_COMMIT,
+};
 use fencepost_differential::{Report, Trial, brokers};
 use fencepost_tests::{Cluster, Missing, need};
 
@@ -26,8 +29,13 @@ fn compare(kafkas: &[Cluster], settings: &[&str], seeds: std::ops::Range<u32>) -
 fn answers_equal_kafkas_at_both_transaction_versions() {
     let report = compare(need!(kafkas()), &[], 0..300);
     assert_eq!(report.agreed, 300, "{report}");
-    // The histories got as far as fencing, a sequence gap, a pending offset and a rebalance.
-    for (api, code) in [("EndTxn", 90), ("Produce", 45), ("OffsetFetch", 88), ("Heartbeat", 27)] {
+    // Errors that only a history deep in a transaction or a rebalance reaches.
+    for (api, code) in [
+        ("EndTxn", PRODUCER_FENCED),
+        ("Produce", OUT_OF_ORDER_SEQUENCE_NUMBER),
+        ("OffsetFetch", UNSTABLE_OFFSET_COMMIT),
+        ("Heartbeat", REBALANCE_IN_PROGRESS),
+    ] {
         assert!(report.coverage.has_seen(api, code), "{report}");
     }
 }

@@ -6,13 +6,11 @@ use serde_json::{Value, json};
 
 use super::offsets::Committer;
 use super::{Generator, number};
+use crate::codes::{MEMBER_ID_REQUIRED, NONE, UNKNOWN_MEMBER_ID};
 use crate::history::{LONG_TIMEOUT_MS, Request, WAITING, items};
 use crate::play::NAMESPACE_LENGTH;
 
 pub const GROUP: &str = "$classic";
-
-const UNKNOWN_MEMBER_ID: i64 = 25;
-const MEMBER_ID_REQUIRED: i64 = 79;
 
 /// What a well-behaved member does next.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -81,7 +79,7 @@ impl Group {
         match (request.api.as_str(), number(&reply["ErrorCode"])) {
             ("JoinGroup", _) if reply == WAITING => member.phase = Phase::AwaitJoin,
             ("SyncGroup", _) if reply == WAITING => member.phase = Phase::AwaitSync,
-            ("JoinGroup", 0) => {
+            ("JoinGroup", NONE) => {
                 member.id = given_id.into();
                 member.generation = number(&reply["GenerationId"]);
                 member.protocol = reply["ProtocolName"].clone();
@@ -94,8 +92,10 @@ impl Group {
             ("JoinGroup", MEMBER_ID_REQUIRED) => member.id = given_id.into(),
             ("JoinGroup", UNKNOWN_MEMBER_ID) if is_own => member.forget_id(),
             ("JoinGroup", _) => member.phase = Phase::Join,
-            ("SyncGroup", 0) if member.phase != Phase::AwaitJoin => member.phase = Phase::Heartbeat,
-            (_, 0) => {}
+            ("SyncGroup", NONE) if member.phase != Phase::AwaitJoin => {
+                member.phase = Phase::Heartbeat
+            }
+            (_, NONE) => {}
             _ if member.phase != Phase::AwaitJoin => member.phase = Phase::Join,
             _ => {}
         }

@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 
 use super::offsets::Committer;
 use super::{Generator, classic, number};
+use crate::codes::{
+    FENCED_INSTANCE_ID, FENCED_MEMBER_EPOCH, GROUP_ID_NOT_FOUND, NONE, UNKNOWN_MEMBER_ID,
+};
 use crate::history::{LONG_TIMEOUT_MS, Request};
 
 pub const GROUP: &str = "$consumer";
@@ -83,9 +86,12 @@ fn send(g: &mut Generator, index: usize, epoch: i64, mut body: Value) -> Result<
     let reply = g.send_request(Request::new("ConsumerGroupHeartbeat", version, body))?;
     let member = &mut g.consumer.members[index];
     match number(&reply["ErrorCode"]) {
-        0 => member.learn(&reply),
-        // UNKNOWN_MEMBER_ID, GROUP_ID_NOT_FOUND, FENCED_INSTANCE_ID and FENCED_MEMBER_EPOCH.
-        25 | 69 | 82 | 110 if epoch == member.epoch => member.epoch = 0,
+        NONE => member.learn(&reply),
+        UNKNOWN_MEMBER_ID | GROUP_ID_NOT_FOUND | FENCED_INSTANCE_ID | FENCED_MEMBER_EPOCH
+            if epoch == member.epoch =>
+        {
+            member.epoch = 0
+        }
         _ => {}
     }
     Ok(())

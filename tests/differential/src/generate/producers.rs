@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::topics::Partition;
 use super::{Generator, batches, number, offsets};
+use crate::codes::{CONCURRENT_TRANSACTIONS, INVALID_PRODUCER_EPOCH, NONE, PRODUCER_FENCED};
 use crate::history::{LONG_TIMEOUT_MS, Request, SHORT_TIMEOUT_MS, Step, error_codes, items};
 use crate::play::MADE_UP_PRODUCER_ID;
 
 pub const TRANSACTIONAL_IDS: [&str; 3] = ["$tx-1", "$tx-2", "$tx-3"];
 
-/// INVALID_PRODUCER_EPOCH and PRODUCER_FENCED.
-const FENCED: [i64; 2] = [47, 90];
+const FENCED: [i64; 2] = [INVALID_PRODUCER_EPOCH, PRODUCER_FENCED];
 const RESENT_APIS: [&str; 7] = [
     "Produce",
     "EndTxn",
@@ -73,7 +73,7 @@ impl Producers {
         {
             if request.body["TransactionTimeoutMs"] == SHORT_TIMEOUT_MS {
                 self.hasty.insert(id.into());
-            } else if reply["ErrorCode"] == 0 && request.body["ProducerId"].as_str().is_none() {
+            } else if reply["ErrorCode"] == NONE && request.body["ProducerId"].as_str().is_none() {
                 self.hasty.remove(id);
             }
         }
@@ -144,10 +144,10 @@ impl Producer {
         let version = g.version("InitProducerId", if keep_identity { 3 } else { 0 }, i16::MAX);
         let request = Request::new("InitProducerId", version, body);
         let mut reply = self.send(g, request.clone())?;
-        if reply["ErrorCode"] == 51 && g.chance(75) {
+        if reply["ErrorCode"] == CONCURRENT_TRANSACTIONS && g.chance(75) {
             reply = self.send(g, request)?;
         }
-        if reply["ErrorCode"] == 0 {
+        if reply["ErrorCode"] == NONE {
             self.adopt(&reply);
         }
         Ok(())
@@ -168,7 +168,7 @@ impl Producer {
         let last = if g.chance(10) { i16::MAX } else { 3 };
         let version = g.version("AddPartitionsToTxn", 0, last);
         let reply = self.send(g, Request::new("AddPartitionsToTxn", version, body))?;
-        if error_codes(&reply).iter().all(|&code| code == 0) {
+        if error_codes(&reply).iter().all(|&code| code == NONE) {
             self.added.extend(partitions);
             self.in_transaction = true;
         }
@@ -235,7 +235,7 @@ fn appended_at(reply: &Value, (name, index): Partition, id: &Value) -> Option<i6
         .iter()
         .find(|topic| topic["Name"] == name || topic["TopicId"] == *id)?;
     let entry = items(&topic["PartitionResponses"]).iter().find(|entry| entry["Index"] == index)?;
-    entry["BaseOffset"].as_i64().filter(|_| entry["ErrorCode"] == 0)
+    entry["BaseOffset"].as_i64().filter(|_| entry["ErrorCode"] == NONE)
 }
 
 /// Lets one of the producers that `fits` act, after it has initialised if it needs to.
@@ -297,7 +297,7 @@ pub fn end(g: &mut Generator) -> Result<()> {
         match reply["ErrorCode"].as_i64() {
             // A lost reply leaves the producer an epoch behind.
             _ if g.slip(3) => {}
-            Some(0) if version >= 5 => producer.adopt(&reply),
+            Some(NONE) if version >= 5 => producer.adopt(&reply),
             _ => producer.close_transaction(),
         }
         Ok(())

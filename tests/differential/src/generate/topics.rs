@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Generator, configs};
+use crate::codes::NONE;
 use crate::history::{Request, TOPICS, items};
 use crate::play::MADE_UP_TOPIC_ID;
 
@@ -111,7 +112,7 @@ fn refresh(g: &mut Generator) -> Result<()> {
     let reply = g.send_exactly(Request::new("Metadata", 12, body))?;
     g.topics.partitions.clear();
     for name in TOPICS {
-        let is_it = |topic: &&Value| topic["Name"] == name && topic["ErrorCode"] == 0;
+        let is_it = |topic: &&Value| topic["Name"] == name && topic["ErrorCode"] == NONE;
         if let Some(topic) = items(&reply["Topics"]).iter().find(is_it) {
             g.topics.ids.insert(name, topic["TopicId"].clone());
             g.topics

@@ -10,12 +10,11 @@ use super::broker::Broker;
 use super::names::Names;
 use super::normalise::normalise;
 use super::settle::Settler;
+use crate::codes::COORDINATOR_LOAD_IN_PROGRESS;
 use crate::history::{
     LONG_TIMEOUT_MS, Outcome, Request, SHORT_TIMEOUT_MS, SILENCE, Step, TOPICS, Transcript, WAITING,
 };
 use crate::wire::Connection;
-
-const COORDINATOR_LOAD_IN_PROGRESS: i64 = 14;
 
 /// How long a request may take before it counts as parked.
 const GRACE: Duration = Duration::from_millis(300);

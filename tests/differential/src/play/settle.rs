@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::broker::Broker;
 use super::names::{MARK, now};
+use crate::codes::{LEADER_NOT_AVAILABLE, NONE, UNKNOWN_TOPIC_OR_PARTITION};
 use crate::history::{Request, SHORT_TIMEOUT_MS, error_codes, items};
 use crate::wire::Connection;
 
@@ -44,7 +45,7 @@ impl<'a> Settler<'a> {
         ];
         for request in requests {
             let ready =
-                self.poll(&request, |reply| error_codes(reply).iter().all(|&code| code == 0))?;
+                self.poll(&request, |reply| error_codes(reply).iter().all(|&code| code == NONE))?;
             ensure!(ready, "the broker keeps refusing {request}");
         }
         Ok(())
@@ -54,7 +55,7 @@ impl<'a> Settler<'a> {
         let id = &request.body["TransactionalId"];
         match request.api.as_str() {
             "EndTxn" => self.await_markers(id)?,
-            "InitProducerId" if id.is_string() && reply["ErrorCode"] != 0 => {
+            "InitProducerId" if id.is_string() && reply["ErrorCode"] != NONE => {
                 self.await_markers(id)?
             }
             "Metadata" => self.await_created_topics(request, reply)?,
@@ -63,7 +64,7 @@ impl<'a> Settler<'a> {
             | "CreatePartitions"
             | "AlterConfigs"
             | "IncrementalAlterConfigs"
-                if error_codes(reply).contains(&0) =>
+                if error_codes(reply).contains(&NONE) =>
             {
                 self.await_metadata()?
             }
@@ -100,7 +101,10 @@ impl<'a> Settler<'a> {
     }
 
     fn await_created_topics(&mut self, request: &Request, reply: &Value) -> Result<()> {
-        let is_missing = |topic: &&Value| topic["ErrorCode"] == 3 || topic["ErrorCode"] == 5;
+        let is_missing = |topic: &&Value| {
+            topic["ErrorCode"] == UNKNOWN_TOPIC_OR_PARTITION
+                || topic["ErrorCode"] == LEADER_NOT_AVAILABLE
+        };
         let missing: Vec<Value> = items(&reply["Topics"])
             .iter()
             .filter(is_missing)
