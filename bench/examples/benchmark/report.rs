@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::brokers::Broker;
 use crate::growth::{Dimension, FACTOR, Sample};
-use crate::rows::Row;
+use crate::rows::{Row, Target};
 use crate::verdicts::Verdict;
 use crate::workloads::MEGABYTE;
 
@@ -25,13 +25,14 @@ pub fn print_comparison(brokers: &[Broker], results: &[(&Row, Figures)]) {
         let cells = brokers.iter().map(|&broker| figure(broker).map_or("cannot".into(), number));
         let ours = figure(Broker::Fencepost);
         let ratio = ours.zip(figure(Broker::Kfake)).map(|(ours, kfake)| ours / kfake);
+        let judged =
+            |target: &Target| format!("{target}{}", target.is_met(figure).map_or("", verdict));
         println!(
-            "| {} | {} | {} | {}{} |",
+            "| {} | {} | {} | {} |",
             row.title,
             cells.collect::<Vec<_>>().join(" | "),
             ratio.filter(|ratio| ratio.is_finite()).map_or("-".into(), number),
-            row.target,
-            row.target.is_met(ours, ratio).map_or("", verdict),
+            row.targets.iter().map(judged).collect::<Vec<_>>().join("; "),
         );
     }
     println!();
