@@ -52,18 +52,21 @@ fn cargo_installs_from_git() {
 fn cargo_installs_the_packaged_crates() {
     let root = tempdir().unwrap();
     build("cargo", |cargo| cargo.args(["package", "--workspace", "--allow-dirty", "--no-verify"]));
-    let [core, broker] = ["fencepost-sim-core", "fencepost"].map(|name| {
+    let unpack = |name: &str| {
         let archive = target().join(format!("package/{name}-{VERSION}.crate"));
         let mut tar = Command::new("tar");
         run(tar.arg("-xf").arg(archive).current_dir(&root)).success();
         let folder = root.path().join(format!("{name}-{VERSION}"));
         assert_licensed(&folder);
         folder
+    };
+    let patches = ["sim-core", "server", "harness", "replayer", "verify"].map(|part| {
+        let name = format!("fencepost-{part}");
+        format!("--config=patch.crates-io.{name}.path={:?}", unpack(&name))
     });
-    let patch = format!("patch.crates-io.fencepost-sim-core.path={core:?}");
     build("cargo", |cargo| {
-        cargo.args(["install", "--debug", "--locked", "--config", &patch]);
-        cargo.arg("--path").arg(broker);
+        cargo.args(["install", "--debug", "--locked"]).args(patches);
+        cargo.arg("--path").arg(unpack("fencepost"));
         cargo.arg("--root").arg(root.path())
     });
     runs_both_stories(&mut Command::new(root.path().join("bin/fencepost")), &[]);
