@@ -1,15 +1,15 @@
-//! The user's own program: starting it, cleaning up after it, and reading its input records.
+//! What the replayer and the verifier share: the supervisor of the user's program, records files
+//! and the formats of reports.
 
-mod cleanup;
-mod control;
 pub mod junit;
-mod process;
 pub mod recording;
 mod records;
-mod signals;
+mod supervisor;
+mod unix;
 
-pub use cleanup::Scratch;
-pub use control::{ControlPort, OpenControlPort};
-pub use process::{App, Launch, Output};
 pub use records::place_records;
-pub use signals::{on_signal, succeed_on_signal};
+pub use supervisor::{
+    App, ControlPort, Holdings, Instance, Launch, Observed, OpenControlPort, Output, ProcessId,
+    Scratch, Supervisor,
+};
+pub use unix::{on_signal, shell, succeed_on_signal};

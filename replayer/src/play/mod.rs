@@ -26,8 +26,7 @@ use super::names::Kind;
 use super::run::{Director, Going, Plan, Run};
 use super::target::Wire;
 use super::{Report, Scenario};
-use harness::OpenControlPort;
-use harness::{Launch, Output};
+use harness::{OpenControlPort, Output, Supervisor};
 use server::Server;
 
 /// Who is played, and by what.
@@ -67,20 +66,20 @@ impl Scenario {
         let config = self.file.config(&self.overrides).map_err(|why| anyhow!(why))?;
         let adapted = self.adapted_to(&roles, config.settings.transaction_max_timeout);
         let server = host(config, &casting)?;
-        let control = (casting.open_control_port)(&server)?;
         let bootstrap = server.bootstrap_of(PROGRAM);
-        let mut play = Play::new(roles, &server, &casting)?;
+        let mut wire = Wire::new(&server.bootstrap_of(SCRIPT), Some(server.handle()));
+        let mut supervisor = Supervisor::new(server, casting.open_control_port)?;
+        let instance = supervisor.add_instance(0, PROGRAM)?;
+        let launch = supervisor.launch(instance, casting.command);
+        let mut play = Play::new(roles, supervisor, &casting)?;
         if casting.command.is_empty() {
             eprintln!("Start your program with bootstrap.servers={bootstrap}");
             for role in &play.roles {
                 eprintln!("As {} it should: {}", printable(role.actor), role.does.join(", "));
             }
         } else {
-            play.program.app = Some(
-                Launch::new(casting.command, &bootstrap, &control.url()).start(casting.output)?,
-            );
+            play.program.supervisor.start(instance, launch, Some(casting.output))?;
         }
-        let mut wire = Wire::new(&server.bootstrap_of(SCRIPT), Some(server.handle()));
         let mut report = adapted.run_on(&mut wire, &mut play, plan);
         report.program = play.program.finish();
         Ok(report)
@@ -118,7 +117,11 @@ fn host(mut config: Config, casting: &Casting) -> anyhow::Result<Server> {
 }
 
 impl<'s> Play<'s> {
-    fn new(roles: Vec<Role<'s>>, server: &Server, casting: &Casting) -> anyhow::Result<Self> {
+    fn new(
+        roles: Vec<Role<'s>>,
+        supervisor: Supervisor,
+        casting: &Casting,
+    ) -> anyhow::Result<Self> {
         let writes = roles.iter().any(|role| role.id.is_some());
         let duties = roles.iter().flat_map(|role| &role.does);
         let transactions = duties.filter(|duty| ["send", "be refused"].contains(duty)).count();
@@ -135,7 +138,7 @@ impl<'s> Play<'s> {
         let gates = Gate::all().filter(|gate| writes || gate.is_metadata());
         Ok(Self {
             roles,
-            program: Program::new(server.handle(), gates, portions, casting.timeout)?,
+            program: Program::new(supervisor, gates, portions, casting.timeout)?,
             ledger: Ledger::default(),
             payloads,
             fenced: Vec::new(),

@@ -1,17 +1,15 @@
 //! The user's program on the cluster: feeding it, letting its requests through, and waiting.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver};
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use sim_core::{Command, Event, EventKind, Name, Record, Subject, TopicPartition, printable};
+use sim_core::{Command, EventKind, Name, Record, Subject, TopicPartition, printable};
 
 use super::gate::Gate;
 use super::watch::{self, Watch};
 use crate::run::{Going, Stop};
-use harness::App;
-use server::Handle;
+use harness::{Instance, Supervisor};
 
 /// How often a wait looks whether the program is still there.
 const TICK: Duration = Duration::from_millis(100);
@@ -23,10 +21,8 @@ pub type Records = Vec<(TopicPartition, Record)>;
 
 pub struct Program {
     pub watch: Watch,
-    handle: Handle,
-    events: Receiver<Arc<Event>>,
-    /// `None` if the user starts it.
-    pub app: Option<App>,
+    /// It has one instance, in which no process is started if the user starts the program.
+    pub supervisor: Supervisor,
     /// How long each wait lasts.
     timeout: Option<Duration>,
     known_topics: BTreeSet<Name>,
@@ -39,21 +35,17 @@ pub struct Program {
 
 impl Program {
     pub fn new(
-        handle: Handle,
+        supervisor: Supervisor,
         gates: impl Iterator<Item = Gate>,
         portions: VecDeque<Records>,
         timeout: Option<Duration>,
     ) -> anyhow::Result<Self> {
-        let (sender, events) = mpsc::channel();
-        handle.subscribe(move |event| sender.send(event.clone()).is_ok());
         for gate in gates {
-            handle.command(gate.add())?;
+            supervisor.server.handle().command(gate.add())?;
         }
         Ok(Self {
             watch: Watch::default(),
-            handle,
-            events,
-            app: None,
+            supervisor,
             timeout,
             known_topics: BTreeSet::new(),
             maybe_missed: portions.front().cloned(),
@@ -71,23 +63,39 @@ impl Program {
     }
 
     fn command(&self, command: Command) -> Going {
-        self.handle.command(command).map(drop).map_err(|error| Stop::Broken(error.to_string()))
+        self.supervisor
+            .server
+            .handle()
+            .command(command)
+            .map(drop)
+            .map_err(|error| Stop::Broken(error.to_string()))
     }
 
     /// Takes in what has happened, and lets nothing through.
     pub fn catch_up(&mut self) {
-        while let Ok(event) = self.events.try_recv() {
-            self.note(&event);
-        }
+        while self.take_event(Duration::ZERO) {}
     }
 
-    fn note(&mut self, event: &Event) {
-        self.watch.note(event);
+    /// Gives whether there was one within `wait`.
+    fn take_event(&mut self, wait: Duration) -> bool {
+        let Some(observed) = self.supervisor.next_event(wait) else {
+            return false;
+        };
+        self.watch.note(&observed);
         if let EventKind::Appended { .. } | EventKind::Transaction { .. } | EventKind::Refused(_) =
-            event.kind
+            observed.event.kind
         {
-            self.last_change = Instant::now();
+            self.last_change = observed.at;
         }
+        true
+    }
+
+    fn instance(&mut self) -> &mut Instance {
+        &mut self.supervisor.instances[0]
+    }
+
+    fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.instance().reap().or(self.instance().ended)
     }
 
     /// Lets through the requests that `may_pass`, until `found` has its answer.
@@ -98,10 +106,10 @@ impl Program {
         found: impl Fn(&Watch) -> Option<T>,
     ) -> Going<T> {
         let started = Instant::now();
-        let mut is_announced = self.app.is_some();
+        let mut is_announced = self.supervisor.starts > 0;
         loop {
             // Looked at first, so that whatever it sent before its end is taken in below.
-            let exit = self.app.as_mut().and_then(App::exit_status);
+            let exit = self.exit_status();
             self.catch_up();
             if let Some(answer) = found(&self.watch) {
                 return Ok(answer);
@@ -136,7 +144,7 @@ impl Program {
                 gate.release().into_iter().try_for_each(|it| self.command(it))?;
             }
         }
-        Ok(self.events.recv_timeout(TICK).map(|event| self.note(&event)).is_err())
+        Ok(!self.take_event(TICK))
     }
 
     /// Many clients never ask for a missing topic to be created, and then fail or wait long.
@@ -145,7 +153,7 @@ impl Program {
             if !is_internal(topic) && self.known_topics.insert(topic.clone()) {
                 let (partitions, replicas, config) = Default::default();
                 // A topic that exists is left alone, and a bad name is the broker's to refuse.
-                let _ = self.handle.command(Command::CreateTopic {
+                let _ = self.supervisor.server.handle().command(Command::CreateTopic {
                     topic: topic.to_string(),
                     partitions,
                     replicas,
@@ -176,15 +184,21 @@ impl Program {
         self.last_change = started;
         self.catch_up();
         loop {
-            if let Some(status) = self.app.as_mut().and_then(App::exit_status) {
+            if let Some(status) = self.exit_status() {
                 return Some(format!("ended by itself ({status})"));
             }
             let is_over = self.last_change.elapsed() > LINGER || started.elapsed() > LINGER_LIMIT;
             if is_over || self.serve(|_, _, _| true).is_err() {
-                self.app?.terminate(LINGER);
-                return Some("was still running, and was stopped".to_owned());
+                break;
             }
         }
+        self.instance().ask_to_end();
+        let asked = Instant::now();
+        while self.instance().is_running() && asked.elapsed() < LINGER {
+            self.take_event(TICK);
+            self.instance().reap();
+        }
+        (self.supervisor.starts > 0).then(|| "was still running, and was stopped".to_owned())
     }
 }
 

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
+use harness::Observed;
 use indexmap::IndexSet;
 use kafka_protocol::messages::ApiKey;
 use sim_core::{
-    ApiName, EndCause, Event, EventKind, Isolation, Name, Offset, OffsetsChange, Outcome, Producer,
+    ApiName, EndCause, EventKind, Isolation, Name, Offset, OffsetsChange, Outcome, Producer,
     Refusal, Subject, TopicPartition, TransactionChange,
 };
 
-use super::gate::{Gate, PROGRAM};
+use super::gate::Gate;
 use crate::words;
 
 /// How many kinds of request a failure lists.
@@ -64,8 +65,8 @@ pub struct Reads {
 }
 
 impl Watch {
-    pub fn note(&mut self, event: &Event) {
-        if event.origin.as_ref().is_some_and(|origin| origin.listener == PROGRAM) {
+    pub fn note(&mut self, Observed { process, event, .. }: &Observed) {
+        if process.is_some() {
             self.note_own(&event.kind);
         }
         match &event.kind {

@@ -2,19 +2,13 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::os::unix::process::CommandExt;
+use std::io;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use anyhow::Context;
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 
 use super::cleanup::owned;
-
-/// Ends its process group when its input closes, which the kernel does even if we get SIGKILL.
-const WATCHDOG: &str = "trap '' HUP INT TERM; read _; kill -KILL 0";
+use crate::unix::ProcessGroup;
 
 /// A command with its placeholders and environment, ready to start.
 pub struct Launch {
@@ -23,6 +17,7 @@ pub struct Launch {
 }
 
 /// Where a program's standard output and standard error go.
+#[derive(Clone, Copy)]
 pub enum Output<'a> {
     Inherit,
     /// Both to our standard error, which keeps our standard output for results.
@@ -54,43 +49,36 @@ impl Launch {
     }
 
     pub fn start(self, output: Output) -> anyhow::Result<App> {
-        let (program, arguments) = self.arguments.split_first().context("no command was given")?;
-        let mut command = Command::new(program);
-        command.args(arguments).envs(self.environment).process_group(0);
         // Input stays open and empty: some programs run until it closes, and a background
         // process group that read the terminal would be stopped.
-        command.stdin(Stdio::piped());
-        match output {
-            Output::Inherit => &mut command,
-            Output::Stderr => command.stdout(io::stderr()),
-            Output::File(log) => command.stdout(log.try_clone()?).stderr(log.try_clone()?),
+        let (stdout, stderr) = match output {
+            Output::Inherit => (Stdio::inherit(), Stdio::inherit()),
+            Output::Stderr => (io::stderr().into(), Stdio::inherit()),
+            Output::File(log) => (log.try_clone()?.into(), log.try_clone()?.into()),
         };
+        self.start_with([Stdio::piped(), stdout, stderr])
+    }
+
+    /// Starts it with this standard input, output and error.
+    pub fn start_with(self, [stdin, stdout, stderr]: [Stdio; 3]) -> anyhow::Result<App> {
+        let (program, arguments) = self.arguments.split_first().context("no command was given")?;
+        let mut command = Command::new(program);
+        command.args(arguments).envs(self.environment).stdin(stdin).stdout(stdout).stderr(stderr);
 
         let mut owned = owned();
         owned.watch_signals()?;
-        let child = command.spawn().with_context(|| format!("cannot start {program:?}"))?;
-        let group = Pid::from_raw(child.id().cast_signed());
+        let (child, group) = ProcessGroup::spawn(&mut command)
+            .with_context(|| format!("cannot start {program:?}"))?;
         owned.groups.insert(group);
-        Ok(App { child, group, watchdog: watchdog(group).ok() })
+        Ok(App { child, group, watchdog: group.guard().ok() })
     }
-}
-
-fn watchdog(group: Pid) -> io::Result<Child> {
-    Command::new("/bin/sh")
-        .args(["-c", WATCHDOG])
-        .process_group(group.as_raw())
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
 }
 
 /// A running program. Dropping it kills the program and all else in its process group.
 pub struct App {
     child: Child,
-    group: Pid,
-    /// Until it is reaped, nobody else can be given the group's id. It cannot join the group of
-    /// a program that has already ended.
+    group: ProcessGroup,
+    /// Until it is reaped, nobody else can be given the group's id.
     watchdog: Option<Child>,
 }
 
@@ -100,21 +88,16 @@ impl App {
         self.child.try_wait().expect("only we wait for our child")
     }
 
-    /// Asks the process group to end, and kills it once the program has, or after `grace`.
-    pub fn terminate(mut self, grace: Duration) {
-        let _ = killpg(self.group, Signal::SIGTERM);
-        let asked = Instant::now();
-        while self.exit_status().is_none() && asked.elapsed() < grace {
-            thread::sleep(Duration::from_millis(10));
-        }
+    /// Sends SIGTERM, and does not wait.
+    pub fn ask_to_end(&self) {
+        self.group.ask_to_end();
     }
 }
 
 impl Drop for App {
     fn drop(&mut self) {
         let mut owned = owned();
-        // An error means that the group is already empty.
-        let _ = killpg(self.group, Signal::SIGKILL);
+        self.group.kill();
         owned.groups.remove(&self.group);
         drop(owned);
         for process in std::iter::once(&mut self.child).chain(&mut self.watchdog) {

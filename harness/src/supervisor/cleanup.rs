@@ -5,16 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io, process};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use tempfile::TempDir;
 
-use super::on_signal;
+use crate::unix::{ProcessGroup, on_signal};
 
 /// Only process groups and folders that this process made are ever in here.
 pub(super) struct Owned {
     watching: bool,
-    pub groups: BTreeSet<Pid>,
+    pub groups: BTreeSet<ProcessGroup>,
     folders: BTreeSet<PathBuf>,
 }
 
@@ -37,9 +35,7 @@ impl Owned {
     }
 
     fn clean_up_and_exit(&self, status: i32) -> ! {
-        for &group in &self.groups {
-            let _ = killpg(group, Signal::SIGKILL);
-        }
+        self.groups.iter().for_each(|group| group.kill());
         for folder in &self.folders {
             let _ = fs::remove_dir_all(folder);
         }
