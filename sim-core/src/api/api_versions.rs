@@ -7,9 +7,8 @@ use kafka_protocol::messages::api_versions_response::{
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ApiVersionsResponse};
 
 use super::{Api, ApiRow, api_table};
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::About;
+use crate::model::{About, Call};
 
 impl Api for ApiVersionsRequest {
     const ERRORS: &[ResponseError] = &[InvalidRequest, UnsupportedVersion];

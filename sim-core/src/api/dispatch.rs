@@ -8,12 +8,8 @@ use kafka_protocol::messages::{ApiKey, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 
 use super::{Api, api_versions, row_of};
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::io::{Frame, Output};
-use crate::names::ApiName;
-use crate::observe::{About, EventKind, Origin, Refusal};
-use crate::types::ConnectionId;
+use crate::model::{About, ApiName, Call, ConnectionId, EventKind, Frame, Origin, Output, Refusal};
 
 /// Guessing costs less than having the codec add a reply up before it writes it.
 const USUAL_REPLY_BYTES: usize = 256;
@@ -208,7 +204,7 @@ pub(super) fn refusal_frame<A: Api>(call: &Call, error: ResponseError) -> Result
         return Err(format!(
             "{} with acks=0 failed with {}",
             call.api,
-            crate::names::ErrorName::from(error)
+            crate::model::ErrorName::from(error)
         ));
     }
     encode(call.correlation_id, &request.refuse(error, call.version), call.version)

@@ -2,10 +2,10 @@
 
 use kafka_protocol::ResponseError::{self, *};
 
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorError, WriteError};
-use crate::log::{AppendError, ExpandError, FramingError, RecordsError, Rejection};
-use crate::observe::About;
+use crate::log::{AppendError, Rejection};
+use crate::model::records::{ExpandError, FramingError, RecordsError};
+use crate::model::{About, Call};
 use crate::replication::{LeaderError, TopicError};
 use crate::txn::TxnError;
 

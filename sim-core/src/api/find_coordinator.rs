@@ -7,9 +7,8 @@ use kafka_protocol::protocol::StrBytes;
 
 use super::errors::Code;
 use super::{Api, text};
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Subject};
 
 impl Api for FindCoordinatorRequest {
     const ERRORS: &[ResponseError] = &[

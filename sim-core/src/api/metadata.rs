@@ -11,11 +11,9 @@ use kafka_protocol::messages::{BrokerId, MetadataRequest, MetadataResponse};
 
 use super::errors::Code;
 use super::{Api, text};
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, NodeId, Subject};
 use crate::replication::{Partition, Topic, TopicError, check_topic_name, is_internal};
-use crate::types::NodeId;
 
 /// Without an authorizer, every operation that applies is allowed. One bit for each.
 pub(super) const TOPIC_OPERATIONS: i32 = 0b1101_1111_1000;

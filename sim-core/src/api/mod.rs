@@ -20,9 +20,8 @@ pub(crate) use parking::Parking;
 pub(crate) use table::row_of;
 pub use table::{ApiRow, api_table};
 
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::model::{Call, Subject};
 
 /// A request type that the cluster serves. `table.rs` lists them all.
 pub(crate) trait Api: Request {

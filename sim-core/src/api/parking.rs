@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::data::{ParkedFetch, ParkedProduce};
-use crate::call::{Call, CallId};
 use crate::cluster::{Cluster, HostTimer};
-use crate::types::TopicPartition;
+use crate::model::{Call, CallId, TopicPartition};
 
 #[derive(Debug, Default)]
 pub(crate) struct Parking {

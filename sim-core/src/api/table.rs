@@ -5,10 +5,8 @@ use kafka_protocol::messages::*;
 
 use super::Api;
 use super::dispatch::{Stage, refusal_frame, serve};
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::io::Frame;
-use crate::names::ApiName;
+use crate::model::{ApiName, Call, Frame};
 
 const TABLE: &[ApiRow] = &[
     row::<ProduceRequest>(),

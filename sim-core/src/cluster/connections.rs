@@ -1,9 +1,7 @@
 //! Connections opening and closing.
 
 use super::Cluster;
-use crate::call::CallId;
-use crate::io::Output;
-use crate::types::{ConnectionId, ListenerId, Name, NodeId};
+use crate::model::{CallId, ConnectionId, ListenerId, Name, NodeId, Output};
 
 #[derive(Debug)]
 pub(crate) struct Connection {

@@ -3,11 +3,10 @@
 use std::sync::LazyLock;
 
 use super::Cluster;
-use crate::call::Call;
+use crate::model::settings::TopicConfig;
+use crate::model::{Call, Name, NodeId, TopicPartition};
 use crate::replication::{OFFSETS_TOPIC, TRANSACTION_STATE_TOPIC, TopicError, partition_for};
-use crate::settings::TopicConfig;
 use crate::txn::Transaction;
-use crate::types::{Name, NodeId, TopicPartition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CoordinatorKind {

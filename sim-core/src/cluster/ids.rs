@@ -4,8 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use uuid::Uuid;
 
-use crate::call::CallId;
-use crate::types::{Name, ProducerId};
+use crate::model::{CallId, Name, ProducerId};
 
 /// Every id that the cluster makes up, all decided by the seed.
 #[derive(Debug)]

@@ -1,10 +1,9 @@
 //! The second phase of ending a transaction: a marker in each of its partitions.
 
 use super::{Cluster, CoordinatorKind, WriteError};
-use crate::log::Marker;
-use crate::observe::TransactionChange;
+use crate::model::records::Marker;
+use crate::model::{Name, TopicPartition, TransactionChange};
 use crate::txn::{TransactionVersion, WrittenMarker};
-use crate::types::{Name, TopicPartition};
 
 enum Progress {
     Done,

@@ -19,16 +19,15 @@ pub(crate) use timers::{ClusterTimer, HostTimer};
 pub(crate) use writes::WriteError;
 
 use crate::api::Parking;
-use crate::config::Config;
 use crate::control::{PartitionPattern, Rules};
 use crate::group::Groups;
-use crate::io::{Input, Output};
-use crate::observe::{EventKind, Journal, Origin};
+use crate::model::settings::Settings;
+use crate::model::{
+    Address, Clock, Config, ConnectionId, EventKind, HostTime, Input, Journal, Name, NodeId,
+    Origin, Output, Timers, Timestamp, TopicPartition,
+};
 use crate::replication::{Nodes, Topics};
-use crate::settings::Settings;
-use crate::time::{Clock, HostTime, Timers, Timestamp};
 use crate::txn::Transaction;
-use crate::types::{Address, ConnectionId, Name, NodeId, TopicPartition};
 
 #[derive(Debug)]
 pub struct Cluster {

@@ -1,9 +1,7 @@
 //! Nodes dying, returning and stalling, and the elections that follow.
 
 use super::{Cluster, ClusterTimer};
-use crate::io::Output;
-use crate::observe::{EventKind, PartitionChange};
-use crate::types::{NodeId, TopicPartition};
+use crate::model::{EventKind, NodeId, Output, PartitionChange, TopicPartition};
 
 impl Cluster {
     pub(crate) fn set_running(&mut self, node: NodeId, running: bool) {

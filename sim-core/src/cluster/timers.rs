@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use super::Cluster;
-use crate::call::CallId;
-use crate::time::{HostTime, Span};
-use crate::types::{Name, NodeId, TopicPartition};
+use crate::model::{CallId, HostTime, Name, NodeId, Span, TopicPartition};
 
 /// Runs on cluster time, which a test can pause and advance.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

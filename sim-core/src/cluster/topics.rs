@@ -1,10 +1,9 @@
 //! Topics coming, growing, shrinking and going.
 
 use super::Cluster;
-use crate::observe::{EventKind, PartitionChange};
+use crate::model::settings::{Catalog, Settings, TOPIC, TopicConfig};
+use crate::model::{EventKind, NodeId, PartitionChange, TopicPartition};
 use crate::replication::{Partition, TopicError, is_internal};
-use crate::settings::{Catalog, Settings, TOPIC, TopicConfig};
-use crate::types::{NodeId, TopicPartition};
 
 impl Cluster {
     /// For topics made by a flag or a command, where no client chose one.

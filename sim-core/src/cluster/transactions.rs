@@ -1,9 +1,10 @@
 //! The transaction coordinator's decisions, with the timers and events that follow from them.
 
 use super::{Cluster, ClusterTimer, CoordinatorKind, HostTimer};
-use crate::observe::{EndCause, EventKind, TransactionChange};
+use crate::model::{
+    EndCause, EventKind, Name, Outcome, Producer, TopicPartition, TransactionChange,
+};
 use crate::txn::{Context, Ending, FencedBy, Init, Transaction, TransactionVersion, TxnError};
-use crate::types::{Name, Outcome, Producer, TopicPartition};
 
 impl Cluster {
     fn decide<T>(

@@ -1,12 +1,12 @@
 //! Getting a batch, a marker or staged offsets into a partition, past all that can refuse them.
 
 use super::{Cluster, CoordinatorKind};
-use crate::log::{AppendError, Appended, Batch, Marker, Validator};
-use crate::observe::EventKind;
+use crate::log::{AppendError, Appended, Validator};
+use crate::model::records::{Batch, Marker};
+use crate::model::settings::TopicConfig;
+use crate::model::{EventKind, Name, Offset, Producer, TopicPartition};
 use crate::replication::{LeaderError, Partition};
-use crate::settings::TopicConfig;
 use crate::txn::{TransactionVersion, TxnError};
-use crate::types::{Name, Offset, Producer, TopicPartition};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum WriteError {

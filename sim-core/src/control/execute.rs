@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use super::pattern::{PartitionPattern, Pattern, list, none_like, select};
 use super::rule::{check_listener, check_node};
-use super::{Answer, Command, CommandError};
 use crate::cluster::Cluster;
-use crate::io::Output;
-use crate::observe::{EventKind, MemberView};
-use crate::settings::TopicConfig;
-use crate::time::Span;
-use crate::types::{Address, Name, NodeId, ProducerId, TopicPartition};
+use crate::model::settings::TopicConfig;
+use crate::model::{
+    Address, Answer, Command, CommandError, EventKind, MemberView, Name, NodeId, Output,
+    ProducerId, Span, TopicPartition,
+};
 
 impl Cluster {
     pub(crate) fn execute(&mut self, id: u64, command: Command) {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::cluster::Cluster;
-use crate::log::{BatchBuilder, Marker, Record};
+use crate::model::records::{BatchBuilder, Marker, Record};
+use crate::model::{Outcome, Producer, TopicPartition};
 use crate::replication::is_internal;
-use crate::types::{Outcome, Producer, TopicPartition};
 
 /// Older than any `transaction.max.timeout.ms` that `kafka-transactions find-hanging` assumes.
 const HANGING_AGE: Duration = Duration::from_secs(3600);

@@ -4,14 +4,11 @@ use std::collections::BTreeMap;
 
 use super::pattern::none_like;
 use super::rule::{Action, Rule};
-use super::{Answer, CommandError, Fault};
-use crate::call::{Call, CallId};
 use crate::cluster::{Cluster, HostTimer};
-use crate::io::{Frame, Output};
-use crate::names::ApiName;
-use crate::observe::{EventKind, FaultView, Subject};
-use crate::time::Span;
-use crate::types::Name;
+use crate::model::{
+    Answer, ApiName, Call, CallId, CommandError, EventKind, Fault, FaultView, Frame, Name, Output,
+    Span, Subject,
+};
 
 const MAX_RULES: usize = 256;
 const MAX_KEPT: usize = 4096;

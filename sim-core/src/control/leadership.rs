@@ -3,8 +3,7 @@
 use super::pattern::{list, none_like, select};
 use super::rule::check_node;
 use crate::cluster::{Cluster, CoordinatorKind, HostTimer};
-use crate::time::Span;
-use crate::types::{Name, NodeId, TopicPartition};
+use crate::model::{Name, NodeId, Span, TopicPartition};
 
 impl Cluster {
     pub(super) fn start_or_stop(&mut self, node: NodeId, running: bool) -> Result<String, String> {

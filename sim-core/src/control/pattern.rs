@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::types::{Name, TopicPartition};
+use crate::model::{Name, TopicPartition};
 
 /// How many of the valid choices an error lists.
 const MAX_CHOICES: usize = 20;

@@ -5,15 +5,12 @@ use std::time::Duration;
 
 use kafka_protocol::ResponseError;
 
-use super::Fault;
 use super::pattern::{Pattern, none_like};
 use crate::api::{api_table, row_of};
-use crate::call::Call;
-use crate::names::{ApiName, ErrorName};
-use crate::observe::Subject;
+use crate::model::{
+    ApiName, Call, ErrorName, Fault, ListenerId, Name, NodeId, Span, Subject, choose,
+};
 use crate::replication::Nodes;
-use crate::time::Span;
-use crate::types::{ListenerId, Name, NodeId};
 
 const MAX_TEXT_BYTES: usize = 1024;
 
@@ -48,9 +45,13 @@ pub(super) enum Action {
 impl Rule {
     pub fn new(fault: Fault, nodes: &Nodes, seed: u64) -> Result<Self, String> {
         check_matchers(&fault, nodes)?;
-        let apis = match fault.api.trim() {
-            "*" => api_table().map(|row| row.api).collect(),
-            list => list.split(',').map(|api| api.trim().parse()).collect::<Result<Vec<_>, _>>()?,
+        let served = || api_table().map(|row| row.api).collect();
+        let apis: Vec<ApiName> = match fault.api.trim() {
+            "*" => served(),
+            list => list
+                .split(',')
+                .map(|api| choose("API", api.trim(), served()))
+                .collect::<Result<_, _>>()?,
         };
         let pattern = |text: &Option<String>| text.as_deref().map(Pattern::new);
         let seed = fault

@@ -2,9 +2,8 @@
 
 use super::pattern::{PartitionPattern, list, none_like, select};
 use crate::cluster::{Cluster, CoordinatorKind};
-use crate::observe::{TransactionChange, TransactionState};
+use crate::model::{Name, ProducerEpoch, ProducerId, TransactionChange, TransactionState};
 use crate::txn::{FencedBy, Transaction, TxnError};
-use crate::types::{Name, ProducerEpoch, ProducerId};
 
 /// Kafka's default `transaction.timeout.ms`, for an id that no client has initialised yet.
 const DEFAULT_TIMEOUT_MS: i32 = 60_000;

@@ -4,8 +4,9 @@ use super::classic::Retention;
 use super::{
     ClassicGroup, Coordinator, Effect, Group, GroupError, Groups, Identity, Position, Slot, Stager,
 };
-use crate::observe::{EventKind, OffsetView, OffsetsChange};
-use crate::types::{Name, Outcome, ProducerId, TopicPartition};
+use crate::model::{
+    EventKind, Name, OffsetView, OffsetsChange, Outcome, ProducerId, TopicPartition,
+};
 
 /// Who commits, by their own account.
 #[derive(Debug)]

@@ -5,11 +5,8 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use super::{Generation, GroupError, Synced};
-use crate::call::Call;
-use crate::observe::{EventKind, GroupChange, GroupView};
-use crate::settings::Settings;
-use crate::time::{Clock, SessionTime, Timers};
-use crate::types::Name;
+use crate::model::settings::Settings;
+use crate::model::{Call, Clock, EventKind, GroupChange, GroupView, Name, SessionTime, Timers};
 
 /// The cluster's topics.
 pub(crate) trait Catalog {

@@ -4,7 +4,7 @@
 
 use bytes::{Buf, BufMut, Bytes};
 
-use crate::types::{Name, TopicPartition};
+use crate::model::{Name, TopicPartition};
 
 /// The protocol type of groups whose members speak it.
 pub(super) const PROTOCOL_TYPE: &str = "consumer";

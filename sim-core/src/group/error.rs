@@ -1,6 +1,6 @@
 //! The group coordinator's refusals.
 
-use crate::types::{Name, TopicPartition};
+use crate::model::{Name, TopicPartition};
 
 /// Why the coordinator said no. The text is for the person who reads the refusal.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,8 +2,7 @@
 
 use super::context::{Departure, Timer};
 use super::{Coordinator, Group, GroupError};
-use crate::observe::GroupChange;
-use crate::types::Name;
+use crate::model::{GroupChange, Name};
 
 impl Coordinator<'_> {
     pub fn fire_due_timers(&mut self) {

@@ -8,8 +8,7 @@ use super::{
     ClassicGroup, ConsumerGroup, Coordinator, Group, GroupError, Heartbeat, HeartbeatAnswer,
     Identity, Join, Sync,
 };
-use crate::call::Call;
-use crate::types::Name;
+use crate::model::{Call, Name};
 
 impl Coordinator<'_> {
     /// The answer comes as an effect, now or later.

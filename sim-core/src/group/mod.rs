@@ -29,9 +29,7 @@ use offsets::Offsets;
 pub(crate) use offsets::{Position, Slot, Stager};
 pub(crate) use roster::Identity;
 
-use crate::observe::{GroupView, OffsetView};
-use crate::time::SessionTime;
-use crate::types::Name;
+use crate::model::{GroupView, Name, OffsetView, SessionTime};
 
 #[derive(Debug, Default)]
 pub(crate) struct Groups {

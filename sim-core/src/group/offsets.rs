@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::observe::{OffsetView, StagedOffset};
-use crate::time::Timestamp;
-use crate::types::{Name, Offset, Outcome, ProducerId, TopicPartition};
+use crate::model::{
+    Name, Offset, OffsetView, Outcome, ProducerId, StagedOffset, Timestamp, TopicPartition,
+};
 
 /// What a consumer commits for a partition.
 #[derive(Clone, Debug)]

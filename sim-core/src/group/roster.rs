@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::GroupError;
-use crate::observe::MemberView;
-use crate::types::{Name, TopicPartition};
+use crate::model::{MemberView, Name, TopicPartition};
 
 /// Who a member is, or says it is.
 #[derive(Clone, Debug)]

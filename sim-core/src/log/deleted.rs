@@ -1,9 +1,10 @@
 //! DeleteRecords only moves the log start. The segment stays on Kafka's disk, and two answers
 //! still show what is in it.
 
+use super::Log;
 use super::read::records_of;
-use super::{Batch, Log, Record};
-use crate::types::Offset;
+use crate::model::Offset;
+use crate::model::records::{Batch, Record};
 
 impl Log {
     /// Returns whether the log start moved.

@@ -1,6 +1,6 @@
 //! Where each leader epoch began, by which consumers find out that a log was truncated.
 
-use crate::types::Offset;
+use crate::model::Offset;
 
 #[derive(Debug, Default)]
 pub(crate) struct LeaderEpochs(Vec<(i32, Offset)>);

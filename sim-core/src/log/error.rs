@@ -1,8 +1,8 @@
 //! A log's refusals.
 
-use super::batch::{FramingError, RecordsError};
 use super::validator::Rejection;
-use crate::types::{Offset, Producer, ProducerEpoch};
+use crate::model::records::{FramingError, RecordsError};
+use crate::model::{Offset, Producer, ProducerEpoch};
 
 /// Why a log took nothing.
 #[derive(Debug, thiserror::Error)]

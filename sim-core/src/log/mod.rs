@@ -1,34 +1,24 @@
 //! One partition's batches, with the producers and transactions that they belong to.
 
-mod batch;
-mod builder;
 mod cleaner;
-mod compression;
 mod deleted;
 mod epochs;
 mod error;
 mod producers;
 mod read;
-mod record;
-mod slab;
 mod validator;
 
 use std::collections::{BTreeSet, VecDeque};
 
-pub use batch::{Batch, FramingError, RecordsError};
-pub use builder::BatchBuilder;
-pub(crate) use builder::Marker;
-pub use compression::{Compression, ExpandError};
 use epochs::LeaderEpochs;
 pub(crate) use error::AppendError;
 use producers::{ProducerStates, RecentBatch};
 pub(crate) use read::{Fate, Slice};
-pub use record::Record;
 pub(crate) use validator::{Rejection, Validator};
 
-use crate::settings::TopicConfig;
-use crate::time::Timestamp;
-use crate::types::{Offset, Outcome, ProducerId};
+use crate::model::records::{Batch, Marker};
+use crate::model::settings::TopicConfig;
+use crate::model::{Offset, Outcome, ProducerId, Timestamp};
 
 /// Kafka's `index.interval.bytes`. Its sparse index decides how far an aborted list reaches.
 const INDEX_INTERVAL_BYTES: usize = 4096;
@@ -36,7 +26,6 @@ const INDEX_INTERVAL_BYTES: usize = 4096;
 #[derive(Debug, Default)]
 pub(crate) struct Log {
     batches: VecDeque<StoredBatch>,
-    slab: slab::Slab,
     start: Offset,
     end: Offset,
     high_watermark: Offset,
@@ -128,11 +117,7 @@ impl Log {
         }
         self.producers.check_batch(batch)?;
         draft.place(self.end, leader_epoch);
-        // The few batches that compaction leaves would each keep a whole block alive.
-        let batch = match self.size_in_bytes() >= slab::MIN_LOG_BYTES && !validator.config.compact {
-            true => draft.seal_in(self.slab.take(size)),
-            false => draft.seal(),
-        };
+        let batch = draft.seal();
         let written_at = match batch.has_log_append_time() {
             true => batch.max_timestamp(),
             false => validator.clock.adopt(batch.max_timestamp()),
@@ -220,9 +205,7 @@ impl Log {
         self.batches.drain(..self.index_of(offset));
         self.aborted.drain(..self.aborted.partition_point(|txn| txn.marker_offset < offset));
         self.batches.shrink_to(2 * self.batches.len());
-        if self.size_in_bytes() < slab::MIN_LOG_BYTES {
-            self.slab = slab::Slab::default();
-        }
+
         self.epochs.truncate_from_start(offset);
         true
     }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{AppendError, Batch, Marker};
-use crate::time::Timestamp;
-use crate::types::{Offset, Producer, ProducerEpoch, ProducerId};
+use super::AppendError;
+use crate::model::records::{Batch, Marker};
+use crate::model::{Offset, Producer, ProducerEpoch, ProducerId, Timestamp};
 
 /// Producers keep at most five requests in flight, so a retry is one of the last five.
 const BATCHES_TO_RETAIN: usize = 5;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{AbortedTransaction, Batch, Log, Record, StoredBatch};
-use crate::time::Timestamp;
-use crate::types::{Isolation, Offset, ProducerId};
+use super::{AbortedTransaction, Log, StoredBatch};
+use crate::model::records::{Batch, Record};
+use crate::model::{Isolation, Offset, ProducerId, Timestamp};
 
 /// A run of stored bytes. It is only positions, so asking how much a fetch would get is cheap.
 #[derive(Clone, Debug, Default)]

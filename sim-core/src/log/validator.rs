@@ -1,11 +1,11 @@
 //! What Kafka checks in a producer's batch before it looks at the producer, in Kafka's order.
 
-use super::batch::{Batch, RecordsError, at};
-use super::builder::{BatchBuilder, Draft};
-use super::record::{MalformedRecord, RawRecord};
-use super::{AppendError, Compression};
-use crate::settings::TopicConfig;
-use crate::time::{Clock, Timestamp};
+use super::AppendError;
+use crate::model::records::{
+    Batch, BatchBuilder, Compression, Draft, MalformedRecord, RawRecord, RecordsError, at,
+};
+use crate::model::settings::TopicConfig;
+use crate::model::{Clock, Timestamp};
 
 const NO_TIMESTAMP: Timestamp = Timestamp(-1);
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::observe::NodeView;
-use crate::types::{Address, ListenerId, NodeId};
+use crate::model::{Address, ListenerId, NodeId, NodeView};
 
 #[derive(Debug)]
 pub(crate) struct Nodes {

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use super::Nodes;
 use crate::log::Log;
-use crate::observe::{PartitionChange, PartitionView};
-use crate::settings::TopicConfig;
-use crate::types::{NodeId, Offset, TopicPartition};
+use crate::model::settings::TopicConfig;
+use crate::model::{NodeId, Offset, PartitionChange, PartitionView, TopicPartition};
 
 #[derive(Debug)]
 pub(crate) struct Partition {

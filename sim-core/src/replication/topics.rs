@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use uuid::Uuid;
 
 use super::{LeaderError, Nodes, Partition, is_internal};
-use crate::settings::TopicConfig;
-use crate::types::{Name, NodeId, TopicPartition};
+use crate::model::settings::TopicConfig;
+use crate::model::{Name, NodeId, TopicPartition};
 
 const MAX_NAME_LENGTH: usize = 249;
 

@@ -3,11 +3,10 @@
 use super::{
     Context, EXHAUSTED_EPOCH, FencedBy, Fencing, Transaction, TransactionVersion, TxnError,
 };
-use crate::observe::TransactionState::{
+use crate::model::TransactionState::{
     CompleteAbort, CompleteCommit, Empty, Ongoing, PrepareAbort, PrepareCommit,
 };
-use crate::time::Timestamp;
-use crate::types::{Outcome, Producer, ProducerEpoch};
+use crate::model::{Outcome, Producer, ProducerEpoch, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {

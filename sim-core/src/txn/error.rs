@@ -4,8 +4,7 @@ use std::fmt;
 
 use super::{FencedBy, Fencing};
 use crate::cluster::CoordinatorError;
-use crate::observe::TransactionState;
-use crate::types::{Outcome, Producer, ProducerId};
+use crate::model::{Outcome, Producer, ProducerId, TransactionState};
 
 /// Why the coordinator changed nothing. `api/` picks the code, which depends on the version.
 #[derive(Clone, Debug, thiserror::Error)]

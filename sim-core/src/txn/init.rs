@@ -1,8 +1,7 @@
 //! InitProducerId: taking a transactional id, or asking for a fresh epoch of one's own.
 
 use super::{Context, EXHAUSTED_EPOCH, FencedBy, Fencing, Transaction, TxnError};
-use crate::observe::TransactionState;
-use crate::types::{Producer, ProducerEpoch};
+use crate::model::{Producer, ProducerEpoch, TransactionState};
 
 pub(crate) enum Init {
     /// `fenced` held the id until now, and is not the caller.

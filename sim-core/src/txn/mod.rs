@@ -14,9 +14,10 @@ pub(crate) use error::TxnError;
 pub(crate) use init::Init;
 
 use crate::cluster::CoordinatorError;
-use crate::observe::{TransactionChange, TransactionState, TransactionView};
-use crate::time::{Timestamp, millis};
-use crate::types::{Name, Offset, Outcome, Producer, ProducerEpoch, ProducerId, TopicPartition};
+use crate::model::{
+    Name, Offset, Outcome, Producer, ProducerEpoch, ProducerId, Timestamp, TopicPartition,
+    TransactionChange, TransactionState, TransactionView, millis,
+};
 
 /// The last epoch is kept back, so that the coordinator can always abort with a higher one.
 const EXHAUSTED_EPOCH: ProducerEpoch = ProducerEpoch(i16::MAX - 1);

@@ -8,12 +8,11 @@ use kafka_protocol::protocol::StrBytes;
 
 use super::resource::{self, Resource};
 use super::{Failure, check_lengths, check_request_size, outcome, repeated};
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::settings::{
+use crate::model::settings::{
     BROKER, Catalog, GROUP, Kind, MIN_INSYNC_REPLICAS, Overrides, Settings, TOPIC, TopicConfig,
 };
-use crate::types::NodeId;
+use crate::model::{Call, NodeId};
 
 pub(super) const SET: i8 = 0;
 const DELETE: i8 = 1;

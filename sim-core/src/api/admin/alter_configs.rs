@@ -8,9 +8,8 @@ use kafka_protocol::protocol::StrBytes;
 use super::alter::{Alteration, Edit, SET, alter_all};
 use super::resource;
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::model::{Call, Subject};
 
 impl Api for AlterConfigsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;

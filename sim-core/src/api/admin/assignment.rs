@@ -4,8 +4,8 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::BrokerId;
 
 use super::{Failure, repeated};
+use crate::model::NodeId;
 use crate::replication::Nodes;
-use crate::types::NodeId;
 
 pub(super) fn invalid(reason: impl Into<String>) -> Failure {
     Failure::new(ResponseError::InvalidReplicaAssignment, reason)

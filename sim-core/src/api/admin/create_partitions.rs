@@ -10,10 +10,8 @@ use super::{
     repeated,
 };
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
-use crate::types::NodeId;
+use crate::model::{Call, NodeId, Subject};
 
 impl Api for CreatePartitionsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;

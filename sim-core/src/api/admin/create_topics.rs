@@ -14,11 +14,9 @@ use super::{
     refuse_all, repeated, text,
 };
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
-use crate::settings::{Overrides, Source, TopicConfig};
-use crate::types::NodeId;
+use crate::model::settings::{Overrides, Source, TopicConfig};
+use crate::model::{Call, NodeId, Subject};
 
 /// The controller's own log.
 const METADATA_TOPIC: &str = "__cluster_metadata";

@@ -11,9 +11,8 @@ use super::{
     Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all, repeated, text,
 };
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::model::{Call, Subject};
 use crate::replication::Topic;
 
 /// A topic as the request names it. The id is nil if it gives none.

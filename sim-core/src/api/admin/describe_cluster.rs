@@ -7,8 +7,8 @@ use kafka_protocol::messages::{DescribeClusterRequest, DescribeClusterResponse};
 use super::{Failure, text};
 use crate::api::Api;
 use crate::api::metadata::CLUSTER_OPERATIONS;
-use crate::call::Call;
 use crate::cluster::Cluster;
+use crate::model::Call;
 
 const BROKER_ENDPOINT: i8 = 1;
 const CONTROLLER_ENDPOINT: i8 = 2;

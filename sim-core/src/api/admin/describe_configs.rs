@@ -14,10 +14,9 @@ use super::describe_log_dirs::LOG_DIR;
 use super::resource::{self, Resource};
 use super::{Failure, refuse_all, text};
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
-use crate::settings::{BROKER, Flag, Kind, Scope, Source};
+use crate::model::settings::{BROKER, Flag, Kind, Scope, Source};
+use crate::model::{Call, Subject};
 
 /// A request can ask for one resource again and again, at thousands of times its own size.
 const MAX_REPLY_BYTES: usize = 64 << 20;

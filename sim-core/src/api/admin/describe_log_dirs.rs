@@ -12,11 +12,9 @@ use kafka_protocol::messages::{DescribeLogDirsRequest, DescribeLogDirsResponse};
 
 use super::{about_topics, text};
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::model::{Call, NodeId, Subject};
 use crate::replication::Partition;
-use crate::types::NodeId;
 
 /// Only a name: nothing is written to disk.
 pub(super) const LOG_DIR: &str = "/fencepost/memory";

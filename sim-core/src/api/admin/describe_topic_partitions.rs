@@ -13,11 +13,9 @@ use kafka_protocol::messages::{
 
 use super::{Failure, about_topics, refuse_all, text};
 use crate::api::Api;
-use crate::api::metadata::TOPIC_OPERATIONS;
-use crate::api::metadata::{broker_id, broker_ids};
-use crate::call::Call;
+use crate::api::metadata::{TOPIC_OPERATIONS, broker_id, broker_ids};
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::model::{Call, Subject};
 use crate::replication::{Nodes, Partition, check_topic_name, is_internal};
 
 impl Api for DescribeTopicPartitionsRequest {

@@ -6,10 +6,8 @@ use kafka_protocol::messages::{ElectLeadersRequest, ElectLeadersResponse};
 
 use super::{Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all, text};
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
-use crate::types::{Name, NodeId, TopicPartition};
+use crate::model::{Call, Name, NodeId, Subject, TopicPartition};
 
 #[derive(Clone, Copy)]
 enum Election {

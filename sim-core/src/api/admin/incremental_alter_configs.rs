@@ -8,9 +8,8 @@ use kafka_protocol::messages::{IncrementalAlterConfigsRequest, IncrementalAlterC
 use super::alter::{Alteration, Edit, alter_all};
 use super::resource;
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::model::{Call, Subject};
 
 impl Api for IncrementalAlterConfigsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;

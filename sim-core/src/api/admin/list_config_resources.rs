@@ -7,8 +7,8 @@ use kafka_protocol::messages::{ListConfigResourcesRequest, ListConfigResourcesRe
 
 use super::{Failure, refuse_all, resource};
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
+use crate::model::Call;
 
 impl Api for ListConfigResourcesRequest {
     const ERRORS: &[ResponseError] =

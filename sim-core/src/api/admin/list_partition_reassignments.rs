@@ -7,8 +7,8 @@ use kafka_protocol::messages::{
 };
 
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
+use crate::model::Call;
 
 impl Api for ListPartitionReassignmentsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;

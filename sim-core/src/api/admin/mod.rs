@@ -24,11 +24,10 @@ use kafka_protocol::protocol::StrBytes;
 
 use super::errors::Code;
 use super::text;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::{About, Subject};
+use crate::model::settings::Overrides;
+use crate::model::{About, Call, Subject};
 use crate::replication::TopicError;
-use crate::settings::Overrides;
 
 /// What a request to the controller can fail with as a whole.
 const CONTROLLER_ERRORS: &[ResponseError] = &[

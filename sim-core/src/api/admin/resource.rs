@@ -1,10 +1,8 @@
 //! The things that have settings, as the config APIs name them.
 
 use super::Failure;
-use crate::call::Call;
-use crate::observe::Subject;
+use crate::model::{Call, NodeId, Subject};
 use crate::replication::check_topic_name;
-use crate::types::NodeId;
 
 pub(super) const TOPIC: i8 = 2;
 pub(super) const BROKER: i8 = 4;

@@ -9,11 +9,9 @@ use kafka_protocol::messages::{DeleteRecordsRequest, DeleteRecordsResponse};
 use crate::api::Api;
 use crate::api::errors::Code;
 use crate::api::repeats::merge_topics;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::{About, PartitionChange, Subject};
+use crate::model::{About, Call, NodeId, Offset, PartitionChange, Subject, TopicPartition};
 use crate::replication::{LeaderError, is_internal};
-use crate::types::{NodeId, Offset, TopicPartition};
 
 impl Api for DeleteRecordsRequest {
     const ERRORS: &[ResponseError] = &[

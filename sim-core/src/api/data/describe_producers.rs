@@ -8,11 +8,9 @@ use kafka_protocol::messages::{DescribeProducersRequest, DescribeProducersRespon
 
 use crate::api::Api;
 use crate::api::errors::Code;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::model::{Call, Subject, TopicPartition};
 use crate::replication::check_topic_name;
-use crate::types::TopicPartition;
 
 impl Api for DescribeProducersRequest {
     const ERRORS: &[ResponseError] = &[

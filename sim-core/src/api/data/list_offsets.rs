@@ -13,12 +13,9 @@ use super::{isolation, leader_epoch};
 use crate::api::Api;
 use crate::api::errors::Code;
 use crate::api::repeats::merge_topics;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::model::{Call, Isolation, Offset, Subject, Timestamp, TopicPartition};
 use crate::replication::Partition;
-use crate::time::Timestamp;
-use crate::types::{Isolation, Offset, TopicPartition};
 
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;

@@ -10,7 +10,7 @@ mod produce;
 pub(super) use fetch::ParkedFetch;
 pub(super) use produce::ParkedProduce;
 
-use crate::types::Isolation;
+use crate::model::Isolation;
 
 fn isolation(level: i8) -> Option<Isolation> {
     match level {

@@ -10,10 +10,8 @@ use kafka_protocol::messages::{OffsetForLeaderEpochRequest, OffsetForLeaderEpoch
 use super::leader_epoch;
 use crate::api::Api;
 use crate::api::errors::Code;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
-use crate::types::{Offset, TopicPartition};
+use crate::model::{Call, Offset, Subject, TopicPartition};
 
 impl Api for OffsetForLeaderEpochRequest {
     const ERRORS: &[ResponseError] = &[

@@ -11,10 +11,9 @@ use kafka_protocol::messages::{
 use super::rejection::{limit_repeats, refuse_all};
 use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, by_topic_id, group_subject};
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{ConsumerGroup, ConsumerMember, Group, PartitionId};
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Subject};
 use crate::replication::Topics;
 
 impl Api for ConsumerGroupDescribeRequest {

@@ -8,14 +8,11 @@ use kafka_protocol::protocol::StrBytes;
 use super::rejection::Rejection;
 use super::wire::{by_topic_id, group_subject, identity, name};
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{
     Assignor, GroupError, Heartbeat, MemberUpdate, PartitionId, STATIC_LEAVE_EPOCH,
 };
-use crate::observe::{About, Subject};
-use crate::time::millis;
-use crate::types::Name;
+use crate::model::{About, Call, Name, Subject, millis};
 
 type Request = ConsumerGroupHeartbeatRequest;
 type Response = ConsumerGroupHeartbeatResponse;

@@ -9,9 +9,8 @@ use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse, GroupI
 use super::rejection::outcome;
 use super::wire::{group_subject, name};
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Subject};
 
 impl Api for DeleteGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound, NonEmptyGroup];

@@ -8,10 +8,9 @@ use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse, Gr
 use super::rejection::{limit_repeats, refuse_all};
 use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, group_subject};
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{ClassicGroup, Group};
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Subject};
 
 impl Api for DescribeGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound];

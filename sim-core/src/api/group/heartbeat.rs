@@ -6,9 +6,8 @@ use kafka_protocol::messages::{HeartbeatRequest, HeartbeatResponse};
 use super::rejection::{Rejection, outcome};
 use super::wire::{group_subject, identity};
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Subject};
 
 impl Api for HeartbeatRequest {
     const ERRORS: &[ResponseError] = errors![

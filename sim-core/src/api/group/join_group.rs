@@ -9,13 +9,10 @@ use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
 use super::rejection::Rejection;
 use super::wire::{group_subject, identity, name, require_id};
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{Generation, GroupError, Join, Protocol};
-use crate::observe::{About, Subject};
-use crate::settings::Settings;
-use crate::time::millis;
-use crate::types::Name;
+use crate::model::settings::Settings;
+use crate::model::{About, Call, Name, Subject, millis};
 
 impl Api for JoinGroupRequest {
     const ERRORS: &[ResponseError] = errors![

@@ -7,9 +7,8 @@ use kafka_protocol::messages::{LeaveGroupRequest, LeaveGroupResponse};
 use super::rejection::outcome;
 use super::wire::{group_subject, identity, name};
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Subject};
 
 impl Api for LeaveGroupRequest {
     const ERRORS: &[ResponseError] = errors![InvalidGroupId, UnknownMemberId];

@@ -7,8 +7,8 @@ use kafka_protocol::protocol::StrBytes;
 
 use super::rejection::refuse_all;
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorError, CoordinatorKind};
+use crate::model::Call;
 
 impl Api for ListGroupsRequest {
     const ERRORS: &[ResponseError] = &[

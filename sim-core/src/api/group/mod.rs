@@ -35,14 +35,11 @@ use kafka_protocol::messages::{JoinGroupRequest, SyncGroupRequest};
 use rejection::Rejection;
 use uuid::Uuid;
 
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
 use crate::group::{Catalog, Coordinator, Effect, TopicInfo, World};
-use crate::log::Marker;
-use crate::observe::{GroupView, OffsetView};
+use crate::model::records::Marker;
+use crate::model::{Call, GroupView, Name, OffsetView, SessionTime, TopicPartition};
 use crate::replication::{Topic, Topics, partition_for};
-use crate::time::SessionTime;
-use crate::types::{Name, TopicPartition};
 
 impl Catalog for Topics {
     fn info(&self, topic: &str) -> Option<TopicInfo> {

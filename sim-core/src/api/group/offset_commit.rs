@@ -11,12 +11,9 @@ use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, respons
 use super::rejection::Rejection;
 use super::wire::{group_subject, identity, name};
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{Committer, GroupError};
-use crate::observe::{About, Subject};
-use crate::time::millis;
-use crate::types::Name;
+use crate::model::{About, Call, Name, Subject, millis};
 
 impl Api for OffsetCommitRequest {
     const ERRORS: &[ResponseError] = errors![

@@ -9,9 +9,8 @@ use kafka_protocol::messages::{OffsetDeleteRequest, OffsetDeleteResponse};
 use super::partitions::{ByTopic, Sorted, flatten, response_topics};
 use super::wire::{group_subject, name};
 use crate::api::Api;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Subject};
 
 impl Api for OffsetDeleteRequest {
     const ERRORS: &[ResponseError] = errors![InvalidGroupId, GroupIdNotFound, NonEmptyGroup];

@@ -14,11 +14,9 @@ use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
 use super::rejection::{Rejection, about_partition, limit_repeats, outcome, refuse_all};
 use super::wire::{group_subject, name};
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{Fetcher, GroupError, Slot};
-use crate::observe::{About, Subject};
-use crate::types::{Name, TopicPartition};
+use crate::model::{About, Call, Name, Subject, TopicPartition};
 
 impl Api for OffsetFetchRequest {
     const ERRORS: &[ResponseError] =

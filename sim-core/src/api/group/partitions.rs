@@ -7,12 +7,9 @@ use kafka_protocol::protocol::StrBytes;
 use super::rejection::Rejection;
 use super::wire::name;
 use crate::api::repeats::combine;
-use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{GroupError, Position};
-use crate::observe::About;
-use crate::time::Timestamp;
-use crate::types::{Offset, TopicPartition};
+use crate::model::{About, Call, Offset, Timestamp, TopicPartition};
 
 /// Something for each partition, in the shape and order of the wire.
 pub(super) type ByTopic<T> = Vec<(TopicName, Vec<(i32, T)>)>;

@@ -5,11 +5,9 @@ use kafka_protocol::messages::ApiKey;
 
 use crate::api::Api;
 use crate::api::errors::Code;
-use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::GroupError;
-use crate::observe::About;
-use crate::types::{Name, TopicPartition};
+use crate::model::{About, Call, Name, TopicPartition};
 
 /// An error code and the reason for it.
 #[derive(Debug)]

@@ -7,11 +7,9 @@ use kafka_protocol::messages::{SyncGroupRequest, SyncGroupResponse};
 use super::rejection::Rejection;
 use super::wire::{group_subject, identity, name};
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
 use crate::group::{GroupError, Sync, Synced};
-use crate::observe::{About, Subject};
-use crate::types::Name;
+use crate::model::{About, Call, Name, Subject};
 
 impl Api for SyncGroupRequest {
     const ERRORS: &[ResponseError] = errors![

@@ -12,12 +12,10 @@ use super::rejection::Rejection;
 use super::wire::{group_subject, identity, name};
 use crate::api::Api;
 use crate::api::errors::{Code, with_old_abortable};
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind, WriteError};
 use crate::group::{Committer, Stager};
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Name, Producer, Subject};
 use crate::txn::TransactionVersion;
-use crate::types::{Name, Producer};
 
 impl Api for TxnOffsetCommitRequest {
     const ERRORS: &[ResponseError] = errors![

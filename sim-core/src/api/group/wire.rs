@@ -6,8 +6,7 @@ use kafka_protocol::protocol::StrBytes;
 use uuid::Uuid;
 
 use crate::group::{GroupError, Identity, PartitionId};
-use crate::observe::Subject;
-use crate::types::Name;
+use crate::model::{Name, Subject};
 
 /// The state machine is not told where a connection comes from.
 pub(super) const CLIENT_HOST: &str = "/127.0.0.1";

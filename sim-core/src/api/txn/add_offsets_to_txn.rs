@@ -6,10 +6,8 @@ use kafka_protocol::messages::{AddOffsetsToTxnRequest, AddOffsetsToTxnResponse};
 use super::{COORDINATOR_ERRORS, subject_of};
 use crate::api::Api;
 use crate::api::errors::with_old_fencing;
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
-use crate::observe::Subject;
-use crate::types::Producer;
+use crate::model::{Call, Producer, Subject};
 
 impl Api for AddOffsetsToTxnRequest {
     const ERRORS: &[ResponseError] = COORDINATOR_ERRORS;

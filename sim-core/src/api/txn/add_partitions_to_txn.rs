@@ -13,11 +13,9 @@ use kafka_protocol::messages::{AddPartitionsToTxnRequest, AddPartitionsToTxnResp
 use super::subject_of;
 use crate::api::errors::with_old_fencing;
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Producer, Subject, TopicPartition};
 use crate::replication::{LeaderError, is_internal};
-use crate::types::{Producer, TopicPartition};
 
 type Codes = BTreeMap<TopicPartition, i16>;
 type Results = Vec<AddPartitionsToTxnTopicResult>;

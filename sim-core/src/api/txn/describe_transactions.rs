@@ -6,9 +6,8 @@ use kafka_protocol::messages::{DescribeTransactionsRequest, DescribeTransactions
 
 use crate::api::errors::Code;
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::{Subject, TransactionView};
+use crate::model::{Call, Subject, TransactionView};
 
 impl Api for DescribeTransactionsRequest {
     const ERRORS: &[ResponseError] = &[

@@ -7,11 +7,9 @@ use kafka_protocol::messages::{EndTxnRequest, EndTxnResponse};
 use super::{COORDINATOR_ERRORS, subject_of};
 use crate::api::Api;
 use crate::api::errors::with_old_fencing;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::Subject;
+use crate::model::{Call, Outcome, Producer, Subject};
 use crate::txn::TransactionVersion;
-use crate::types::{Outcome, Producer};
 
 impl Api for EndTxnRequest {
     const ERRORS: &[ResponseError] = COORDINATOR_ERRORS;

@@ -5,12 +5,9 @@ use kafka_protocol::messages::{InitProducerIdRequest, InitProducerIdResponse};
 
 use crate::api::Api;
 use crate::api::errors::with_old_fencing;
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
-use crate::observe::Subject;
-use crate::time::millis;
+use crate::model::{Call, Producer, Subject, millis};
 use crate::txn::{FencedBy, TxnError};
-use crate::types::Producer;
 
 impl Api for InitProducerIdRequest {
     const ERRORS: &[ResponseError] = &[

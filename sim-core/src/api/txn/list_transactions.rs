@@ -8,9 +8,8 @@ use kafka_protocol::messages::{ListTransactionsRequest, ListTransactionsResponse
 use regex_lite::Regex;
 
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
-use crate::observe::About;
+use crate::model::{About, Call};
 use crate::txn::Transaction;
 
 /// The last two are states that Kafka passes through without a client ever seeing them.

@@ -11,9 +11,8 @@ mod write_txn_markers;
 use kafka_protocol::ResponseError::{self, *};
 
 use super::errors::{Code, with_old_fencing};
-use crate::call::Call;
 use crate::cluster::{Cluster, CoordinatorKind};
-use crate::observe::{About, Subject};
+use crate::model::{About, Call, Subject};
 use crate::txn::TxnError;
 
 /// What AddOffsetsToTxn and EndTxn can be answered with.

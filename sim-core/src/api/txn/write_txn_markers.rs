@@ -10,12 +10,10 @@ use kafka_protocol::messages::{WriteTxnMarkersRequest, WriteTxnMarkersResponse};
 use crate::api::Api;
 use crate::api::errors::Code;
 use crate::api::repeats::merge_topics;
-use crate::call::Call;
 use crate::cluster::{Cluster, WriteError};
-use crate::log::Marker;
-use crate::observe::{About, Subject};
+use crate::model::records::Marker;
+use crate::model::{About, Call, NodeId, Outcome, Producer, Subject, TopicPartition};
 use crate::replication::LeaderError;
-use crate::types::{NodeId, Outcome, Producer, TopicPartition};
 
 impl Api for WriteTxnMarkersRequest {
     const ERRORS: &[ResponseError] = &[

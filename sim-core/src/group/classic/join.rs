@@ -6,11 +6,9 @@ use bytes::Bytes;
 
 use super::member::{ClassicMember, Protocol, shares_a_protocol, vote};
 use super::{ClassicGroup, State};
-use crate::call::Call;
 use crate::group::context::{Context, Departure, Duty};
 use crate::group::{GroupError, Identity};
-use crate::observe::GroupChange;
-use crate::types::Name;
+use crate::model::{Call, GroupChange, Name};
 
 /// A member that has never had an answer sends no heartbeats, so it gets this long instead.
 const NEW_MEMBER_TIMEOUT: Duration = Duration::from_secs(300);

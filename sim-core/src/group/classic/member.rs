@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::call::Call;
 use crate::group::context::{Context, Duty};
 use crate::group::{GroupError, Identity, hash_order};
-use crate::types::Name;
+use crate::model::{Call, Name};
 
 /// An assignment strategy that a member offers, with what the leader needs to know for it.
 #[derive(Clone, Debug, PartialEq, Eq)]

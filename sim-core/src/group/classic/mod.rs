@@ -18,9 +18,7 @@ use super::context::{Context, Duty};
 use super::embedded::{self, Assignment};
 use super::roster::Roster;
 use super::{Committer, GroupError, Identity};
-use crate::observe::{GroupChange, GroupView};
-use crate::time::Timestamp;
-use crate::types::Name;
+use crate::model::{GroupChange, GroupView, Name, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {

@@ -8,8 +8,7 @@ use super::{ClassicGroup, State};
 use crate::group::context::{Context, Departure, Duty, Timer};
 use crate::group::embedded::Subscription;
 use crate::group::{GroupError, Identity};
-use crate::observe::GroupChange;
-use crate::types::Name;
+use crate::model::{GroupChange, Name};
 
 /// Keeps a rebalance timeout of zero from spinning while only absent static members remain.
 const MIN_WAIT_FOR_A_LEADER: Duration = Duration::from_millis(100);

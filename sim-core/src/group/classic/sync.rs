@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::{ClassicGroup, State};
-use crate::call::Call;
 use crate::group::context::Context;
 use crate::group::{GroupError, Identity};
-use crate::observe::GroupChange;
-use crate::types::Name;
+use crate::model::{Call, GroupChange, Name};
 
 #[derive(Debug)]
 pub(crate) struct Sync {

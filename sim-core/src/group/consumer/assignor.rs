@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ConsumerMember, PartitionId};
 use crate::group::{TopicInfo, hash_order};
-use crate::types::Name;
+use crate::model::Name;
 
 /// Moving a partition of one topic can unbalance another, so Kafka gives up after this many rounds.
 const MAX_BALANCING_ROUNDS: usize = 16;

@@ -8,13 +8,11 @@ use bytes::Bytes;
 use super::heartbeat::new_member_id;
 use super::member::{ClassicTerms, MemberState};
 use super::{ConsumerGroup, ConsumerMember, MemberUpdate, PartitionId};
-use crate::call::Call;
 use crate::group::classic::{ClassicMember, shares_a_protocol};
 use crate::group::context::{Context, Duty};
 use crate::group::embedded::{Assignment, PROTOCOL_TYPE, Subscription};
 use crate::group::{Catalog, ClassicGroup, Generation, GroupError, Identity, Join, Sync, Synced};
-use crate::observe::GroupChange;
-use crate::types::{Name, TopicPartition};
+use crate::model::{Call, GroupChange, Name, TopicPartition};
 
 impl ConsumerGroup {
     pub(in crate::group) fn upgraded(

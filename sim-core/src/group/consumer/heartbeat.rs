@@ -10,8 +10,7 @@ use super::member::{ClassicTerms, Goal};
 use super::{ConsumerGroup, ConsumerMember, MemberUpdate, PartitionId};
 use crate::group::context::Context;
 use crate::group::{GroupError, Identity};
-use crate::observe::GroupChange;
-use crate::types::Name;
+use crate::model::{GroupChange, Name};
 
 /// The epoch of a static member that has left for now.
 pub(crate) const STATIC_LEAVE_EPOCH: i32 = -2;

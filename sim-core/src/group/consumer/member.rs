@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::Assignor;
 use crate::group::context::{Context, Duty};
 use crate::group::{Catalog, GroupError, Identity, Protocol};
-use crate::types::{Name, TopicPartition};
+use crate::model::{Name, TopicPartition};
 
 /// A partition by topic id: one of a topic that was deleted and made again is another partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

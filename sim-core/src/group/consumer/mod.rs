@@ -18,9 +18,7 @@ use subscriptions::Regexes;
 use super::context::{Context, Departure, Duty};
 use super::roster::Roster;
 use super::{Catalog, ClassicGroup, Committer, Fetcher, GroupError, Identity, TopicInfo};
-use crate::observe::{GroupChange, GroupView};
-use crate::time::SessionTime;
-use crate::types::{Name, TopicPartition};
+use crate::model::{GroupChange, GroupView, Name, SessionTime, TopicPartition};
 
 #[derive(Debug)]
 pub(crate) struct ConsumerGroup {

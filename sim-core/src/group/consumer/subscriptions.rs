@@ -10,8 +10,7 @@ use super::{ConsumerGroup, ConsumerMember};
 use crate::group::context::Context;
 use crate::group::roster::Roster;
 use crate::group::{Catalog, GroupError, TopicInfo};
-use crate::time::SessionTime;
-use crate::types::Name;
+use crate::model::{Name, SessionTime};
 
 /// As in Kafka, a new topic can stay unnoticed for this long.
 const MIN_RESOLUTION_INTERVAL: Duration = Duration::from_secs(10);

@@ -10,11 +10,10 @@ use std::ops::Range;
 
 use super::segments::SegmentView;
 use crate::log::read::records_of;
-use crate::log::{Batch, Fate, Log, Record, StoredBatch};
-use crate::observe::PartitionChange;
-use crate::settings::TopicConfig;
-use crate::time::Timestamp;
-use crate::types::{Offset, ProducerId};
+use crate::log::{Fate, Log, StoredBatch};
+use crate::model::records::{Batch, Record};
+use crate::model::settings::TopicConfig;
+use crate::model::{Offset, PartitionChange, ProducerId, Timestamp};
 
 impl Log {
     /// `forced` takes in the active segment and ignores the dirty ratio, but not the last stable

@@ -3,7 +3,7 @@
 
 mod compaction;
 mod retention;
-mod rewrite;
+
 mod segments;
 
 pub(super) use segments::Segments;

@@ -2,8 +2,8 @@
 
 use super::segments::SegmentView;
 use crate::log::Log;
-use crate::settings::TopicConfig;
-use crate::time::Timestamp;
+use crate::model::Timestamp;
+use crate::model::settings::TopicConfig;
 
 impl Log {
     /// Returns whether the log start moved.

@@ -3,10 +3,10 @@
 use std::collections::vec_deque::Iter;
 use std::ops::Range;
 
-use crate::log::{Batch, Log, StoredBatch};
-use crate::settings::TopicConfig;
-use crate::time::Timestamp;
-use crate::types::Offset;
+use crate::log::{Log, StoredBatch};
+use crate::model::records::Batch;
+use crate::model::settings::TopicConfig;
+use crate::model::{Offset, Timestamp};
 
 #[derive(Debug, Default)]
 pub(in crate::log) struct Segments {

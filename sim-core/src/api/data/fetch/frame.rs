@@ -8,7 +8,7 @@ use kafka_protocol::messages::FetchResponse;
 use kafka_protocol::protocol::Encodable;
 
 use crate::api::dispatch::encode;
-use crate::io::Frame;
+use crate::model::Frame;
 
 /// A smaller batch costs less to copy than to give a piece of its own.
 const MIN_SHARED_BYTES: usize = 2048;

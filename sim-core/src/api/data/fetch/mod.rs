@@ -25,13 +25,13 @@ use crate::api::metadata::broker_id;
 use crate::api::parking::Waiting;
 use crate::api::repeats::last_mentions;
 use crate::api::{Api, text};
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::log::{Batch, Log, Slice};
-use crate::observe::{About, EventKind, Refusal, Subject};
+use crate::log::{Log, Slice};
+use crate::model::records::Batch;
+use crate::model::{
+    About, Call, EventKind, Isolation, NodeId, Offset, Refusal, Subject, TopicPartition, millis,
+};
 use crate::replication::{LeaderError, Partition, Topics};
-use crate::time::millis;
-use crate::types::{Isolation, NodeId, Offset, TopicPartition};
 
 /// A partition as the request named it: by the topic's name or by its id.
 type Address = ((TopicName, Uuid), i32);

@@ -5,10 +5,9 @@ use kafka_protocol::messages::fetch_request::FetchPartition;
 
 use crate::api::errors::Code;
 use crate::api::known;
-use crate::call::Call;
 use crate::log::Slice;
+use crate::model::{Call, Isolation, Offset, TopicPartition};
 use crate::replication::{LeaderError, Partition, Topics};
-use crate::types::{Isolation, Offset, TopicPartition};
 
 /// The part of a Fetch that concerns partitions which existed when it arrived.
 #[derive(Debug)]

@@ -13,11 +13,9 @@ use crate::api::errors::Code;
 use crate::api::metadata::broker_id;
 use crate::api::parking::Waiting;
 use crate::api::text;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::observe::About;
+use crate::model::{About, Call, NodeId, Offset, TopicPartition};
 use crate::replication::Topics;
-use crate::types::{NodeId, Offset, TopicPartition};
 
 #[derive(Debug)]
 pub(in crate::api) struct ParkedProduce {

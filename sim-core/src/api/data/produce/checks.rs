@@ -11,12 +11,11 @@ use super::failure::Failure;
 use super::{entries, resolve};
 use crate::api::errors::Code;
 use crate::api::repeats::merge_topics;
-use crate::call::Call;
 use crate::cluster::{Cluster, WriteError};
-use crate::log::{Batch, Compression, FramingError};
+use crate::model::records::{Batch, Compression, FramingError};
+use crate::model::{Call, Producer, TopicPartition};
 use crate::replication::LeaderError;
 use crate::txn::{TransactionVersion, TxnError};
-use crate::types::{Producer, TopicPartition};
 
 /// One partition's batch, until something refuses it.
 pub(super) type Write = Result<(TopicPartition, Batch), Failure>;

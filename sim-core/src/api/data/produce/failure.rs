@@ -7,11 +7,10 @@ use kafka_protocol::messages::produce_response::{
 
 use crate::api::errors::{Code, with_old_abortable};
 use crate::api::text;
-use crate::call::Call;
 use crate::cluster::{Cluster, WriteError};
-use crate::log::{AppendError, FramingError};
-use crate::observe::About;
-use crate::types::{Name, TopicPartition};
+use crate::log::AppendError;
+use crate::model::records::FramingError;
+use crate::model::{About, Call, Name, TopicPartition};
 
 pub(super) enum Failure {
     /// Kafka trips over an unknown codec where it checks for zstd, and fails the whole request.

@@ -23,13 +23,11 @@ use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 use crate::api::Api;
 use crate::api::errors::with_old_abortable;
 use crate::api::parking::Waiting;
-use crate::call::Call;
 use crate::cluster::Cluster;
-use crate::log::{Appended, Batch};
-use crate::observe::{About, Subject};
+use crate::log::Appended;
+use crate::model::records::Batch;
+use crate::model::{About, Call, Name, Subject, TopicPartition, millis};
 use crate::replication::{LeaderError, Topic, is_internal};
-use crate::time::millis;
-use crate::types::{Name, TopicPartition};
 
 /// Kafka's `add.partitions.to.txn.retry.backoff.ms`.
 const RETRY_BACKOFF: Duration = Duration::from_millis(20);

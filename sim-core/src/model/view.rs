@@ -6,8 +6,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::time::Timestamp;
-use crate::types::{Address, Name, NodeId, Offset, Producer, ProducerId, TopicPartition};
+use crate::model::{
+    Address, Name, NodeId, Offset, Producer, ProducerId, Timestamp, TopicPartition,
+};
 
 /// What the cluster holds.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]

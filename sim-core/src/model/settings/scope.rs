@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Overrides;
 use super::catalog::{BROKER, Catalog, Definition, Flag, TOPIC, behind_listener};
-use crate::time::millis;
+use crate::model::millis;
 
 /// Where a value was set. Numbered as in DescribeConfigs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

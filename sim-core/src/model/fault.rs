@@ -3,8 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::time::Span;
-use crate::types::{NodeId, Outcome};
+use crate::model::{NodeId, Outcome, Span};
 
 /// A request rule: which requests it matches, and what happens to them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

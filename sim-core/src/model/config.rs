@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::settings::Settings;
-use crate::time::Timestamp;
-use crate::types::Name;
+use crate::model::settings::Settings;
+use crate::model::{Name, Timestamp};
 
 /// The starting state of a cluster, to which `reset` returns.
 #[derive(Clone, Debug)]

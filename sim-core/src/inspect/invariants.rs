@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::cluster::ClusterTimer;
-use crate::types::ProducerId;
+use crate::model::ProducerId;
 
 macro_rules! ensure {
     ($holds:expr, $($message:tt)*) => {

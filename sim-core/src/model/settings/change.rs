@@ -4,7 +4,7 @@ use super::catalog::{BROKER, Flag, TOPIC, behind_listener, broker_definition};
 use super::given::Given;
 use super::group::check_group_defaults;
 use super::{Overrides, Settings};
-use crate::types::NodeId;
+use crate::model::NodeId;
 
 impl Settings {
     /// Sets a broker setting by its Kafka name. Returns a warning if it has no effect here.

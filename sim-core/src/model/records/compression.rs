@@ -32,7 +32,7 @@ impl Compression {
     /// In the order of their ids.
     pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
 
-    pub(super) fn expand(self, input: Bytes, limit: usize) -> Result<Bytes, ExpandError> {
+    pub(crate) fn expand(self, input: Bytes, limit: usize) -> Result<Bytes, ExpandError> {
         match self {
             Self::None => Ok(input),
             Self::Gzip => expand_gzip(&input, limit),
@@ -42,7 +42,7 @@ impl Compression {
         }
     }
 
-    pub(super) fn compress(self, input: &[u8]) -> Vec<u8> {
+    pub(crate) fn compress(self, input: &[u8]) -> Vec<u8> {
         let mut output = Vec::new();
         self.write(input, &mut output).expect("writing to memory cannot fail");
         output

@@ -6,8 +6,7 @@ use bytes::{BufMut, BytesMut};
 
 use super::batch::{Batch, at, attribute};
 use super::{Compression, Record};
-use crate::time::Timestamp;
-use crate::types::{Offset, Outcome, Producer};
+use crate::model::{Offset, Outcome, Producer, Timestamp};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BatchBuilder {
@@ -24,7 +23,7 @@ impl BatchBuilder {
         self.draft(records).seal()
     }
 
-    pub(super) fn draft(&self, records: &[Record]) -> Draft<'static> {
+    pub(crate) fn draft(&self, records: &[Record]) -> Draft<'static> {
         let base_timestamp = records.first().map_or(Timestamp(-1), |first| first.timestamp);
         let max_timestamp = records.iter().map(|record| record.timestamp).max();
         let mut body = Vec::new();
@@ -67,7 +66,7 @@ pub(crate) struct Marker {
 }
 
 impl Marker {
-    pub(super) fn draft(&self, timestamp: Timestamp) -> Draft<'static> {
+    pub(crate) fn draft(&self, timestamp: Timestamp) -> Draft<'static> {
         let builder = BatchBuilder {
             producer: Some(self.producer),
             base_sequence: -1,
@@ -97,28 +96,28 @@ pub(crate) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn of(batch: &'a Batch) -> Self {
+    pub(crate) fn of(batch: &'a Batch) -> Self {
         let records = batch.bytes()[at::RECORDS..].into();
         Self { header: batch.field(0), records, checksum_is_stale: false }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         at::RECORDS + self.records.len()
     }
 
-    pub(super) fn set<const N: usize>(&mut self, at: usize, value: [u8; N]) {
+    pub(crate) fn set<const N: usize>(&mut self, at: usize, value: [u8; N]) {
         let field = &mut self.header[at..at + N];
         self.checksum_is_stale |= at >= at::ATTRIBUTES && *field != value;
         field.copy_from_slice(&value);
     }
 
-    pub(super) fn set_records(&mut self, records: Vec<u8>, count: usize) {
+    pub(crate) fn set_records(&mut self, records: Vec<u8>, count: usize) {
         (self.records, self.checksum_is_stale) = (records.into(), true);
         self.set(at::RECORD_COUNT, (count as i32).to_be_bytes());
     }
 
     /// Kafka writes the attributes afresh when it changes either, which clears the unused bits.
-    pub(super) fn set_max_timestamp(&mut self, timestamp: Timestamp, is_log_append_time: bool) {
+    pub(crate) fn set_max_timestamp(&mut self, timestamp: Timestamp, is_log_append_time: bool) {
         let (flag, old) = (attribute::LOG_APPEND_TIME as u8, self.header[at::ATTRIBUTES + 1]);
         let new = if is_log_append_time { old | flag } else { old & !flag };
         let timestamp = timestamp.0.to_be_bytes();
@@ -129,19 +128,14 @@ impl<'a> Draft<'a> {
     }
 
     /// Both fields lie before the checksummed part.
-    pub(super) fn place(&mut self, base_offset: Offset, leader_epoch: i32) {
+    pub(crate) fn place(&mut self, base_offset: Offset, leader_epoch: i32) {
         self.set(at::BASE_OFFSET, base_offset.0.to_be_bytes());
         self.set(at::LEADER_EPOCH, leader_epoch.to_be_bytes());
     }
 
     /// The copy also frees the request's frame, which a slice of it would keep alive.
-    pub(super) fn seal(self) -> Batch {
-        let memory = BytesMut::with_capacity(self.len());
-        self.seal_in(memory)
-    }
-
-    /// `memory` is empty, and has room for it.
-    pub(super) fn seal_in(mut self, mut memory: BytesMut) -> Batch {
+    pub(crate) fn seal(mut self) -> Batch {
+        let mut memory = BytesMut::with_capacity(self.len());
         self.set(at::LENGTH, ((self.len() - at::LEADER_EPOCH) as i32).to_be_bytes());
         memory.extend_from_slice(&self.header);
         memory.extend_from_slice(&self.records);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::catalog::{BROKER, Catalog, GROUP, TOPIC};
 use super::{Overrides, Scope, Source};
-use crate::types::{Name, NodeId};
+use crate::model::{Name, NodeId};
 
 /// Kafka copies this one to the cluster level as it starts, where it can then never be removed.
 pub(crate) const MIN_INSYNC_REPLICAS: &str = "min.insync.replicas";

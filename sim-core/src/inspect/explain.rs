@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use kafka_protocol::ResponseError::{ConcurrentTransactions, UnstableOffsetCommit};
 
-use super::words::{count, some_of};
 use super::*;
 use crate::cluster::CoordinatorKind;
 use crate::log::{Fate, Log};
-use crate::time::{Span, Timestamp};
-use crate::types::ProducerId;
+use crate::model::words::{count, some_of};
+use crate::model::{ProducerId, Span, Timestamp};
 
 const MAX_REFUSALS: usize = 10;
 const MAX_FENCINGS: usize = 10;

@@ -9,7 +9,7 @@ use kafka_protocol::ResponseError::{
 };
 
 use super::*;
-use crate::types::{Name, Outcome};
+use crate::model::{Name, Outcome};
 
 /// Escapes control characters, so that a name cannot forge a line or drive a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -23,7 +23,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-pub(super) fn count(number: impl TryInto<i64>, noun: &str) -> String {
+pub(crate) fn count(number: impl TryInto<i64>, noun: &str) -> String {
     match number.try_into().unwrap_or(i64::MAX) {
         1 => format!("1 {noun}"),
         number => format!("{number} {noun}s"),
@@ -31,7 +31,7 @@ pub(super) fn count(number: impl TryInto<i64>, noun: &str) -> String {
 }
 
 /// The first few, so that a transaction over a thousand partitions still makes one line.
-pub(super) fn some_of(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+pub(crate) fn some_of(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
     let mut items = items.into_iter();
     let shown: Vec<String> = items.by_ref().take(6).map(|item| item.to_string()).collect();
     match items.count() {

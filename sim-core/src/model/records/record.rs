@@ -2,8 +2,7 @@
 
 use bytes::{Buf, BufMut, Bytes};
 
-use crate::time::Timestamp;
-use crate::types::Offset;
+use crate::model::{Offset, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
@@ -17,7 +16,7 @@ pub struct Record {
 }
 
 impl Record {
-    pub(super) fn encode(&self, offset_delta: i64, base: Timestamp, output: &mut Vec<u8>) {
+    pub(crate) fn encode(&self, offset_delta: i64, base: Timestamp, output: &mut Vec<u8>) {
         let mut body = vec![0];
         put_varint(&mut body, self.timestamp.0.wrapping_sub(base.0));
         put_varint(&mut body, offset_delta);
@@ -39,7 +38,7 @@ pub struct MalformedRecord(pub &'static str);
 const CUT_SHORT: MalformedRecord = MalformedRecord("it ends before its fields do");
 
 /// A record in place, so that checking a batch allocates nothing.
-pub(super) struct RawRecord<'a> {
+pub(crate) struct RawRecord<'a> {
     pub offset_delta: i64,
     pub timestamp_delta: i64,
     pub key: Option<&'a [u8]>,

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 pub use timers::Timers;
 
-use crate::types::spelled_as_text;
+use crate::model::spelled_as_text;
 
 /// Time since the cluster started, as its caller counts it. Never paused, never advanced.
 pub type HostTime = Duration;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::catalog::TOPIC;
 use super::{Overrides, Scope, Settings};
-use crate::log::Compression;
+use crate::model::records::Compression;
 
 /// A topic's effective settings.
 #[derive(Clone, Debug)]

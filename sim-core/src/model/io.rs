@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::control::{Answer, Command, CommandError};
-use crate::observe::Event;
-use crate::types::{ConnectionId, ListenerId, NodeId};
+use crate::model::{Answer, Command, CommandError, ConnectionId, Event, ListenerId, NodeId};
 
 #[derive(Debug)]
 pub enum Input {

@@ -2,10 +2,7 @@
 
 use bytes::Bytes;
 
-use crate::names::ApiName;
-use crate::observe::Origin;
-use crate::time::HostTime;
-use crate::types::NodeId;
+use crate::model::{ApiName, HostTime, NodeId, Origin};
 
 /// Tells apart the requests that wait for something.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

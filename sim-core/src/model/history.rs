@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::*;
-use crate::control::Answer;
-use crate::time::Timestamp;
-use crate::types::{Name, NodeId};
+use crate::model::{Answer, Name, NodeId, Timestamp};
 
 const MAX_EVENTS: usize = 10_000;
 /// Events keep their batches alive after the log has deleted them.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::catalog::GROUP;
 use super::{Given, Overrides, Scope, Settings};
-use crate::types::{Name, NodeId};
+use crate::model::{Name, NodeId};
 
 /// The effective settings of a KIP-848 consumer group.
 #[derive(Clone, Copy, Debug)]

@@ -5,11 +5,10 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{GroupView, NodeView, OffsetView, PartitionView, TransactionView};
-use crate::log::Batch;
-use crate::names::{ApiName, ErrorName};
-use crate::time::Timestamp;
-use crate::types::{
-    ConnectionId, Isolation, ListenerId, Name, NodeId, Offset, Outcome, Producer, TopicPartition,
+use crate::model::records::Batch;
+use crate::model::{
+    ApiName, ConnectionId, ErrorName, Isolation, ListenerId, Name, NodeId, Offset, Outcome,
+    Producer, Timestamp, TopicPartition,
 };
 
 #[derive(Debug, Serialize)]

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
-use crate::log::Record;
-use crate::observe::{Explanation, FaultView, LogLine, View};
-use crate::time::Span;
-use crate::types::{Address, NodeId, Outcome, TopicPartition};
+use crate::model::records::Record;
+use crate::model::{
+    Address, Explanation, FaultView, LogLine, NodeId, Outcome, Span, TopicPartition, View,
+};
 
 // Doc comments here are the help text and the API description, so they are written for users.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

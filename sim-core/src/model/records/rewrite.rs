@@ -1,20 +1,20 @@
 //! A batch after compaction. It keeps its first and last offsets, and so its sequence numbers.
 
-use crate::log::batch::{at, attribute};
-use crate::log::builder::Draft;
-use crate::log::{Batch, Record};
-use crate::time::Timestamp;
+use super::batch::{at, attribute};
+use super::builder::Draft;
+use super::{Batch, Record};
+use crate::model::Timestamp;
 
 /// With this attribute, the base timestamp is the delete horizon.
 const DELETE_HORIZON: i16 = 0x40;
 
 impl Batch {
-    pub(super) fn delete_horizon(&self) -> Option<Timestamp> {
+    pub(crate) fn delete_horizon(&self) -> Option<Timestamp> {
         (self.attributes() & DELETE_HORIZON != 0).then(|| self.base_timestamp())
     }
 
     /// `records` are some of its own, and at least one.
-    pub(super) fn retaining(&self, records: &[Record], horizon: Option<Timestamp>) -> Self {
+    pub(crate) fn retaining(&self, records: &[Record], horizon: Option<Timestamp>) -> Self {
         let base_timestamp = horizon.unwrap_or(records[0].timestamp);
         let max_timestamp = records.iter().map(|record| record.timestamp).max();
         let mut body = Vec::new();
@@ -28,7 +28,7 @@ impl Batch {
         draft.seal()
     }
 
-    pub(super) fn emptied(&self) -> Self {
+    pub(crate) fn emptied(&self) -> Self {
         let attributes = self.attributes() & !(attribute::COMPRESSION | DELETE_HORIZON);
         let mut draft = self.with_header(attributes, Timestamp(-1));
         draft.set_records(Vec::new(), 0);

@@ -14,7 +14,7 @@
 use std::sync::{LazyLock, OnceLock};
 
 use super::value::{Kind, Rule};
-use crate::names::nearest;
+use crate::model::nearest;
 
 pub(crate) static BROKER: LazyLock<Catalog> =
     LazyLock::new(|| Catalog::parse("broker", include_str!("broker.txt")));

@@ -6,11 +6,10 @@ use bytes::Bytes;
 
 use super::compression::{Compression, ExpandError};
 use super::record::{MalformedRecord, RawRecord, Record};
-use crate::time::Timestamp;
-use crate::types::{Offset, Outcome, Producer};
+use crate::model::{Offset, Outcome, Producer, Timestamp};
 
 /// Where each field of the header starts.
-pub(super) mod at {
+pub(crate) mod at {
     pub const BASE_OFFSET: usize = 0;
     pub const LENGTH: usize = 8;
     pub const LEADER_EPOCH: usize = 12;
@@ -28,7 +27,7 @@ pub(super) mod at {
 }
 
 /// The bits of the attributes field.
-pub(super) mod attribute {
+pub(crate) mod attribute {
     pub const COMPRESSION: i16 = 0x07;
     pub const LOG_APPEND_TIME: i16 = 0x08;
     pub const TRANSACTIONAL: i16 = 0x10;
@@ -41,7 +40,7 @@ const MIN_LENGTH: usize = 14;
 
 /// Always magic 2, with a whole header, and as many bytes as the header claims.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Batch(pub(super) Bytes);
+pub struct Batch(pub(crate) Bytes);
 
 /// Why bytes are not a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -98,7 +97,7 @@ impl Batch {
         &self.0
     }
 
-    pub(super) fn field<const N: usize>(&self, at: usize) -> [u8; N] {
+    pub(crate) fn field<const N: usize>(&self, at: usize) -> [u8; N] {
         *self.0[at..].first_chunk().expect("a batch has a whole header")
     }
 
@@ -111,7 +110,7 @@ impl Batch {
         self.base_offset() + self.last_offset_delta().into()
     }
 
-    pub(super) fn last_offset_delta(&self) -> i32 {
+    pub(crate) fn last_offset_delta(&self) -> i32 {
         i32::from_be_bytes(self.field(at::LAST_OFFSET_DELTA))
     }
 
@@ -119,11 +118,11 @@ impl Batch {
         i32::from_be_bytes(self.field(at::LEADER_EPOCH))
     }
 
-    pub(super) fn attributes(&self) -> i16 {
+    pub(crate) fn attributes(&self) -> i16 {
         i16::from_be_bytes(self.field(at::ATTRIBUTES))
     }
 
-    pub(super) fn has_valid_checksum(&self) -> bool {
+    pub(crate) fn has_valid_checksum(&self) -> bool {
         crc_fast::crc32_iscsi(&self.0[at::ATTRIBUTES..]) == u32::from_be_bytes(self.field(at::CRC))
     }
 
@@ -148,7 +147,7 @@ impl Batch {
         self.attributes() & attribute::CONTROL != 0
     }
 
-    pub(super) fn base_timestamp(&self) -> Timestamp {
+    pub(crate) fn base_timestamp(&self) -> Timestamp {
         Timestamp(i64::from_be_bytes(self.field(at::BASE_TIMESTAMP)))
     }
 
@@ -166,7 +165,7 @@ impl Batch {
     }
 
     /// Sequences wrap to 0 after `i32::MAX`.
-    pub(super) fn last_sequence(&self) -> i32 {
+    pub(crate) fn last_sequence(&self) -> i32 {
         self.base_sequence().wrapping_add(self.last_offset_delta()) & i32::MAX
     }
 
@@ -179,7 +178,7 @@ impl Batch {
         self.marker_with_coordinator_epoch().map(|(outcome, _)| outcome)
     }
 
-    pub(super) fn marker_with_coordinator_epoch(&self) -> Option<(Outcome, i32)> {
+    pub(crate) fn marker_with_coordinator_epoch(&self) -> Option<(Outcome, i32)> {
         let record = self.is_control().then(|| self.records())?.ok()?.pop()?;
         let outcome = match record.key?.get(2..4)? {
             [0, 0] => Outcome::Abort,
@@ -200,11 +199,11 @@ impl Batch {
         (0..self.record_count()).map(&mut read).collect()
     }
 
-    pub(super) fn expand(&self, limit: usize) -> Result<Bytes, ExpandError> {
+    pub(crate) fn expand(&self, limit: usize) -> Result<Bytes, ExpandError> {
         self.compression().expand(self.0.slice(at::RECORDS..), limit)
     }
 
-    pub(super) fn timestamp_of(&self, record: &RawRecord<'_>) -> Timestamp {
+    pub(crate) fn timestamp_of(&self, record: &RawRecord<'_>) -> Timestamp {
         if self.has_log_append_time() {
             return self.max_timestamp();
         }

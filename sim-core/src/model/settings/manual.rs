@@ -8,7 +8,8 @@ use super::value::Rule;
 use super::{BROKER, Catalog, Flag, GROUP, Settings, TOPIC};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/settings.md");
-const MARK: &str = "<!-- The rest of this page is generated from sim-core/src/settings/. -->\n";
+const MARK: &str =
+    "<!-- The rest of this page is generated from sim-core/src/model/settings/. -->\n";
 
 fn tables() -> String {
     let settings = Settings::new(3);

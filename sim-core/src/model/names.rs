@@ -6,8 +6,10 @@ use std::str::FromStr;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::ApiKey;
 
-use crate::api::api_table;
-use crate::types::spelled_as_text;
+use crate::model::spelled_as_text;
+
+/// Comparing two names takes the product of their lengths, and nobody types a longer one.
+const MAX_TYPED_BYTES: usize = 256;
 
 /// An API key, written as its name: `EndTxn`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,7 +40,7 @@ impl FromStr for ApiName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        choose("API", text, api_table().map(|row| row.api).collect())
+        choose("API", text, ApiKey::iter().map(Self::from).collect())
     }
 }
 
@@ -88,7 +90,12 @@ impl FromStr for ErrorName {
 
 spelled_as_text!(ErrorName, "A Kafka error, such as `NOT_COORDINATOR`, in any letter case.");
 
-fn choose<T: Copy + fmt::Display>(what: &str, text: &str, choices: Vec<T>) -> Result<T, String> {
+/// The choice that is spelled `text`, in any letter case.
+pub(crate) fn choose<T: Copy + fmt::Display>(
+    what: &str,
+    text: &str,
+    choices: Vec<T>,
+) -> Result<T, String> {
     let bare = |name: &str| name.replace(['_', '-'], "").to_ascii_lowercase();
     let names: Vec<String> = choices.iter().map(T::to_string).collect();
     if let Some(position) = names.iter().position(|name| bare(name) == bare(text)) {
@@ -102,8 +109,12 @@ fn choose<T: Copy + fmt::Display>(what: &str, text: &str, choices: Vec<T>) -> Re
 /// The choice that `typed` was most likely meant to be, if any is close.
 pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
+    if typed.len() > MAX_TYPED_BYTES {
+        return None;
+    }
     choices
         .into_iter()
+        .filter(|choice| choice.len() <= MAX_TYPED_BYTES)
         .map(|choice| {
             (strsim::normalized_damerau_levenshtein(&typed, &choice.to_lowercase()), choice)
         })

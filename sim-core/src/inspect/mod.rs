@@ -1,23 +1,13 @@
 //! Seeing the cluster: its state, its events, why it is stuck, and whether it is sound.
 
-mod event;
 mod explain;
-mod history;
 mod invariants;
-mod view;
-mod words;
-
-pub use event::*;
-pub use history::History;
-pub(crate) use history::Journal;
-pub use view::*;
-pub use words::printable;
 
 use crate::cluster::Cluster;
-use crate::log::{Batch, Record};
+
+use crate::model::*;
 use crate::replication::Partition;
 use crate::txn::Transaction;
-use crate::types::{Isolation, Offset, TopicPartition};
 
 impl Cluster {
     pub fn view(&self) -> View {

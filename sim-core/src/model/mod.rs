@@ -1,0 +1,34 @@
+//! The vocabulary that every layer shares: values and plain data, with no rules about a cluster.
+
+mod call;
+mod command;
+mod config;
+mod event;
+mod fault;
+mod history;
+mod ids;
+mod io;
+mod names;
+pub(crate) mod records;
+pub(crate) mod settings;
+mod time;
+mod view;
+pub(crate) mod words;
+
+pub(crate) use call::{Call, CallId};
+pub use command::*;
+pub use config::Config;
+pub use event::*;
+pub use fault::*;
+pub use history::History;
+pub(crate) use history::Journal;
+pub use ids::*;
+pub use io::{Frame, Input, Output};
+pub(crate) use names::choose;
+pub use names::{ApiName, ErrorName, nearest};
+pub use records::{Batch, BatchBuilder, Compression, Record};
+pub use settings::Settings;
+pub(crate) use time::{Clock, SessionTime, millis};
+pub use time::{HostTime, Span, Timers, Timestamp};
+pub use view::*;
+pub use words::printable;

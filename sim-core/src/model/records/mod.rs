@@ -1,0 +1,15 @@
+//! Kafka's record format: batches, the records in them, and their codecs.
+
+mod batch;
+mod builder;
+mod compression;
+mod record;
+mod rewrite;
+
+pub(crate) use batch::at;
+pub use batch::{Batch, FramingError, RecordsError};
+pub use builder::BatchBuilder;
+pub(crate) use builder::{Draft, Marker};
+pub use compression::{Compression, ExpandError};
+pub use record::Record;
+pub(crate) use record::{MalformedRecord, RawRecord};
