@@ -1,9 +1,19 @@
-//! A finished run, as the page's player shows it.
+//! Finished runs, as the page's player shows them.
+//!
+//! In prose, a blank line ends a paragraph and backticks mark code. What is empty is not shown.
 
 use serde::Serialize;
 use sim_core::{Explanation, History, Offset, TopicPartition};
 
-/// In prose, a blank line ends a paragraph and backticks mark code. What is empty is not shown.
+/// What one `--html` file holds.
+#[derive(Default)]
+pub struct Export {
+    /// What the terminal says of all the runs together, such as its verdict and its warnings.
+    /// These stand above every run.
+    pub notes: Vec<Line>,
+    pub recordings: Vec<Recording>,
+}
+
 #[derive(Default, Serialize)]
 pub struct Recording {
     /// What `?scenario=` calls it.
@@ -17,39 +27,56 @@ pub struct Recording {
     pub settings: Vec<(String, String)>,
     /// Web addresses in these become links.
     pub sources: Vec<String>,
-    pub verdict: Option<Verdict>,
+    pub grade: Option<Grade>,
+    /// What else the terminal says of this run.
+    pub notes: Vec<Line>,
+    /// The command that repeats it.
+    pub rerun: String,
+    /// The end of what the user's program printed.
+    pub log: Vec<String>,
     /// A run on another broker has none.
     #[serde(skip)]
     pub history: Option<History>,
-    pub steps: Vec<Step>,
-    /// The step that it opens at.
+    pub scenes: Vec<Scene>,
+    /// How many more there would have been, had the run not stopped.
+    pub scenes_not_run: usize,
+    /// The scene that it opens at.
     pub start: usize,
 }
 
+/// What the player shows as one step.
 #[derive(Default, Serialize)]
-pub struct Step {
+pub struct Scene {
     pub title: String,
     pub say: String,
     /// The `seq` of its last event. The page draws the state after that one.
     pub through: u64,
     pub lines: Vec<Line>,
     pub explanations: Vec<Explanation>,
-    /// Records to highlight and keep in view.
+    /// Records to ring and keep in view, the most telling first.
     pub marked: Vec<(TopicPartition, Offset)>,
 }
 
-/// Something that was done, or with a verdict, something that was checked.
+/// Something that was done, or with a grade, something that was checked.
 #[derive(Serialize)]
 pub struct Line {
     pub text: String,
-    pub verdict: Option<Verdict>,
+    pub grade: Option<Grade>,
 }
 
+/// How a run or a check came out. The page shows these very words, so choose the terminal's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Grade {
+    Passed,
     Held,
     Failed,
-    /// Skipped, not applicable, or impossible to judge.
-    Undecided,
+    Violated,
+    CouldNotRun,
+    CouldNotJudge,
+    Warning,
+    Skipped,
+    NotChecked,
+    NotApplicable,
+    NotRun,
 }

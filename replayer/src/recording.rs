@@ -1,62 +1,80 @@
 //! A report as the page's player takes it.
 
+use harness::recording::{Grade, Line, Recording, Scene};
+
 use super::report::{LineKind, Report, StepReport, Verdict};
-use harness::recording::{self, Line, Recording, Step};
 
 impl From<&Report> for Recording {
     fn from(report: &Report) -> Self {
         let story = &report.story;
-        let verdict = match report.verdict {
-            Verdict::Passed => recording::Verdict::Held,
-            Verdict::Failed { .. } => recording::Verdict::Failed,
-            Verdict::Skipped { .. } | Verdict::Error { .. } => recording::Verdict::Undecided,
+        let grade = match report.verdict {
+            Verdict::Passed => Grade::Passed,
+            Verdict::Failed { .. } => Grade::Failed,
+            Verdict::Skipped { .. } => Grade::Skipped,
+            Verdict::Error { .. } => Grade::CouldNotRun,
         };
-        let mut steps: Vec<_> = report.steps.iter().map(step).collect();
+        let mut scenes: Vec<_> = report.steps.iter().map(scene).collect();
         let mut start = 0;
-        if verdict != recording::Verdict::Held {
-            if steps.is_empty() {
-                steps.push(Step { title: "Setting up".to_owned(), ..Step::default() });
+        if grade != Grade::Passed {
+            if scenes.is_empty() {
+                scenes.push(Scene { title: "Setting up".to_owned(), ..Scene::default() });
             }
-            start = steps.len() - 1;
-            steps[start]
-                .lines
-                .push(Line { text: report.verdict.to_string(), verdict: Some(verdict) });
+            start = scenes.len() - 1;
+            scenes[start].lines.push(line(report.verdict.to_string(), grade));
+        }
+        let unchecked = report.unchecked.iter().map(|it| line(it.clone(), Grade::NotChecked));
+        let program = report.program.iter();
+        let program = program.map(|end| Line { text: format!("The program {end}."), grade: None });
+        let scenes_not_run = report.steps_in_all.saturating_sub(scenes.len());
+        let recording = Self {
+            name: report.name.clone(),
+            title: story.title.clone(),
+            summary: story.summary.clone(),
+            grade: Some(grade),
+            notes: unchecked.chain(program).collect(),
+            history: report.history.clone(),
+            scenes,
+            scenes_not_run,
+            start,
+            ..Self::default()
+        };
+        // The lessons tell how the story ends, which is untrue of a run that did not get there.
+        if grade != Grade::Passed || scenes_not_run > 0 {
+            return recording;
         }
         let settings = story.client_settings.iter().map(|it| {
             let link = it.link.as_ref().map_or(String::new(), |link| format!(" {}", link.0));
             (it.name.clone(), format!("{}{link}", it.why))
         });
         Self {
-            name: report.name.clone(),
-            title: story.title.clone(),
-            summary: story.summary.clone(),
             takeaway: story.takeaway.clone(),
             in_production: story.in_production.clone(),
             settings: settings.collect(),
             sources: story.sources.clone(),
-            verdict: Some(verdict),
-            history: report.history.clone(),
-            steps,
-            start,
+            ..recording
         }
     }
 }
 
-fn step(step: &StepReport) -> Step {
+fn line(text: String, grade: Grade) -> Line {
+    Line { text, grade: Some(grade) }
+}
+
+fn scene(step: &StepReport) -> Scene {
     let lines = step.lines.iter().map(|line| Line {
         text: line.text.clone(),
-        verdict: match line.kind {
+        grade: match line.kind {
             LineKind::Did => None,
-            LineKind::Held => Some(recording::Verdict::Held),
-            LineKind::Unchecked => Some(recording::Verdict::Undecided),
+            LineKind::Held => Some(Grade::Passed),
+            LineKind::Unchecked => Some(Grade::NotChecked),
         },
     });
-    Step {
+    Scene {
         title: step.title.clone(),
         say: step.say.clone(),
         through: step.last_event,
         lines: lines.collect(),
         explanations: step.explanations.clone(),
-        ..Step::default()
+        ..Scene::default()
     }
 }

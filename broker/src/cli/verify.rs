@@ -120,7 +120,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         report.write_junit(path)?;
     }
     if let Some(path) = &args.html {
-        crate::page::write_html(path, &report.into_recordings())?;
+        crate::page::write_html(path, &report.into_export())?;
     }
     Ok(ExitCode::from(status))
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Context;
-use harness::recording::Recording;
+use harness::recording::{Export, Line, Recording};
 use serde::Serialize;
 
 use super::PAGE;
@@ -29,11 +29,18 @@ impl<'a> From<&'a Recording> for Playable<'a> {
     }
 }
 
+#[derive(Serialize)]
+struct Exported<'a> {
+    notes: &'a [Line],
+    recordings: Vec<Playable<'a>>,
+}
+
 /// Writes one file that needs nothing else. It opens at the first recording that failed.
-pub fn write_html(path: &Path, recordings: &[Recording]) -> anyhow::Result<()> {
-    let playable: Vec<_> = recordings.iter().map(Playable::from).collect();
+pub fn write_html(path: &Path, export: &Export) -> anyhow::Result<()> {
+    let recordings = export.recordings.iter().map(Playable::from).collect();
+    let exported = Exported { notes: &export.notes, recordings };
     // With no `<` in it, the data can neither end its element nor open a comment.
-    let data = serde_json::to_string(&playable)?.replace('<', r"\u003c");
+    let data = serde_json::to_string(&exported)?.replace('<', r"\u003c");
     let html = PAGE.replacen(DATA_ELEMENT, &format!("{DATA_ELEMENT}{data}"), 1);
     fs::write(path, html).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -8,7 +8,7 @@ import { Catalogue } from "./player/Catalogue";
 import { Player } from "./player/Player";
 import { Icon } from "./widgets/Icon";
 import { Empty } from "./widgets/Panel";
-import { VERDICTS } from "./widgets/words";
+import { inWords, isFailure } from "./widgets/words";
 
 /** `recordings` are those of an exported file. Without them, the control port serves the page. */
 export function App({ recordings }: { recordings: Recording[] | null }): JSX.Element {
@@ -41,8 +41,7 @@ function BuiltIn({ place }: { place: Place }): JSX.Element {
   const name = place.view === "scenario" ? place.name : null;
   const exists = listings.value?.some((listing) => listing.name === name);
   const recording = useLoaded<Recording>(exists ? `page/scenarios/${name}` : null);
-  if (recording.value)
-    return <Player key={name} recording={{ ...recording.value, verdict: null }} />;
+  if (recording.value) return <Player key={name} recording={{ ...recording.value, grade: null }} />;
   if (exists || !listings.value)
     return <Empty>{listings.error ?? recording.error ?? "Loading…"}</Empty>;
   const lead = "How exactly-once goes wrong, step by step. Each plays on a cluster of its own.";
@@ -52,14 +51,14 @@ function BuiltIn({ place }: { place: Place }): JSX.Element {
 }
 
 function Exported({ place, recordings }: { place: Place; recordings: Recording[] }): JSX.Element {
-  const failed = recordings.find(({ verdict }) => verdict === "failed");
+  const failed = recordings.find(isFailure);
   const several = recordings.length > 1;
   const opening =
     place.view === "home" ? (failed ?? (several ? undefined : recordings[0])) : undefined;
   const name = place.view === "scenario" ? place.name : opening?.name;
   const recording = recordings.find((recording) => recording.name === name);
-  const tally = Object.entries(VERDICTS)
-    .map(([verdict, word]) => `${recordings.filter((it) => it.verdict === verdict).length} ${word}`)
+  const tally = [...Map.groupBy(recordings, ({ grade }) => grade)]
+    .flatMap(([grade, all]) => (grade ? `${all.length} ${inWords(grade)}` : []))
     .join(", ");
   const tabs = several && (
     <Link to={{ view: "catalogue" }} current={!recording}>

@@ -7,7 +7,7 @@ use super::{CaseReport, Report, Verdict};
 use crate::run::{Finished, Moment};
 use crate::trial::Outcome;
 use harness::junit::{self, Status};
-use harness::recording::{self, Line, Recording, Step};
+use harness::recording::{Export, Grade, Line, Recording, Scene};
 
 const FAULT_FREE: &str = "fault-free";
 
@@ -34,16 +34,19 @@ impl Report {
         junit::write(path, "fencepost verify", cases.chain(doubt))
     }
 
-    pub fn into_recordings(mut self) -> Vec<Recording> {
+    pub fn into_export(mut self) -> Export {
         let unfit = self.reason.filter(|_| self.cases.is_empty()).map(|reason| Recording {
             name: FAULT_FREE.to_owned(),
             title: "A run with no fault".to_owned(),
             summary: format!("Could not judge: {reason}."),
-            verdict: Some(recording::Verdict::Undecided),
+            grade: Some(Grade::CouldNotJudge),
+            log: self.log,
             ..self.unfit_run.as_deref_mut().map(replay).unwrap_or_default()
         });
         let cases = self.cases.into_iter().map(recording);
-        cases.chain(unfit).collect()
+        let notes =
+            self.warnings.into_iter().map(|text| Line { text, grade: Some(Grade::Warning) });
+        Export { notes: notes.collect(), recordings: cases.chain(unfit).collect() }
     }
 }
 
@@ -52,35 +55,37 @@ fn recording(mut case: CaseReport) -> Recording {
         name: case.name.to_owned(),
         title: case.fault.to_owned(),
         summary: case.reason.unwrap_or_default(),
-        verdict: Some(match case.tried.outcome {
-            Outcome::Held => recording::Verdict::Held,
-            Outcome::Violated { .. } => recording::Verdict::Failed,
-            _ => recording::Verdict::Undecided,
+        grade: Some(match case.tried.outcome {
+            Outcome::Held => Grade::Held,
+            Outcome::Violated { .. } => Grade::Violated,
+            Outcome::NotApplicable(_) => Grade::NotApplicable,
+            Outcome::Unjudged(_) => Grade::CouldNotJudge,
+            Outcome::NotRun(_) => Grade::NotRun,
         }),
         ..case.tried.run.as_mut().map(replay).unwrap_or_default()
     };
     if let (Some(violation), Outcome::Violated { differences, .. }, Some(end)) =
-        (case.violation, case.tried.outcome, recording.steps.last_mut())
+        (case.violation, case.tried.outcome, recording.scenes.last_mut())
     {
-        let failed =
-            |record| Line { text: format!("{record}"), verdict: Some(recording::Verdict::Failed) };
+        let failed = |record| Line { text: format!("{record}"), grade: Some(Grade::Violated) };
         end.say = violation.cause.summary.to_owned();
         end.lines = violation.records.iter().map(failed).collect();
         end.marked = differences.into_iter().flat_map(|difference| difference.places).collect();
         recording.summary = format!("Output: {}. {}", violation.tally(), violation.cause.summary);
         recording.takeaway = violation.cause.fix.to_owned();
-        recording.start = recording.steps.len() - 1;
+        recording.rerun = violation.rerun;
+        recording.start = recording.scenes.len() - 1;
     }
     recording
 }
 
 /// A step for each thing that was done to the app, and one for the end.
 fn replay(run: &mut Finished) -> Recording {
-    let (mut steps, mut through) = (Vec::<Step>::new(), 0);
-    let step = |title: &str, through| Step {
+    let (mut steps, mut through) = (Vec::<Scene>::new(), 0);
+    let step = |title: &str, through| Scene {
         title: title[..1].to_uppercase() + &title[1..],
         through,
-        ..Step::default()
+        ..Scene::default()
     };
     for (position, moment) in run.trace.moments.iter().enumerate() {
         match moment {
@@ -97,5 +102,5 @@ fn replay(run: &mut Finished) -> Recording {
         }
     }
     steps.push(step("The committed output is compared", through));
-    Recording { history: run.history.take(), steps, ..Recording::default() }
+    Recording { history: run.history.take(), scenes: steps, ..Recording::default() }
 }

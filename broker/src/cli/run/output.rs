@@ -10,6 +10,7 @@ use anstyle::{AnsiColor, Style};
 use serde_json::json;
 
 use harness::junit::{self, Status};
+use harness::recording::{Export, Recording};
 use replayer::{Report, Scenario, Verdict, transcript};
 
 pub type Timed = (Report, Duration);
@@ -125,6 +126,6 @@ pub fn write_junit(path: &Path, reports: &[Timed]) -> anyhow::Result<()> {
 }
 
 pub fn write_html(path: &Path, reports: &[Timed]) -> anyhow::Result<()> {
-    let recordings = reports.iter().map(|(report, _)| harness::recording::Recording::from(report));
-    crate::page::write_html(path, &recordings.collect::<Vec<_>>())
+    let recordings = reports.iter().map(|(report, _)| Recording::from(report)).collect();
+    crate::page::write_html(path, &Export { recordings, ..Export::default() })
 }

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { State } from "../model/state";
-import type { Step } from "../model/wire";
+import type { Scene } from "../model/wire";
 import { ProducerNames } from "./context";
 import { Groups } from "./Groups";
 import { Partitions } from "./Partitions";
@@ -8,7 +8,7 @@ import { Transactions } from "./Transactions";
 
 interface Props {
   state: State;
-  marked?: Step["marked"];
+  marked?: Scene["marked"];
   /** Further panels, drawn last. */
   children: ComponentChildren;
 }

@@ -3,7 +3,7 @@ import { useRef, useState } from "preact/hooks";
 import { Slots } from "../model/slots";
 import type { Log } from "../model/state";
 import { contains, naturally } from "../model/text";
-import type { PartitionView, Step } from "../model/wire";
+import type { PartitionView, Scene } from "../model/wire";
 import { usePaged } from "../widgets/paged";
 import { Empty, Panel, Search } from "../widgets/Panel";
 import { Badge, Name } from "../widgets/words";
@@ -16,7 +16,13 @@ import { FLAGS, Strip } from "./Strip";
 const PAGE = 8;
 
 /** The partitions, and what consumers see of the same ones. */
-export function Partitions({ logs, marked }: { logs: Log[]; marked: Step["marked"] }): JSX.Element {
+export function Partitions({
+  logs,
+  marked,
+}: {
+  logs: Log[];
+  marked: Scene["marked"];
+}): JSX.Element {
   const [query, setQuery] = useState("");
   const [heldOnly, setHeldOnly] = useState(false);
   const marks = Map.groupBy(marked, ([partition]) => partition);

@@ -3,7 +3,7 @@ import { useCallback, useEffect, useState } from "preact/hooks";
 import type { Send } from "../board/context";
 import { messageOf, request } from "../model/request";
 import { visible } from "../model/text";
-import { VerdictMark } from "../widgets/words";
+import { GradeMark } from "../widgets/words";
 
 const TOAST_MS = 6000;
 
@@ -26,7 +26,7 @@ export function useCommands(): [Send, JSX.Element] {
     <div role="status">
       {result && (
         <p class="toast">
-          <VerdictMark of={result.failed ? "failed" : "held"} /> {visible(result.message)}
+          <GradeMark of={result.failed ? "failed" : "held"} /> {visible(result.message)}
         </p>
       )}
     </div>

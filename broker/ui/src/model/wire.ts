@@ -1,7 +1,18 @@
 // What the binary sends. See `observe/` in sim-core, and `broker/src/page/`.
 
 export type Outcome = "commit" | "abort";
-export type Verdict = "held" | "failed" | "undecided";
+export type Grade =
+  | "passed"
+  | "held"
+  | "failed"
+  | "violated"
+  | "could_not_run"
+  | "could_not_judge"
+  | "warning"
+  | "skipped"
+  | "not_checked"
+  | "not_applicable"
+  | "not_run";
 
 export interface Producer {
   id: number;
@@ -153,12 +164,12 @@ export interface Feed {
   explanations: Explanation[];
 }
 
-export interface Step {
+export interface Scene {
   title: string;
   say: string;
   /** The `seq` of its last event. */
   through: number;
-  lines: { text: string; verdict: Verdict | null }[];
+  lines: { text: string; grade: Grade | null }[];
   explanations: Explanation[];
   marked: [partition: string, offset: number][];
 }
@@ -167,7 +178,7 @@ export interface Listing {
   name: string;
   title: string;
   summary: string;
-  verdict?: Verdict | null;
+  grade?: Grade | null;
 }
 
 export interface Recording extends Listing {
@@ -176,6 +187,7 @@ export interface Recording extends Listing {
   settings: [name: string, value: string][];
   sources: string[];
   history: { base: Base; events: ClusterEvent[] } | null;
-  steps: Step[];
+  scenes: Scene[];
+  scenes_not_run: number;
   start: number;
 }

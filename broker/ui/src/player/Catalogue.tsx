@@ -4,7 +4,7 @@ import { contains, visible } from "../model/text";
 import type { Listing } from "../model/wire";
 import { Link } from "../place";
 import { Empty, Search } from "../widgets/Panel";
-import { Name, Sentence, VerdictBadge } from "../widgets/words";
+import { Name, Sentence, GradeBadge } from "../widgets/words";
 
 interface Props {
   title: string;
@@ -28,7 +28,7 @@ export function Catalogue({ title, lead, listings }: Props): JSX.Element {
       </header>
       {matching.length === 0 && <Empty>Nothing matches.</Empty>}
       <ul>
-        {matching.map(({ name, title, summary, verdict }) => (
+        {matching.map(({ name, title, summary, grade }) => (
           <li key={name}>
             <Link to={{ view: "scenario", name }}>
               <h2>{visible(title || name)}</h2>
@@ -37,7 +37,7 @@ export function Catalogue({ title, lead, listings }: Props): JSX.Element {
               </p>
               <footer>
                 <Name of={name} />
-                {verdict && <VerdictBadge of={verdict} />}
+                {grade && <GradeBadge of={grade} />}
               </footer>
             </Link>
           </li>

@@ -5,17 +5,17 @@ import { EventLog } from "../board/EventLog";
 import { Nodes } from "../board/Nodes";
 import { stateAfter, type Timeline, timelineOf } from "../model/state";
 import { visible } from "../model/text";
-import type { Recording, Step } from "../model/wire";
+import type { Recording, Scene } from "../model/wire";
 import { addressOf, embedded, linkedStep, rememberStep } from "../place";
 import { Icon } from "../widgets/Icon";
 import { Empty } from "../widgets/Panel";
 import { Transport } from "../widgets/Transport";
-import { Prose, VerdictBadge } from "../widgets/words";
+import { Prose, GradeBadge } from "../widgets/words";
 import { Share } from "./Share";
 import { Narration, Outline, Reasons, Takeaway } from "./Story";
 
 /** Stands in for the steps of a run that ended before its first. */
-const NO_STEP: Step = {
+const NO_STEP: Scene = {
   title: "No step ran",
   say: "",
   through: Infinity,
@@ -25,10 +25,10 @@ const NO_STEP: Step = {
 };
 
 /** Long enough to read the step. */
-const readingTime = (step: Step): number => Math.min(2000 + 35 * step.say.length, 10_000);
+const readingTime = (step: Scene): number => Math.min(2000 + 35 * step.say.length, 10_000);
 
 export function Player({ recording }: { recording: Recording }): JSX.Element {
-  const { name, steps, history, verdict } = recording;
+  const { name, scenes: steps, history, grade } = recording;
   const title = visible(recording.title || name);
   const last = Math.max(steps.length - 1, 0);
   const [index, setIndex] = useState(() =>
@@ -60,7 +60,7 @@ export function Player({ recording }: { recording: Recording }): JSX.Element {
       <header class="heading">
         <div>
           <h1>
-            {title} {verdict && !embedded && <VerdictBadge of={verdict} />}
+            {title} {grade && !embedded && <GradeBadge of={grade} />}
           </h1>
           {!embedded && <Prose text={recording.summary} />}
         </div>
@@ -86,7 +86,7 @@ export function Player({ recording }: { recording: Recording }): JSX.Element {
         onToggle={() => show(index === last ? 0 : index, !playing)}
       >
         <span class="clock">
-          Step {index + 1} of {last + 1}
+          Step {index + 1} of {last + 1 + recording.scenes_not_run}
         </span>
       </Transport>
       <div class="columns">
@@ -114,10 +114,10 @@ export function Player({ recording }: { recording: Recording }): JSX.Element {
 
 interface ReplayProps {
   timeline: Timeline;
-  step: Step;
-  before?: Step;
+  step: Scene;
+  before?: Scene;
   /** Of all steps, so that going back shows those records arrive. */
-  marked: Step["marked"];
+  marked: Scene["marked"];
 }
 
 function Replay({ timeline, step, before, marked }: ReplayProps): JSX.Element {

@@ -1,16 +1,16 @@
 import type { JSX } from "preact";
 import { Explanations } from "../board/Explanations";
 import { visible } from "../model/text";
-import type { Recording, Step } from "../model/wire";
+import type { Recording, Scene } from "../model/wire";
 import { Icon } from "../widgets/Icon";
 import { PagedList } from "../widgets/paged";
 import { Panel } from "../widgets/Panel";
-import { Name, Prose, Sentence, VerdictMark } from "../widgets/words";
+import { isFailure, Name, Prose, Sentence, GradeMark } from "../widgets/words";
 
 /** What one step does, and why. */
-export function Narration({ step }: { step: Step }): JSX.Element {
+export function Narration({ step }: { step: Scene }): JSX.Element {
   // A failure must not hide on a later page.
-  const size = Math.max(12, step.lines.findIndex(({ verdict }) => verdict === "failed") + 1);
+  const size = Math.max(12, step.lines.findIndex(isFailure) + 1);
   return (
     <section class="panel" id="step" aria-label="This step">
       <div class="padded" aria-live="polite">
@@ -18,9 +18,9 @@ export function Narration({ step }: { step: Step }): JSX.Element {
         <Prose text={step.say} />
       </div>
       <PagedList class="lines" items={step.lines} size={size} noun="line">
-        {({ text, verdict }) => (
-          <li class={verdict ?? ""}>
-            {verdict ? <VerdictMark of={verdict} /> : <Icon name="forward" />}
+        {({ text, grade }) => (
+          <li class={isFailure({ grade }) ? "failed" : ""}>
+            {grade ? <GradeMark of={grade} /> : <Icon name="forward" />}
             <span>{visible(text)}</span>
           </li>
         )}
@@ -29,7 +29,7 @@ export function Narration({ step }: { step: Step }): JSX.Element {
   );
 }
 
-export function Reasons({ step }: { step: Step }): JSX.Element | null {
+export function Reasons({ step }: { step: Scene }): JSX.Element | null {
   if (step.explanations.length === 0) return null;
   return (
     <Panel id="why" title="Why">
@@ -86,7 +86,7 @@ function Linked({ text }: { text: string }): JSX.Element {
 }
 
 export function Outline(props: {
-  steps: Step[];
+  steps: Scene[];
   current: number;
   onMove: (step: number) => void;
 }): JSX.Element {
@@ -101,7 +101,7 @@ export function Outline(props: {
             >
               <span class="number">{index + 1}</span>
               <span>{visible(title)}</span>
-              {lines.some(({ verdict }) => verdict === "failed") && <VerdictMark of="failed" />}
+              {lines.some(isFailure) && <GradeMark of="failed" />}
             </button>
           </li>
         ))}

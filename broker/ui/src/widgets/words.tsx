@@ -2,7 +2,7 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { visible } from "../model/text";
-import type { Verdict } from "../model/wire";
+import type { Grade } from "../model/wire";
 import { Icon, type IconName } from "./Icon";
 
 /** An id, cut short if it must be. */
@@ -50,13 +50,24 @@ export type Tone = "good" | "bad" | "busy" | "quiet";
 
 const ICONS: Record<Tone, IconName> = { good: "check", bad: "cross", busy: "ring", quiet: "dash" };
 
-export const VERDICTS: Record<Verdict, string> = {
-  held: "passed",
-  failed: "failed",
-  undecided: "undecided",
+const TONES: Record<Grade, Tone> = {
+  passed: "good",
+  held: "good",
+  failed: "bad",
+  violated: "bad",
+  could_not_run: "busy",
+  could_not_judge: "busy",
+  warning: "busy",
+  skipped: "quiet",
+  not_checked: "quiet",
+  not_applicable: "quiet",
+  not_run: "quiet",
 };
 
-const TONES: Record<Verdict, Tone> = { held: "good", failed: "bad", undecided: "quiet" };
+export const inWords = (grade: Grade): string => grade.replaceAll("_", " ");
+
+export const isFailure = ({ grade }: { grade?: Grade | null }): boolean =>
+  grade != null && TONES[grade] === "bad";
 
 /** A state in words, with a colour and a shape to match. */
 export function Badge({
@@ -74,13 +85,13 @@ export function Badge({
   );
 }
 
-export function VerdictBadge({ of }: { of: Verdict }): JSX.Element {
-  return <Badge tone={TONES[of]}>{VERDICTS[of]}</Badge>;
+export function GradeBadge({ of }: { of: Grade }): JSX.Element {
+  return <Badge tone={TONES[of]}>{inWords(of)}</Badge>;
 }
 
-export function VerdictMark({ of }: { of: Verdict }): JSX.Element {
+export function GradeMark({ of }: { of: Grade }): JSX.Element {
   return (
-    <span class={`mark ${TONES[of]}`} role="img" aria-label={VERDICTS[of]}>
+    <span class={`mark ${TONES[of]}`} role="img" aria-label={inWords(of)}>
       <Icon name={ICONS[TONES[of]]} />
     </span>
   );

@@ -156,7 +156,7 @@ test("every step of a scenario is drawn as the broker has it", async (t) => {
   const { url, stdout } = exported(t, "run", ...chosen, "--json");
   const page = await open(t, browser, url, { viewport: { width: 1600, height: 900 } });
   const { scenarios } = JSON.parse(stdout);
-  await page.getByText(`${scenarios.length} passed, 0 failed, 0 undecided.`).waitFor();
+  await page.getByText(`${scenarios.length} passed.`).waitFor();
   for (const { name, steps } of scenarios) {
     await page.goto(`${url}?scenario=${name}`);
     for (const [step, { partitions }] of steps.entries()) {
