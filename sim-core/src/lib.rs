@@ -11,10 +11,12 @@ mod control;
 mod group;
 mod inspect;
 mod log;
+mod machine;
 mod model;
 mod replication;
 mod txn;
 
 pub use api::{ApiRow, api_table};
-pub use cluster::Cluster;
+/// From outside, the machine is the cluster.
+pub use machine::Machine as Cluster;
 pub use model::*;

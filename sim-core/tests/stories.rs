@@ -65,9 +65,9 @@ fn zombie_is_fenced_and_leaves_no_trace() {
         let marker_epoch = if protocol == Protocol::Old { 1 } else { 2 };
         assert_eq!((marker.bytes().len(), marker.producer().unwrap().epoch.0), (78, marker_epoch));
 
-        assert_eq!(protocol.send(kafka, "tx-app", zombie, 0, &["z"]), 47);
-        assert_eq!(kafka.end_txn(1, "tx-app", zombie, true), Err(47));
-        assert_eq!(kafka.end_txn(4, "tx-app", zombie, true), Err(90));
+        assert_eq!(protocol.send(kafka, "tx-app", zombie, 0, &["z"]), INVALID_PRODUCER_EPOCH);
+        assert_eq!(kafka.end_txn(1, "tx-app", zombie, true), Err(INVALID_PRODUCER_EPOCH));
+        assert_eq!(kafka.end_txn(4, "tx-app", zombie, true), Err(PRODUCER_FENCED));
         assert_eq!(kafka.values(ReadUncommitted), ["a", "b"]);
     }
 }

@@ -6,27 +6,29 @@ use kafka_protocol::messages::api_versions_response::{
 };
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ApiVersionsResponse};
 
+use super::encode::encode;
 use super::{Api, ApiRow, api_table};
+use crate::api::{Progress, Reply};
 use crate::cluster::Cluster;
-use crate::model::{About, Call};
+use crate::model::{About, Call, Frame};
 
 impl Api for ApiVersionsRequest {
     const ERRORS: &[ResponseError] = &[InvalidRequest, UnsupportedVersion];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<ApiVersionsResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<ApiVersionsResponse> {
         if call.version >= 3
             && !(is_label(&self.client_software_name) && is_label(&self.client_software_version))
         {
             let reason = "the client's software name or version is empty or has illegal characters";
             cluster.refuse(call, InvalidRequest, &reason, About::default());
-            return Some(self.refuse(InvalidRequest, call.version));
+            return Reply(self.refuse(InvalidRequest, call.version));
         }
         // Name, supported range, finalized level.
         let features = [
             ("eligible.leader.replicas.version", 0, 1, 1),
             ("group.version", 0, 1, 1),
             ("metadata.version", 7, 30, 30),
-            ("transaction.version", 0, 2, cluster.settings.transaction_version),
+            ("transaction.version", 0, 2, cluster.settings().transaction_version),
         ];
         let supported = features.iter().filter(|(_, min, ..)| *min > 0 || call.version >= 4).map(
             |&(name, min, max, _)| {
@@ -47,19 +49,23 @@ impl Api for ApiVersionsRequest {
             .with_supported_features(supported.collect())
             .with_finalized_features_epoch(1)
             .with_finalized_features(finalized.collect());
-        Some(response)
+        Reply(response)
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> ApiVersionsResponse {
         match error {
-            UnsupportedVersion => unsupported_version(),
+            UnsupportedVersion => own_versions(),
             _ => ApiVersionsResponse::default().with_error_code(error.code()),
         }
     }
 }
 
 /// Tells a client that opened with too new a version which one to use.
-pub(super) fn unsupported_version() -> ApiVersionsResponse {
+pub(crate) fn unsupported_version(correlation_id: i32) -> Result<Frame, String> {
+    encode(correlation_id, &own_versions(), 0)
+}
+
+fn own_versions() -> ApiVersionsResponse {
     let own = api_table().filter(|row| row.api == ApiKey::ApiVersions).map(advertised);
     ApiVersionsResponse::default()
         .with_error_code(UnsupportedVersion.code())

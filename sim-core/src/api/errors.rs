@@ -2,10 +2,11 @@
 
 use kafka_protocol::ResponseError::{self, *};
 
-use crate::cluster::{Cluster, CoordinatorError, WriteError};
+use crate::cluster::WriteError;
+use crate::group::GroupError;
 use crate::log::{AppendError, Rejection};
+use crate::model::CoordinatorError;
 use crate::model::records::{ExpandError, FramingError, RecordsError};
-use crate::model::{About, Call};
 use crate::replication::{LeaderError, TopicError};
 use crate::txn::TxnError;
 
@@ -60,6 +61,44 @@ impl Code for TxnError {
             Self::MarkersPending(_) => ConcurrentTransactions,
             Self::InvalidState { .. } => InvalidTxnState,
             Self::NotInTransaction(_) => TransactionAbortable,
+        }
+    }
+}
+
+impl Code for GroupError {
+    fn code(&self) -> ResponseError {
+        match self {
+            Self::EmptyGroupId => InvalidGroupId,
+            Self::NoSuchGroup | Self::NotOfKind(_) | Self::CannotUpgrade(_) => GroupIdNotFound,
+            Self::NotEmpty => NonEmptyGroup,
+            Self::Full { .. } => GroupMaxSizeReached,
+            Self::CoordinatorMoved => NotCoordinator,
+            Self::CannotStore => CoordinatorNotAvailable,
+            Self::Rebalancing => RebalanceInProgress,
+            Self::Subscribed => GroupSubscribedToTopic,
+            Self::MemberIdRequired => MemberIdRequired,
+            Self::UnknownMember(_)
+            | Self::UnknownInstance(_)
+            | Self::Anonymous
+            | Self::NotClassicMember(_) => UnknownMemberId,
+            Self::FencedInstance { .. } => FencedInstanceId,
+            Self::UnreleasedInstance { .. } => UnreleasedInstanceId,
+            Self::InconsistentProtocol(_) => InconsistentGroupProtocol,
+            Self::SessionTimeout { .. } => InvalidSessionTimeout,
+            Self::WrongGeneration { .. }
+            | Self::GenerationWithoutGroup(_)
+            | Self::StaleEpoch { classic: true, .. }
+            | Self::NotHeldSince { classic: true, .. } => IllegalGeneration,
+            Self::StaleEpoch { .. } | Self::NotHeldSince { .. } => StaleMemberEpoch,
+            Self::FencedEpoch { .. } => FencedMemberEpoch,
+            Self::CommitTooOld => UnsupportedVersion,
+            Self::MetadataTooLarge { .. } => OffsetMetadataTooLarge,
+            Self::Unstable(_) => UnstableOffsetCommit,
+            Self::UnknownPartition => UnknownTopicOrPartition,
+            Self::InvalidRequest(_) | Self::Repeats(_) => InvalidRequest,
+            Self::UnknownAssignor(_) => UnsupportedAssignor,
+            Self::InvalidRegex { .. } => InvalidRegularExpression,
+            Self::Unforeseen(_) => UnknownServerError,
         }
     }
 }
@@ -120,25 +159,4 @@ pub(crate) fn with_old_fencing(error: ResponseError, knows_producer_fenced: bool
 /// Clients from before TRANSACTION_ABORTABLE are told INVALID_TXN_STATE.
 pub(crate) fn with_old_abortable(error: ResponseError, knows_abortable: bool) -> ResponseError {
     if error == TransactionAbortable && !knows_abortable { InvalidTxnState } else { error }
-}
-
-impl Cluster {
-    /// Like `refuse`. A partition sees only that an epoch is old, so this adds who fenced it.
-    pub(crate) fn refuse_write(
-        &mut self,
-        call: &Call,
-        code: ResponseError,
-        error: &WriteError,
-        about: About,
-    ) -> i16 {
-        let mut reason = error.to_string();
-        if let WriteError::Append(AppendError::StaleEpoch { received, .. }) = error
-            && let Some(transaction) =
-                about.transactional_id.as_ref().and_then(|id| self.transactions.get(id))
-            && let Some(fencing) = transaction.fencing_of(*received)
-        {
-            reason = format!("{reason}; {fencing}");
-        }
-        self.refuse(call, code, &reason, about)
-    }
 }

@@ -7,8 +7,9 @@ use kafka_protocol::protocol::StrBytes;
 
 use super::errors::Code;
 use super::{Api, text};
-use crate::cluster::{Cluster, CoordinatorKind};
-use crate::model::{About, Call, Subject};
+use crate::api::{Progress, Reply};
+use crate::cluster::Cluster;
+use crate::model::{About, Call, CoordinatorKind, Subject};
 
 impl Api for FindCoordinatorRequest {
     const ERRORS: &[ResponseError] = &[
@@ -21,8 +22,8 @@ impl Api for FindCoordinatorRequest {
         UnknownServerError,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<FindCoordinatorResponse> {
-        Some(respond(&self, call.version, |key| {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<FindCoordinatorResponse> {
+        Reply(respond(&self, call.version, |key| {
             let Some(kind) = kind(&self) else {
                 let reason = format!(
                     "key type {} is not a group (0) or a transactional id (1)",
@@ -32,7 +33,7 @@ impl Api for FindCoordinatorRequest {
             };
             match cluster.find_coordinator(kind, key) {
                 Ok(node) => {
-                    let address = cluster.nodes.address(node, call.origin.listener);
+                    let address = cluster.nodes().address(node, call.origin.listener);
                     Coordinator::default()
                         .with_node_id(node.0.into())
                         .with_host(text(&address.host))

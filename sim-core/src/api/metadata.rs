@@ -11,9 +11,10 @@ use kafka_protocol::messages::{BrokerId, MetadataRequest, MetadataResponse};
 
 use super::errors::Code;
 use super::{Api, text};
-use crate::cluster::{Cluster, CoordinatorKind};
-use crate::model::{About, Call, NodeId, Subject};
-use crate::replication::{Partition, Topic, TopicError, check_topic_name, is_internal};
+use crate::api::{Progress, Reply};
+use crate::cluster::Cluster;
+use crate::model::{About, Call, CoordinatorKind, NodeId, Subject, is_internal};
+use crate::replication::{Partition, Topic, TopicError, check_topic_name};
 
 /// Without an authorizer, every operation that applies is allowed. One bit for each.
 pub(super) const TOPIC_OPERATIONS: i32 = 0b1101_1111_1000;
@@ -31,7 +32,7 @@ impl Api for MetadataRequest {
         UnknownServerError,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<MetadataResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<MetadataResponse> {
         let asked = self.topics.as_deref().filter(|topics| call.version > 0 || !topics.is_empty());
         let by_id = |topic: &MetadataRequestTopic| topic.name.is_none() || !topic.topic_id.is_nil();
         if call.version < 12 && asked.is_some_and(|topics| topics.iter().any(by_id)) {
@@ -41,17 +42,19 @@ impl Api for MetadataRequest {
                 &"topics are looked up by id only from v12",
                 About::default(),
             );
-            return Some(self.refuse(InvalidRequest, call.version));
+            return Reply(self.refuse(InvalidRequest, call.version));
         }
         let mut topics = match asked {
-            None => {
-                cluster.topics.iter().map(|topic| describe(cluster, topic, call.version)).collect()
-            }
+            None => cluster
+                .topics()
+                .iter()
+                .map(|topic| describe(cluster, topic, call.version))
+                .collect(),
             Some(asked) if asked.iter().any(|topic| !topic.topic_id.is_nil()) => {
                 look_up_ids(cluster, asked, call)
             }
             Some(asked) if asked.iter().any(|topic| topic.name.is_none()) => {
-                return Some(self.refuse(UnknownServerError, call.version));
+                return Reply(self.refuse(UnknownServerError, call.version));
             }
             Some(asked) => look_up_names(cluster, asked, self.allow_auto_topic_creation, call),
         };
@@ -59,8 +62,8 @@ impl Api for MetadataRequest {
             let named = topics.iter_mut().filter(|topic| topic.name.is_some());
             named.for_each(|topic| topic.topic_authorized_operations = TOPIC_OPERATIONS);
         }
-        let brokers = cluster.nodes.running().map(|node| {
-            let address = cluster.nodes.address(node, call.origin.listener);
+        let brokers = cluster.nodes().running().map(|node| {
+            let address = cluster.nodes().address(node, call.origin.listener);
             MetadataResponseBroker::default()
                 .with_node_id(node.0.into())
                 .with_host(text(&address.host))
@@ -68,13 +71,13 @@ impl Api for MetadataRequest {
         });
         let mut response = MetadataResponse::default()
             .with_brokers(brokers.collect())
-            .with_cluster_id(Some(text(&cluster.ids.cluster_id)))
-            .with_controller_id(broker_id(cluster.nodes.controller()))
+            .with_cluster_id(Some(text(cluster.id())))
+            .with_controller_id(broker_id(cluster.nodes().controller()))
             .with_topics(topics);
         if self.include_cluster_authorized_operations {
             response.cluster_authorized_operations = CLUSTER_OPERATIONS;
         }
-        Some(response)
+        Reply(response)
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> MetadataResponse {
@@ -87,7 +90,7 @@ impl Api for MetadataRequest {
     }
 
     fn subject(&self, cluster: &Cluster) -> Subject {
-        let name = |topic: &MetadataRequestTopic| match cluster.topics.by_id(topic.topic_id) {
+        let name = |topic: &MetadataRequestTopic| match cluster.topics().by_id(topic.topic_id) {
             Some(found) => Some(found.name.clone()),
             None => Some(topic.name.as_ref()?.as_str().into()),
         };
@@ -106,7 +109,7 @@ fn look_up_ids(
 ) -> Vec<MetadataResponseTopic> {
     let ids: BTreeSet<_> =
         asked.iter().map(|topic| topic.topic_id).filter(|id| !id.is_nil()).collect();
-    let look_up = |id| match cluster.topics.by_id(id) {
+    let look_up = |id| match cluster.topics().by_id(id) {
         Some(topic) => describe(cluster, topic, call.version),
         None => failed(UnknownTopicId).with_name(None).with_topic_id(id),
     };
@@ -123,7 +126,7 @@ fn look_up_names(
     let names =
         asked.iter().filter_map(|topic| topic.name.as_ref()).filter(|name| seen.insert(*name));
     let look_up = |name: &kafka_protocol::messages::TopicName| {
-        if let Some(topic) = cluster.topics.get(name) {
+        if let Some(topic) = cluster.topics().get(name) {
             return describe(cluster, topic, call.version);
         }
         let error = match check_topic_name(name) {
@@ -131,7 +134,7 @@ fn look_up_names(
             // Kafka creates the topic in the background, so only the client's next try finds it.
             Ok(()) => {
                 if may_create
-                    && cluster.settings.auto_create_topics_enable
+                    && cluster.settings().auto_create_topics_enable
                     && let Err(error) = auto_create(cluster, name)
                 {
                     cluster.warn(format!(
@@ -149,7 +152,7 @@ fn look_up_names(
 
 fn auto_create(cluster: &mut Cluster, name: &str) -> Result<(), TopicError> {
     let (partitions, replicas) =
-        (cluster.settings.num_partitions, cluster.settings.default_replication_factor);
+        (cluster.settings().num_partitions, cluster.settings().default_replication_factor);
     match CoordinatorKind::of_topic(name) {
         Some(kind) => cluster.ensure_internal_topic(kind),
         None => cluster.create_plain_topic(name, partitions, replicas),
@@ -176,7 +179,7 @@ fn describe_partition(
     version: i16,
 ) -> MetadataResponsePartition {
     let (online, offline): (Vec<_>, Vec<_>) =
-        partition.replicas.iter().partition(|&&node| cluster.nodes.is_running(node));
+        partition.replicas.iter().partition(|&&node| cluster.nodes().is_running(node));
     // v0 has no way to list a replica whose broker is not in the reply.
     let hides_offline = version == 0 && !offline.is_empty();
     let error = match partition.leader {

@@ -4,19 +4,23 @@ mod admin;
 mod api_versions;
 mod data;
 mod decode;
-mod dispatch;
+mod encode;
 mod errors;
+mod failure;
 mod find_coordinator;
 mod group;
 mod metadata;
-mod parking;
+mod progress;
 mod repeats;
 mod table;
 mod txn;
 
+pub(crate) use api_versions::unsupported_version;
+pub(crate) use group::answer_held;
 use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::{Request, StrBytes};
-pub(crate) use parking::Parking;
+use progress::Progress::Reply;
+pub(crate) use progress::{Encoded, Progress, Wait, Waiting};
 pub(crate) use table::row_of;
 pub use table::{ApiRow, api_table};
 
@@ -28,8 +32,7 @@ pub(crate) trait Api: Request {
     /// What Kafka can answer this API with, and so what a fault rule may inject.
     const ERRORS: &[ResponseError];
 
-    /// `None` parks the request: something must later call [`Cluster::reply`] for it, once.
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response>;
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response>;
 
     /// The reply in which everything that was asked fails with `error`.
     fn refuse(&self, error: ResponseError, version: i16) -> Self::Response;

@@ -1,5 +1,7 @@
 //! Kafka keeps a request's partitions in a map, so one that is named twice is served once.
 
+use super::failure::Failure;
+use crate::group::GroupError;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
@@ -45,4 +47,16 @@ pub(super) fn merge_topics<T, P, K: Ord>(
         *partitions = last_mentions(std::mem::take(partitions), &index);
         !partitions.is_empty()
     });
+}
+
+/// Each repeat is answered in full, so without a limit a small request could ask for any amount.
+const MAX_REPEATS: usize = 4;
+
+pub(super) fn limit_repeats(names: impl IntoIterator<Item = impl Ord>) -> Result<(), Failure> {
+    let mut names = Vec::from_iter(names);
+    names.sort();
+    if names.chunk_by(|a, b| a == b).all(|repeats| repeats.len() <= MAX_REPEATS) {
+        return Ok(());
+    }
+    Err(GroupError::Repeats(MAX_REPEATS).into())
 }

@@ -4,9 +4,9 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
 
 use super::Api;
-use super::dispatch::{Stage, refusal_frame, serve};
+use super::progress::{Progress, read, refuse, serve};
 use crate::cluster::Cluster;
-use crate::model::{ApiName, Call, Frame};
+use crate::model::{ApiName, Call, Subject};
 
 const TABLE: &[ApiRow] = &[
     row::<ProduceRequest>(),
@@ -63,9 +63,10 @@ pub struct ApiRow {
     pub max: i16,
     pub(crate) errors: &'static [ResponseError],
     pub(crate) header_version: fn(i16) -> i16,
-    pub(crate) serve: fn(&mut Cluster, Call, Stage),
-    /// The encoded reply that refuses this request.
-    pub(crate) refusal: fn(&Call, ResponseError) -> Result<Frame, String>,
+    pub(crate) serve: fn(&mut Cluster, &Call) -> Progress,
+    pub(crate) refuse: fn(&Call, ResponseError) -> Progress,
+    /// `None` if the request is malformed.
+    pub(crate) subject: fn(&Cluster, &Call) -> Option<Subject>,
 }
 
 const fn row<A: Api>() -> ApiRow {
@@ -76,7 +77,8 @@ const fn row<A: Api>() -> ApiRow {
         errors: A::ERRORS,
         header_version: A::header_version,
         serve: serve::<A>,
-        refusal: refusal_frame::<A>,
+        refuse: refuse::<A>,
+        subject: |cluster, call| Some(read::<A>(call).ok()?.subject(cluster)),
     }
 }
 

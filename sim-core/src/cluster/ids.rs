@@ -4,31 +4,25 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use uuid::Uuid;
 
-use crate::model::{CallId, Name, ProducerId};
+use crate::model::{Name, ProducerId};
 
 /// Every id that the cluster makes up, all decided by the seed.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Ids {
     random: fastrand::Rng,
     pub cluster_id: Name,
     pub next_producer_id: ProducerId,
-    last_call: u64,
 }
 
 impl Ids {
     pub fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let cluster_id = URL_SAFE_NO_PAD.encode(random_uuid(&mut random)).into();
-        Self { random, cluster_id, next_producer_id: ProducerId(0), last_call: 0 }
+        Self { random, cluster_id, next_producer_id: ProducerId(0) }
     }
 
     pub fn uuid(&mut self) -> Uuid {
         random_uuid(&mut self.random)
-    }
-
-    pub fn call(&mut self) -> CallId {
-        self.last_call += 1;
-        CallId(self.last_call)
     }
 }
 

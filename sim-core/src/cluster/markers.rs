@@ -1,11 +1,13 @@
 //! The second phase of ending a transaction: a marker in each of its partitions.
 
-use super::{Cluster, CoordinatorKind, WriteError};
+use super::{Cluster, WriteError};
 use crate::model::records::Marker;
-use crate::model::{Name, TopicPartition, TransactionChange};
+use crate::model::{CoordinatorKind, Name, PartitionPattern, TopicPartition, ensure};
 use crate::txn::{TransactionVersion, WrittenMarker};
 
-enum Progress {
+const MAX_HOLDS: usize = 256;
+
+enum Delivery {
     Done,
     Waiting(Option<WrittenMarker>),
 }
@@ -14,34 +16,22 @@ impl Cluster {
     /// Writes what markers it can. The transaction completes when all are replicated.
     pub(super) fn send_markers(&mut self, id: &Name) {
         let Some(marker) = self.marker_of(id) else {
-            self.blocked_transactions.insert(id.clone());
-            return;
+            return self.transactions.block(id);
         };
-        let Some(transaction) = self.transactions.get_mut(id) else {
-            return;
-        };
-        let mut partitions = std::mem::take(&mut transaction.partitions);
-        partitions.retain(|partition, written| {
+        let mut left = self.transactions.take_markers(id);
+        left.retain(|partition, written| {
             match self.deliver_marker(id, &marker, partition, *written) {
-                Progress::Done => false,
-                Progress::Waiting(marker) => {
+                Delivery::Done => false,
+                Delivery::Waiting(marker) => {
                     *written = marker;
                     true
                 }
             }
         });
-        let done = partitions.is_empty()
-            && self.check_coordinator_log(CoordinatorKind::Transaction, id).is_ok();
-        let Some(transaction) = self.transactions.get_mut(id) else {
-            return;
-        };
-        transaction.partitions = partitions;
-        if done {
-            transaction.complete(marker.outcome, self.clock.now());
-            self.transaction_changed(id, TransactionChange::Completed { outcome: marker.outcome });
-            self.let_rival_try(id);
-        } else {
-            self.blocked_transactions.insert(id.clone());
+        if self.with_transaction(id, |all, cx| all.markers_sent(cx, id, left))
+            && self.rivals.remove(id)
+        {
+            self.send_rival(id);
         }
     }
 
@@ -65,37 +55,53 @@ impl Cluster {
         marker: &Marker,
         target: &TopicPartition,
         written: Option<WrittenMarker>,
-    ) -> Progress {
+    ) -> Delivery {
         let Some(partition) = self.topics.partition(target) else {
-            return Progress::Done;
+            return Delivery::Done;
         };
         // A new leader may have lost the marker, so it is sent again. A second one does no harm.
         let leader_epoch = partition.leader_epoch;
         let offset = match written.filter(|written| written.leader_epoch == leader_epoch) {
             Some(written) => written.offset,
-            None if self.holds_markers(target) => return Progress::Waiting(None),
+            None if self.holds_markers(target) => return Delivery::Waiting(None),
             None => match self.write_marker(target, marker, Some(id)) {
                 Ok(Some(offset)) => offset,
-                Ok(None) => return Progress::Done,
+                Ok(None) => return Delivery::Done,
                 Err(WriteError::Append(error)) => {
                     self.warn(format!("{target} refused the marker of {id:?}, which stays undecided there: {error}"));
-                    return Progress::Waiting(None);
+                    return Delivery::Waiting(None);
                 }
-                Err(_) => return Progress::Waiting(None),
+                Err(_) => return Delivery::Waiting(None),
             },
         };
         match self.topics.partition(target).is_some_and(|p| p.log.high_watermark() > offset) {
-            true => Progress::Done,
-            false => Progress::Waiting(Some(WrittenMarker { leader_epoch, offset })),
+            true => Delivery::Done,
+            false => Delivery::Waiting(Some(WrittenMarker { leader_epoch, offset })),
         }
     }
 
-    pub(crate) fn holds_markers(&self, partition: &TopicPartition) -> bool {
+    pub fn holds_markers(&self, partition: &TopicPartition) -> bool {
         self.marker_holds.iter().any(|hold| hold.matches(partition))
     }
 
-    pub(crate) fn retry_blocked_transactions(&mut self) {
-        for id in std::mem::take(&mut self.blocked_transactions) {
+    pub fn hold_markers(&mut self, hold: PartitionPattern) -> Result<(), String> {
+        if !self.marker_holds.contains(&hold) {
+            ensure!(
+                self.marker_holds.len() < MAX_HOLDS,
+                "there are already {MAX_HOLDS} marker holds, which is the limit"
+            );
+            self.marker_holds.push(hold);
+        }
+        Ok(())
+    }
+
+    pub fn release_markers(&mut self) {
+        self.marker_holds.clear();
+        self.retry_blocked_transactions();
+    }
+
+    pub(super) fn retry_blocked_transactions(&mut self) {
+        for id in self.transactions.take_blocked() {
             match self.transactions.get(&id) {
                 Some(transaction) if transaction.decision().is_some() => self.send_markers(&id),
                 Some(transaction) if !transaction.is_idle() => self.time_out_transaction(&id),

@@ -1,7 +1,9 @@
-//! The whole cluster, and the sequences that span several of its parts.
+//! The parts of a cluster together, and the sequences that span several of them.
+//!
+//! The layers above read the parts freely, and change them only through these sequences.
 
-mod connections;
 mod coordinators;
+mod groups;
 mod ids;
 mod markers;
 mod nodes;
@@ -10,75 +12,79 @@ mod topics;
 mod transactions;
 mod writes;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, VecDeque};
+use std::fmt::Display;
 
-use connections::Connection;
-pub(crate) use coordinators::{CoordinatorError, CoordinatorKind};
 use ids::Ids;
-pub(crate) use timers::{ClusterTimer, HostTimer};
+use kafka_protocol::ResponseError;
+use timers::{ClusterTimer, HostTimer};
+use uuid::Uuid;
 pub(crate) use writes::WriteError;
 
-use crate::api::Parking;
-use crate::control::{PartitionPattern, Rules};
-use crate::group::Groups;
-use crate::model::settings::Settings;
+use crate::group::{GroupAnswer, Groups};
 use crate::model::{
-    Address, Clock, Config, ConnectionId, EventKind, HostTime, Input, Journal, Name, NodeId,
-    Origin, Output, Timers, Timestamp, TopicPartition,
+    About, Call, Clock, Config, EventKind, HostTime, Journal, Name, NodeId, Origin, Output,
+    PartitionPattern, Producer, Refusal, Settings, Timers, Timestamp, TopicPartition,
 };
 use crate::replication::{Nodes, Topics};
-use crate::txn::Transaction;
+use crate::txn::Transactions;
 
-#[derive(Debug)]
-pub struct Cluster {
-    pub(crate) config: Config,
+#[derive(Clone, Debug)]
+pub(crate) struct Cluster {
+    config: Config,
     /// Starts as the config's, and changes with dynamic broker settings.
-    pub(crate) settings: Settings,
-    pub(crate) clock: Clock,
-    pub(crate) ids: Ids,
-    pub(crate) nodes: Nodes,
-    pub(crate) topics: Topics,
-    pub(crate) transactions: BTreeMap<Name, Transaction>,
-    pub(crate) groups: Groups,
-    pub(crate) connections: BTreeMap<ConnectionId, Connection>,
-    pub(crate) parking: Parking,
-    pub(crate) rules: Rules,
-    pub(crate) marker_holds: Vec<PartitionPattern>,
-    /// Transactions whose markers or timeout wait for replicas, a coordinator or a release.
-    pub(crate) blocked_transactions: BTreeSet<Name>,
+    settings: Settings,
+    clock: Clock,
+    ids: Ids,
+    nodes: Nodes,
+    topics: Topics,
+    transactions: Transactions,
+    groups: Groups,
+    marker_holds: Vec<PartitionPattern>,
     /// Ids that the fence command will take, once their markers are written.
-    pub(crate) rivals: BTreeSet<Name>,
+    rivals: BTreeSet<Name>,
     /// Partitions of the internal topics whose coordinator is not ready yet.
-    pub(crate) loading: BTreeSet<TopicPartition>,
-    pub(crate) timers: Timers<ClusterTimer, Timestamp>,
-    pub(crate) host_timers: Timers<HostTimer, HostTime>,
-    pub(crate) journal: Journal,
+    loading: BTreeSet<TopicPartition>,
+    timers: Timers<ClusterTimer, Timestamp>,
+    host_timers: Timers<HostTimer, HostTime>,
+    journal: Journal,
     /// Never below the true figure, which is counted only when this passes the limit.
     stored_bytes_bound: usize,
     /// The request being served, which events name as their cause.
-    pub(crate) origin: Option<Origin>,
-    pub(crate) outputs: Vec<Output>,
+    origin: Option<Origin>,
+    outputs: Vec<Output>,
+    notices: VecDeque<Notice>,
+}
+
+/// What happened that matters to connections and waiting requests, of which a cluster knows nothing.
+#[derive(Clone, Debug)]
+pub(crate) enum Notice {
+    /// Something about the partition changed: its ends, its leader, or that it exists.
+    Changed(TopicPartition),
+    Stopped(NodeId),
+    /// The named group lets go of a request.
+    Answer(Box<Call>, Name, GroupAnswer),
 }
 
 impl Cluster {
-    /// Nodes advertise 127.0.0.1 from port 9092, until [`Self::set_listeners`] says otherwise.
     pub fn new(config: Config) -> Result<Self, String> {
         if !(1..=Config::MAX_BROKERS).contains(&config.brokers) {
             return Err(format!("the number of brokers must be from 1 to {}", Config::MAX_BROKERS));
         }
-        let mut cluster = Self {
+        let mut cluster = Self::empty(config);
+        cluster.start().map(|()| cluster)
+    }
+
+    fn empty(config: Config) -> Self {
+        Self {
             settings: config.settings.clone(),
             clock: Clock::new(config.started_at),
             ids: Ids::new(config.seed),
             nodes: Nodes::new(config.brokers),
             topics: Topics::default(),
-            transactions: BTreeMap::new(),
+            transactions: Transactions::default(),
             groups: Groups::default(),
-            connections: BTreeMap::new(),
-            parking: Parking::default(),
-            rules: Rules::default(),
             marker_holds: Vec::new(),
-            blocked_transactions: BTreeSet::new(),
             rivals: BTreeSet::new(),
             loading: BTreeSet::new(),
             timers: Timers::default(),
@@ -87,10 +93,9 @@ impl Cluster {
             stored_bytes_bound: 0,
             origin: None,
             outputs: Vec::new(),
+            notices: VecDeque::new(),
             config,
-        };
-        cluster.start()?;
-        Ok(cluster)
+        }
     }
 
     fn start(&mut self) -> Result<(), String> {
@@ -102,89 +107,110 @@ impl Cluster {
         Ok(())
     }
 
-    /// The addresses to give to clients: by listener, then by node.
-    ///
-    /// # Panics
-    /// Unless there is a listener, and each has an address for every node.
-    pub fn set_listeners(&mut self, advertised: Vec<Vec<Address>>) {
-        assert!(!advertised.is_empty() && advertised.iter().all(|l| l.len() == self.nodes.count()));
-        self.nodes.advertised = advertised;
+    /// Ids keep counting, so that no client mistakes a new topic or producer for an old one.
+    pub fn reset(&mut self) -> Result<(), String> {
+        let old = std::mem::replace(self, Self::empty(self.config.clone()));
+        (self.ids, self.clock, self.journal) = (old.ids, old.clock, old.journal);
+        (self.nodes, self.outputs) = (old.nodes.recovered(), old.outputs);
+        self.outputs
+            .extend(old.nodes.stopped().map(|node| Output::Listen { node, accepting: true }));
+        self.clock.reset();
+        self.journal.clear();
+        self.emit(EventKind::Reset);
+        self.start()
     }
 
-    pub fn brokers(&self) -> u16 {
-        self.config.brokers
-    }
-
-    pub fn stopped_nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.nodes.stopped.iter().copied()
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    /// Fires the timers that are due, applies one input, and settles the consequences.
-    pub fn step(&mut self, now: HostTime, input: Input, outputs: &mut Vec<Output>) {
-        self.apply(now, input, outputs);
-        self.settle(outputs);
+    pub fn clock(&self) -> &Clock {
+        &self.clock
     }
 
-    /// The first half of a step, which has the reply. Whatever comes next does the other half
-    /// before anything else, so no client can tell how long that was put off.
-    pub fn apply(&mut self, now: HostTime, input: Input, outputs: &mut Vec<Output>) {
-        self.run_until(now);
-        match input {
-            Input::Connected { connection, node, listener } => {
-                self.accept(connection, node, listener)
-            }
-            Input::Request { connection, frame } => self.receive(connection, frame),
-            Input::Disconnected { connection } => drop(self.forget_connection(connection)),
-            Input::Command { id, command } => self.execute(id, *command),
-            Input::Malformed { connection, cause } => self.hang_up(connection, cause),
-            Input::Warning(message) => self.warn(message),
-            Input::Tick => {}
-        }
-        outputs.append(&mut self.outputs);
+    pub fn nodes(&self) -> &Nodes {
+        &self.nodes
     }
 
-    /// The second half: markers are written, parked requests wake, and old events are folded.
-    pub fn settle(&mut self, outputs: &mut Vec<Output>) {
-        self.run_until(self.clock.host());
-        outputs.append(&mut self.outputs);
+    pub fn topics(&self) -> &Topics {
+        &self.topics
     }
 
-    pub(crate) fn emit(&mut self, kind: EventKind) {
+    pub fn transactions(&self) -> &Transactions {
+        &self.transactions
+    }
+
+    pub fn groups(&self) -> &Groups {
+        &self.groups
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    pub fn id(&self) -> &Name {
+        &self.ids.cluster_id
+    }
+
+    pub fn new_uuid(&mut self) -> Uuid {
+        self.ids.uuid()
+    }
+
+    /// One that no transactional id owns.
+    pub fn new_producer(&mut self) -> Producer {
+        Producer::new(self.ids.next_producer_id.take().0, 0)
+    }
+
+    /// Events name this request as their cause, until it is set again.
+    pub fn set_origin(&mut self, call: Option<&Call>) {
+        self.origin = call.map(|call| call.origin.clone());
+    }
+
+    pub fn emit(&mut self, kind: EventKind) {
         let event = self.journal.record(self.clock.now(), self.origin.clone(), kind);
         self.outputs.push(Output::Event(event));
     }
 
-    pub(crate) fn warn(&mut self, message: impl Into<String>) {
+    pub fn warn(&mut self, message: impl Into<String>) {
         self.emit(EventKind::Warning { message: message.into() });
     }
 
-    /// Ids keep counting, so that no client mistakes a new topic or producer for an old one.
-    pub(crate) fn reset(&mut self) -> Result<(), String> {
-        self.close_connections(|_| true);
-        self.cancel_fault_waits(|_| true, "the cluster was reset");
-        for node in std::mem::take(&mut self.nodes.stopped) {
-            self.outputs.push(Output::Listen { node, accepting: true });
-        }
-        self.nodes.stalled.clear();
-        self.settings = self.config.settings.clone();
-        self.clock.reset();
-        self.topics = Topics::default();
-        self.transactions.clear();
-        self.groups = Groups::default();
-        self.parking = Parking::default();
-        self.rules = Rules::default();
-        self.marker_holds.clear();
-        self.blocked_transactions.clear();
-        self.rivals.clear();
-        self.loading.clear();
-        self.timers = Timers::default();
-        self.host_timers = Timers::default();
-        self.journal.clear();
-        self.emit(EventKind::Reset);
-        self.start()
+    /// Records why a request gets `error`, and returns the code for its reply.
+    pub fn refuse(
+        &mut self,
+        call: &Call,
+        error: ResponseError,
+        reason: &dyn Display,
+        about: About,
+    ) -> i16 {
+        let refusal =
+            Refusal { api: call.api, error: error.into(), reason: reason.to_string(), about };
+        self.emit(EventKind::Refused(refusal));
+        error.code()
+    }
+
+    /// All outputs pass through here, which keeps them in order with the events.
+    pub fn output(&mut self, output: Output) {
+        self.outputs.push(output);
+    }
+
+    pub fn take_outputs(&mut self, outputs: &mut Vec<Output>) {
+        outputs.append(&mut self.outputs);
+    }
+
+    pub fn next_notice(&mut self) -> Option<Notice> {
+        self.notices.pop_front()
+    }
+}
+
+/// A cluster that has broken one of its own rules must not answer again.
+#[track_caller]
+fn uphold(invariants: Result<(), impl Display>) {
+    if let Err(broken) = invariants {
+        panic!("an invariant is broken: {broken}");
     }
 }

@@ -1,30 +1,36 @@
 //! Nodes dying, returning and stalling, and the elections that follow.
 
-use super::{Cluster, ClusterTimer};
-use crate::model::{EventKind, NodeId, Output, PartitionChange, TopicPartition};
+use super::{Cluster, ClusterTimer, Notice};
+use crate::model::{
+    Address, EventKind, ListenerId, NodeId, Output, PartitionChange, TopicPartition,
+};
 
 impl Cluster {
-    pub(crate) fn set_running(&mut self, node: NodeId, running: bool) {
-        if running {
-            self.nodes.stopped.remove(&node);
-        } else {
-            self.nodes.stopped.insert(node);
-            self.close_connections(|to| to == node);
-        }
+    pub fn set_running(&mut self, node: NodeId, running: bool) {
+        self.nodes.set_running(node, running);
+        self.notices.extend((!running).then_some(Notice::Stopped(node)));
         self.outputs.push(Output::Listen { node, accepting: running });
         self.node_changed(node);
     }
 
-    pub(crate) fn set_stalled(&mut self, node: NodeId, stalled: bool) {
+    pub fn set_stalled(&mut self, node: NodeId, stalled: bool) {
         let timer = ClusterTimer::ReplicaLag(node);
+        self.nodes.set_stalled(node, stalled);
         if stalled {
-            self.nodes.stalled.insert(node);
             self.repeat(timer, self.settings.replica_lag_time_max);
         } else {
-            self.nodes.stalled.remove(&node);
             self.timers.cancel(&timer);
         }
         self.node_changed(node);
+    }
+
+    pub fn set_listeners(&mut self, advertised: Vec<Vec<Address>>) {
+        self.nodes.set_listeners(advertised);
+    }
+
+    pub fn advertise(&mut self, node: NodeId, listener: ListenerId, address: Address) {
+        self.nodes.advertise(node, listener, address);
+        self.emit(EventKind::Node { state: self.nodes.view(node) });
     }
 
     fn node_changed(&mut self, node: NodeId) {
@@ -46,11 +52,16 @@ impl Cluster {
         self.retry_blocked_transactions();
     }
 
-    /// The caller has checked that `leader` is a running replica, and may lead.
-    pub(crate) fn elect(&mut self, id: &TopicPartition, leader: NodeId) {
-        let Some((partition, config)) = self.topics.partition_mut(id) else {
+    /// The caller has checked that `leader` runs, and may lead. A node without a replica gets the
+    /// old leader's, so a topic with one replica can move too.
+    pub fn elect(&mut self, id: &TopicPartition, leader: NodeId) {
+        let found = self.topics.partition_mut(id);
+        let Some((partition, config)) = found.filter(|(it, _)| it.leader != Some(leader)) else {
             return;
         };
+        if !partition.replicas.contains(&leader) {
+            partition.reassign_leader_replica(leader);
+        }
         let mut changes = partition.elect(Some(leader), &self.nodes);
         changes.extend(partition.reconcile(&self.nodes, config));
         self.replicas_changed(id, changes);

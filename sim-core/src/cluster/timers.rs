@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use super::Cluster;
-use crate::model::{CallId, HostTime, Name, NodeId, Span, TopicPartition};
+use crate::model::{HostTime, Name, NodeId, Span, TopicPartition};
 
 /// Runs on cluster time, which a test can pause and advance.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum ClusterTimer {
-    TransactionTimeout(Name),
+pub(super) enum ClusterTimer {
     /// A stalled node leaves the ISRs that it has fallen behind in.
     ReplicaLag(NodeId),
     Sweep(Sweep),
@@ -16,7 +15,7 @@ pub(crate) enum ClusterTimer {
 
 /// Periodic, as in Kafka: what has expired stays until its next sweep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Sweep {
+pub(super) enum Sweep {
     Retention,
     Compaction,
     Producers,
@@ -26,70 +25,67 @@ pub(crate) enum Sweep {
 
 /// Runs on host time, or a paused clock would strand connections.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum HostTimer {
+pub(super) enum HostTimer {
     /// A decided transaction's markers are sent.
     Markers(Name),
-    /// A parked request has waited as long as it may.
-    Parked(CallId),
-    /// A rule's delay is over.
-    Delayed(CallId),
-    /// A `fault wait` command gives up.
-    FaultWait(u64),
     CoordinatorLoaded(TopicPartition),
 }
 
 impl Cluster {
-    /// When [`Self::step`] next has something to do without an input.
+    /// When something next happens by itself.
     pub fn next_deadline(&self) -> Option<HostTime> {
-        let cluster = self.timers.next_deadline().and_then(|at| self.clock.host_time_of(at));
-        let session = self.next_group_deadline().and_then(|at| self.clock.host_time_of_session(at));
+        let cluster =
+            self.timers.next_deadline().into_iter().chain(self.transactions.next_timeout());
+        let cluster = cluster.min().and_then(|at| self.clock.host_time_of(at));
+        let session =
+            self.groups.next_deadline().and_then(|at| self.clock.host_time_of_session(at));
         [self.host_timers.next_deadline(), cluster, session].into_iter().flatten().min()
     }
 
-    /// Settles all that is pending. Each timer fires at its own deadline, so extra ticks change
-    /// nothing.
-    pub(super) fn run_until(&mut self, now: HostTime) {
-        loop {
-            self.origin = None;
-            self.wake_parked();
-            self.journal.trim();
-            let Some(deadline) =
-                self.next_deadline().filter(|&at| at <= now.max(self.clock.host()))
-            else {
-                return self.clock.catch_up(now);
-            };
-            self.clock.catch_up(deadline);
-            if let Some(timer) = self.host_timers.pop_due(self.clock.host()) {
-                self.fire_host_timer(timer);
-            } else if let Some(timer) = self.timers.pop_due(self.clock.now()) {
-                self.fire_cluster_timer(timer);
-            } else {
-                self.fire_group_timers();
-            }
+    /// The caller fires the timers on the way there.
+    pub fn catch_up(&mut self, now: HostTime) {
+        self.clock.catch_up(now);
+    }
+
+    pub fn advance_clock(&mut self, span: Duration) {
+        self.clock.advance(span);
+    }
+
+    pub fn pause_clock(&mut self, paused: bool) {
+        self.clock.set_paused(paused);
+    }
+
+    /// For when [`Self::next_deadline`] has been reached.
+    pub fn fire_timer(&mut self) {
+        if let Some(timer) = self.host_timers.pop_due(self.clock.host()) {
+            self.fire_host_timer(timer);
+        } else if self
+            .timers
+            .next_deadline()
+            .is_none_or(|at| self.transactions.next_timeout() <= Some(at))
+            && let Some(id) = self.transactions.pop_overdue(self.clock.now())
+        {
+            self.time_out_transaction(&id);
+        } else if let Some(timer) = self.timers.pop_due(self.clock.now()) {
+            self.fire_cluster_timer(timer);
+        } else {
+            self.with_groups(|groups| groups.fire_due_timers());
         }
     }
 
-    pub(crate) fn set_host_timer(&mut self, timer: HostTimer, after: Duration) {
+    pub(super) fn set_host_timer(&mut self, timer: HostTimer, after: Duration) {
         self.host_timers.set(timer, self.clock.host() + after.min(Span::MAX));
     }
 
     fn fire_host_timer(&mut self, timer: HostTimer) {
         match timer {
             HostTimer::Markers(id) => self.send_markers(&id),
-            HostTimer::Parked(call) => self.time_out_parked(call),
-            HostTimer::Delayed(call) => self.end_delay(call),
-            HostTimer::FaultWait(command) => self.give_up_fault_wait(command),
-            HostTimer::CoordinatorLoaded(partition) => {
-                self.loading.remove(&partition);
-                self.coordinator_moved(&partition);
-                self.retry_blocked_transactions();
-            }
+            HostTimer::CoordinatorLoaded(partition) => self.finish_loading(&partition),
         }
     }
 
     fn fire_cluster_timer(&mut self, timer: ClusterTimer) {
         match timer {
-            ClusterTimer::TransactionTimeout(id) => self.time_out_transaction(&id),
             ClusterTimer::ReplicaLag(node) => self.drop_lagging_replica(node),
             ClusterTimer::Sweep(sweep) => {
                 self.schedule(sweep);
@@ -98,7 +94,7 @@ impl Cluster {
                     Sweep::Compaction => self.compact_topics(|_| true, false),
                     Sweep::Producers => self.expire_producers(),
                     Sweep::TransactionalIds => self.expire_transactional_ids(),
-                    Sweep::Offsets => self.expire_offsets(),
+                    Sweep::Offsets => self.with_groups(|groups| groups.expire_offsets()),
                 }
             }
         }

@@ -1,18 +1,21 @@
 //! Topics coming, growing, shrinking and going.
 
-use super::Cluster;
+use super::{Cluster, Notice, uphold};
 use crate::model::settings::{Catalog, Settings, TOPIC, TopicConfig};
-use crate::model::{EventKind, NodeId, PartitionChange, TopicPartition};
-use crate::replication::{Partition, TopicError, is_internal};
+use crate::model::{
+    EventKind, NodeId, Offset, PartitionChange, PartitionView, ProducerId, TopicPartition,
+    is_internal,
+};
+use crate::replication::{Partition, TopicError};
 
 impl Cluster {
     /// For topics made by a flag or a command, where no client chose one.
-    pub(crate) fn usual_replication_factor(&self) -> i16 {
+    pub fn usual_replication_factor(&self) -> i16 {
         self.config.brokers.min(3) as i16
     }
 
     /// Each partition's replicas, for a new topic or new partitions. Changes nothing.
-    pub(crate) fn place_replicas(
+    pub fn place_replicas(
         &self,
         partitions: i32,
         replicas: i16,
@@ -20,7 +23,7 @@ impl Cluster {
         self.topics.place(partitions, replicas, &self.nodes, self.settings.max_partitions)
     }
 
-    pub(crate) fn create_plain_topic(
+    pub fn create_plain_topic(
         &mut self,
         name: &str,
         partitions: i32,
@@ -33,38 +36,34 @@ impl Cluster {
     }
 
     /// The caller has checked the name and the assignment.
-    pub(crate) fn create_topic(
-        &mut self,
-        name: &str,
-        assignment: Vec<Vec<NodeId>>,
-        config: TopicConfig,
-    ) {
+    pub fn create_topic(&mut self, name: &str, assignment: Vec<Vec<NodeId>>, config: TopicConfig) {
         self.warn_of_no_effect(&TOPIC, config.overrides.keys().map(String::as_str));
         self.topics.insert(name.into(), self.ids.uuid(), config);
         self.add_partitions(name, assignment);
     }
 
-    pub(crate) fn add_partitions(&mut self, name: &str, assignment: Vec<Vec<NodeId>>) {
+    pub fn add_partitions(&mut self, name: &str, assignment: Vec<Vec<NodeId>>) {
         let added = self.topics.grow(name, assignment, &self.nodes);
         if !is_internal(name) {
             let partitions = added.iter().map(Partition::view).collect();
             self.emit(EventKind::TopicCreated { topic: name.into(), partitions });
-            self.groups_saw_topic_grow();
+            self.groups.note_topic_change();
         }
     }
 
-    pub(crate) fn delete_topic(&mut self, name: &str) {
+    pub fn delete_topic(&mut self, name: &str) {
         let Some(topic) = self.topics.remove(name) else {
             return;
         };
-        topic.partitions.iter().for_each(|partition| self.parking.notify(&partition.id));
+        self.notices.extend(topic.partitions.into_iter().map(|it| Notice::Changed(it.id)));
         self.emit(EventKind::TopicDeleted { topic: topic.name.clone() });
-        self.groups_saw_topic_go(&topic);
+        self.groups.note_topic_change();
+        self.with_groups(|groups| groups.forget_topic(&topic.name));
         self.retry_blocked_transactions();
     }
 
     /// A new minimum ISR or election policy acts at once.
-    pub(crate) fn reconfigure_topic(&mut self, name: &str, config: TopicConfig) {
+    pub fn reconfigure_topic(&mut self, name: &str, config: TopicConfig) {
         if let Some(topic) = self.topics.get_mut(name) {
             topic.config = config;
             self.reconcile_topics(|topic| topic == name);
@@ -72,7 +71,7 @@ impl Cluster {
     }
 
     /// Topics inherit from the broker settings, so each is worked out afresh.
-    pub(crate) fn reconfigure_brokers(&mut self, settings: Settings) {
+    pub fn reconfigure_brokers(&mut self, settings: Settings) {
         for topic in self.topics.iter_mut() {
             topic.config = topic.config.under(&settings);
         }
@@ -81,7 +80,7 @@ impl Cluster {
     }
 
     /// Success for a setting that does nothing here must not pass in silence.
-    pub(crate) fn warn_of_no_effect<'a>(
+    pub fn warn_of_no_effect<'a>(
         &mut self,
         catalog: &Catalog,
         names: impl Iterator<Item = &'a str>,
@@ -91,11 +90,39 @@ impl Cluster {
         }
     }
 
-    /// Tells waiting requests and observers.
-    pub(crate) fn partition_changed(&mut self, id: &TopicPartition, change: PartitionChange) {
-        self.parking.notify(id);
-        if let Some(partition) = self.topics.partition(id).filter(|_| !is_internal(&id.topic)) {
-            self.emit(EventKind::Partition { change, state: partition.view() });
+    /// Returns where the log starts afterwards.
+    pub fn delete_records(&mut self, id: &TopicPartition, before: Offset) -> Option<Offset> {
+        let log = &mut self.topics.partition_mut(id)?.0.log;
+        let (moved, start) = (log.delete_records(before), log.start());
+        if moved {
+            self.partition_changed(id, PartitionChange::RecordsDeleted);
+        }
+        Some(start)
+    }
+
+    pub fn forget_producer(&mut self, id: &TopicPartition, producer: ProducerId) {
+        if let Some((partition, _)) = self.topics.partition_mut(id) {
+            partition.log.producers.forget(producer);
+        }
+    }
+
+    pub(super) fn partition_changed(&mut self, id: &TopicPartition, change: PartitionChange) {
+        self.report_partition(id, |state| EventKind::Partition { change, state });
+    }
+
+    /// Checks it, and tells waiting requests and observers.
+    pub(super) fn report_partition(
+        &mut self,
+        id: &TopicPartition,
+        event: impl FnOnce(PartitionView) -> EventKind,
+    ) {
+        let Some(partition) = self.topics.partition(id) else {
+            return;
+        };
+        uphold(partition.check_invariants(&self.nodes).map_err(|broken| format!("{id}: {broken}")));
+        self.notices.push_back(Notice::Changed(id.clone()));
+        if !is_internal(&id.topic) {
+            self.emit(event(partition.view()));
         }
     }
 
@@ -130,7 +157,7 @@ impl Cluster {
         );
     }
 
-    pub(crate) fn compact_topics(&mut self, chosen: impl Fn(&str) -> bool, forced: bool) {
+    pub fn compact_topics(&mut self, chosen: impl Fn(&str) -> bool, forced: bool) {
         let now = self.clock.now();
         self.change_partitions(chosen, |partition, config| {
             partition.log.compact(config, now, forced)

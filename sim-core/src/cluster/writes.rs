@@ -1,10 +1,10 @@
 //! Getting a batch, a marker or staged offsets into a partition, past all that can refuse them.
 
-use super::{Cluster, CoordinatorKind};
+use super::Cluster;
 use crate::log::{AppendError, Appended, Validator};
 use crate::model::records::{Batch, Marker};
 use crate::model::settings::TopicConfig;
-use crate::model::{EventKind, Name, Offset, Producer, TopicPartition};
+use crate::model::{CoordinatorKind, EventKind, Name, Offset, Producer, TopicPartition};
 use crate::replication::{LeaderError, Partition};
 use crate::txn::{TransactionVersion, TxnError};
 
@@ -24,7 +24,7 @@ pub(crate) enum WriteError {
 
 impl Cluster {
     /// Whether the coordinator must be asked before this transactional write.
-    pub(crate) fn start_verification(
+    pub fn start_verification(
         &mut self,
         id: &TopicPartition,
         producer: Producer,
@@ -45,7 +45,7 @@ impl Cluster {
     }
 
     /// Version 2 adds the partitions to the transaction. Version 1 checks that the client has.
-    pub(crate) fn ask_coordinator(
+    pub fn ask_coordinator(
         &mut self,
         id: &str,
         producer: Producer,
@@ -54,15 +54,12 @@ impl Cluster {
     ) -> Vec<Result<(), TxnError>> {
         let ready = self.reach_transaction_coordinator(id);
         if ready.is_ok() && version == TransactionVersion::V1 {
-            return partitions
-                .iter()
-                .map(|p| self.verify_in_transaction(id, producer, p))
-                .collect();
+            return partitions.iter().map(|p| self.transactions.verify(id, producer, p)).collect();
         }
-        vec![
-            ready.and_then(|()| self.add_to_transaction(id, producer, partitions));
-            partitions.len()
-        ]
+        let add = |()| {
+            self.with_transaction(id, |all, cx| all.add_partitions(cx, id, producer, partitions))
+        };
+        vec![ready.and_then(add); partitions.len()]
     }
 
     fn reach_transaction_coordinator(&mut self, id: &str) -> Result<(), TxnError> {
@@ -72,7 +69,7 @@ impl Cluster {
     }
 
     /// TxnOffsetCommit's first check, before the group looks at the member.
-    pub(crate) fn verify_offsets_transaction(
+    pub fn verify_offsets_transaction(
         &mut self,
         id: &str,
         producer: Producer,
@@ -89,7 +86,7 @@ impl Cluster {
     }
 
     /// TxnOffsetCommit's last check: the write to the offsets topic, just before staging.
-    pub(crate) fn write_staged_offsets(
+    pub fn write_staged_offsets(
         &mut self,
         producer: Producer,
         group: &str,
@@ -102,7 +99,7 @@ impl Cluster {
         Ok(())
     }
 
-    pub(crate) fn append(
+    pub fn append(
         &mut self,
         id: &TopicPartition,
         batch: &Batch,
@@ -128,7 +125,7 @@ impl Cluster {
     }
 
     /// Returns the marker's offset. It has none in the offsets topic, which stores no records here.
-    pub(crate) fn write_marker(
+    pub fn write_marker(
         &mut self,
         id: &TopicPartition,
         marker: &Marker,
@@ -143,7 +140,9 @@ impl Cluster {
         check_writable(partition, config, true)?;
         if CoordinatorKind::of_topic(&id.topic) == Some(CoordinatorKind::Group) {
             partition.log.note_marker(marker, now)?;
-            self.complete_staged_offsets(id.partition, marker);
+            self.with_groups(|groups| {
+                groups.end_transaction(id.partition, marker.producer.id, marker.outcome)
+            });
             return Ok(None);
         }
         let batch = partition.log.append_marker(marker, partition.leader_epoch, config, now)?;
@@ -156,19 +155,20 @@ impl Cluster {
         self.stored_bytes_bound += batch.bytes().len();
         if let Some((partition, config)) = self.topics.partition_mut(id) {
             partition.update_high_watermark(config);
-            let state = partition.view();
+
             let transactional_id = transactional_id.filter(|_| batch.is_transactional()).cloned();
-            self.parking.notify(id);
-            self.emit(EventKind::Appended { batch, transactional_id, state });
+            self.report_partition(id, |state| EventKind::Appended {
+                batch,
+                transactional_id,
+                state,
+            });
         }
     }
 
     fn check_room_for(&mut self, bytes: usize) -> Result<(), WriteError> {
         let limit = self.settings.max_stored_bytes;
         if self.stored_bytes_bound + bytes > limit {
-            let partitions = self.topics.iter().flat_map(|topic| &topic.partitions);
-            self.stored_bytes_bound =
-                partitions.map(|partition| partition.log.size_in_bytes()).sum();
+            self.stored_bytes_bound = self.topics.stored_bytes();
         }
         if self.stored_bytes_bound + bytes > limit {
             Err(WriteError::StoreIsFull(limit))

@@ -1,12 +1,17 @@
-//! Breaking the cluster on demand: commands that change its state, and rules for its requests.
+//! The commands that change the cluster's state. Each checks everything first, so a refusal changes
+//! nothing, and says in a sentence what it did.
 
-mod execute;
+pub(crate) mod choices;
+mod clock;
 mod feed;
-mod intercept;
+mod groups;
 mod leadership;
-mod pattern;
-mod rule;
+mod topics;
 mod transactions;
 
-pub(crate) use intercept::Rules;
-pub(crate) use pattern::PartitionPattern;
+pub(crate) use clock::*;
+pub(crate) use feed::*;
+pub(crate) use groups::*;
+pub(crate) use leadership::*;
+pub(crate) use topics::*;
+pub(crate) use transactions::*;

@@ -9,7 +9,7 @@ use crate::model::{
 };
 
 /// Who commits, by their own account.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Committer {
     pub who: Identity,
     /// The generation or member epoch. It is negative for someone outside the group.
@@ -26,7 +26,7 @@ impl Committer {
 }
 
 /// Who reads offsets. Only KIP-848 groups look at this.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Fetcher {
     pub member_id: Option<Name>,
     pub epoch: i32,

@@ -29,19 +29,19 @@ pub(crate) struct World<'a> {
 }
 
 pub(crate) enum Effect {
+    Answer(Call, Name, GroupAnswer),
+    Emit(EventKind),
+}
+
+/// For a request that its group has held.
+#[derive(Clone, Debug)]
+pub(crate) enum GroupAnswer {
     /// Which member id a refusal carries differs from one refusal to the next.
-    AnswerJoin {
-        call: Call,
-        group: Name,
+    Join {
         member_id: Name,
         result: Result<Generation, GroupError>,
     },
-    AnswerSync {
-        call: Call,
-        group: Name,
-        result: Result<Synced, GroupError>,
-    },
-    Emit(EventKind),
+    Sync(Result<Synced, GroupError>),
 }
 
 pub(super) type GroupTimers = Timers<(Name, Timer), SessionTime>;
@@ -112,11 +112,15 @@ impl<'a> Context<'a> {
         member_id: Name,
         result: Result<Generation, GroupError>,
     ) {
-        self.effects.push(Effect::AnswerJoin { call, group: group.clone(), member_id, result });
+        self.effects.push(Effect::Answer(
+            call,
+            group.clone(),
+            GroupAnswer::Join { member_id, result },
+        ));
     }
 
     pub fn answer_sync(&mut self, call: Call, group: &Name, result: Result<Synced, GroupError>) {
-        self.effects.push(Effect::AnswerSync { call, group: group.clone(), result });
+        self.effects.push(Effect::Answer(call, group.clone(), GroupAnswer::Sync(result)));
     }
 
     pub fn report(&mut self, change: GroupChange, state: GroupView) {

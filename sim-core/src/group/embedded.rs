@@ -12,7 +12,7 @@ pub(super) const PROTOCOL_TYPE: &str = "consumer";
 /// Later versions only add fields at the end.
 const LATEST_VERSION: i16 = 3;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Subscription {
     pub version: i16,
     pub topics: Vec<Name>,
@@ -48,7 +48,7 @@ impl Subscription {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Assignment {
     pub partitions: Vec<TopicPartition>,
     pub has_user_data: bool,

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::replication::java_hash;
+use crate::model::java_hash;
 
 /// Sorts `items` as a `HashMap` that holds their keys would list them.
 pub(super) fn sort<T>(items: &mut [T], key: impl Fn(&T) -> &str) {

@@ -1,6 +1,6 @@
 //! The group coordinator: who is in each group, under either protocol, and the groups' offsets.
 //!
-//! One [`Groups`] serves the whole cluster. `api/group` decides which node may answer for a group.
+//! One [`Groups`] serves the whole cluster. `cluster` decides which node may answer for a group.
 
 mod classic;
 mod commits;
@@ -22,7 +22,7 @@ pub(crate) use consumer::{
     Assignor, ConsumerGroup, ConsumerMember, Heartbeat, HeartbeatAnswer, MemberUpdate, PartitionId,
     STATIC_LEAVE_EPOCH,
 };
-pub(crate) use context::{Catalog, Effect, TopicInfo, World};
+pub(crate) use context::{Catalog, Effect, GroupAnswer, TopicInfo, World};
 use context::{Context, GroupTimers};
 pub(crate) use error::GroupError;
 use offsets::Offsets;
@@ -31,7 +31,7 @@ pub(crate) use roster::Identity;
 
 use crate::model::{GroupView, Name, OffsetView, SessionTime};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Groups {
     by_id: BTreeMap<Name, Group>,
     offsets: Offsets,
@@ -85,18 +85,22 @@ impl Groups {
     }
 
     pub fn check_invariants(&self) -> Result<(), String> {
-        for (id, group) in &self.by_id {
-            match group {
-                Group::Classic(group) => group.check_invariants(),
-                Group::Consumer(group) => group.check_invariants(),
-            }
-            .map_err(|broken| format!("group {id:?}: {broken}"))?;
-        }
+        self.by_id.keys().try_for_each(|id| self.check_members(id))?;
         self.offsets.check_invariants(|group| self.by_id.contains_key(group))
+    }
+
+    /// The invariants of one group's membership.
+    pub fn check_members(&self, id: &str) -> Result<(), String> {
+        match self.by_id.get(id) {
+            Some(Group::Classic(group)) => group.check_invariants(),
+            Some(Group::Consumer(group)) => group.check_invariants(),
+            None => Ok(()),
+        }
+        .map_err(|broken| format!("group {id:?}: {broken}"))
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Group {
     Classic(ClassicGroup),
     /// KIP-848.

@@ -27,7 +27,7 @@ pub(crate) struct Stager {
     pub log: i32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Write {
     /// Stands for the record's offset in Kafka's log: the later write wins, whichever commits first.
     order: u64,
@@ -35,7 +35,7 @@ struct Write {
 }
 
 /// All that a group has for one partition. It is never empty.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Slot {
     committed: Option<Write>,
     staged: BTreeMap<ProducerId, (Stager, Write)>,
@@ -59,7 +59,7 @@ impl Slot {
 /// A partition and a group.
 type Key = (TopicPartition, Name);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Offsets {
     by_group: BTreeMap<Name, BTreeMap<TopicPartition, Slot>>,
     by_partition: BTreeSet<Key>,

@@ -22,7 +22,7 @@ impl Identity {
 }
 
 /// A group's members, by member id and by instance id.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Roster<Member> {
     members: BTreeMap<Name, Member>,
     holders: BTreeMap<Name, Name>,

@@ -6,19 +6,18 @@ use std::time::Duration;
 use kafka_protocol::ResponseError::{ConcurrentTransactions, UnstableOffsetCommit};
 
 use super::*;
-use crate::cluster::CoordinatorKind;
 use crate::log::{Fate, Log};
 use crate::model::words::{count, some_of};
-use crate::model::{ProducerId, Span, Timestamp};
+use crate::model::{CoordinatorKind, ProducerId, Span, Timestamp};
 
 const MAX_REFUSALS: usize = 10;
 const MAX_FENCINGS: usize = 10;
 
 impl Cluster {
     /// What blocks readers comes first, and what was refused in the past comes last.
-    pub fn explain(&self) -> Vec<Explanation> {
-        let owners = self.transactions.values().map(|txn| (txn.producer.id, txn)).collect();
-        let offsets = self.offset_views();
+    pub fn explain(&self, faults: &[FaultView]) -> Vec<Explanation> {
+        let owners = self.transactions().iter().map(|txn| (txn.producer.id, txn)).collect();
+        let offsets = self.groups().offset_views();
         let mut found = Vec::new();
         let mut add = |about: &dyn std::fmt::Display, text: Option<String>| {
             found.extend(text.map(|text| Explanation {
@@ -26,25 +25,25 @@ impl Cluster {
                 text: printable(&text).into(),
             }));
         };
-        for partition in self.user_partitions() {
+        for partition in self.topics().user_partitions() {
             add(&partition.id, self.why_lso_is_held(partition, &owners));
             add(&partition.id, self.why_replication_is_stuck(partition));
         }
-        self.transactions.values().for_each(|txn| add(&txn.id, self.why_markers_wait(txn)));
+        self.transactions().iter().for_each(|txn| add(&txn.id, self.why_markers_wait(txn)));
         for offset in &offsets {
             add(&offset.group, why_offset_fetch_blocks(offset));
             add(&offset.group, self.why_lag_remains(offset));
         }
-        self.rules.views().iter().for_each(|fault| add(&fault.name, what_fault_does(fault)));
+        faults.iter().for_each(|fault| add(&fault.name, what_fault_does(fault)));
         add(
             &"clock",
-            self.clock
+            self.clock()
                 .is_paused()
                 .then(|| "The clock is paused, so nothing times out or expires.".into()),
         );
         let mut fencings: Vec<_> = self
-            .transactions
-            .values()
+            .transactions()
+            .iter()
             .filter_map(|txn| Some((txn, txn.last_fencing.as_ref()?)))
             .collect();
         fencings.sort_by_key(|(_, fencing)| std::cmp::Reverse(fencing.at));
@@ -76,8 +75,8 @@ impl Cluster {
                     "the open transaction of {} ({}), which began at {started}, {} ago, and times out in {}",
                     txn.id,
                     txn.producer,
-                    between(started, self.clock.now()),
-                    between(self.clock.now(), deadline),
+                    between(started, self.clock().now()),
+                    between(self.clock().now(), deadline),
                 ),
                 _ => format!(
                     "the transaction of {}, which is decided and waits for its marker",
@@ -99,7 +98,7 @@ impl Cluster {
 
     fn why_replication_is_stuck(&self, partition: &Partition) -> Option<String> {
         let (id, log) = (&partition.id, &partition.log);
-        let config = &self.topics.get(&id.topic)?.config;
+        let config = &self.topics().get(&id.topic)?.config;
         if partition.leader.is_none() {
             return Some(format!(
                 "{id} has no leader: none of its running replicas is known to have every acknowledged record."
@@ -121,23 +120,21 @@ impl Cluster {
                  Writes with acks=all wait until it resumes, or leaves the ISR after {}.",
                 log.high_watermark(),
                 log.end(),
-                Span(self.settings.replica_lag_time_max),
+                Span(self.settings().replica_lag_time_max),
             )
         })
     }
 
     fn why_markers_wait(&self, txn: &Transaction) -> Option<String> {
         let outcome = txn.decision()?;
-        let coordinator = self
-            .check_loaded(CoordinatorKind::Transaction, &txn.id)
-            .and_then(|()| self.check_coordinator_log(CoordinatorKind::Transaction, &txn.id));
+        let coordinator = self.check_can_act(CoordinatorKind::Transaction, &txn.id);
         let partitions = some_of(txn.partitions.keys());
         let cause = match coordinator {
             Err(error) => error.to_string(),
             Ok(()) if txn.partitions.keys().any(|id| self.holds_markers(id)) => {
                 format!("hold-markers keeps its markers from {partitions}")
             }
-            Ok(()) if self.blocked_transactions.contains(&txn.id) => {
+            Ok(()) if self.transactions().is_blocked(&txn.id) => {
                 format!("its markers wait for the replicas of {partitions}")
             }
             Ok(()) => format!("its markers for {partitions} are delayed"),
@@ -149,7 +146,7 @@ impl Cluster {
     }
 
     fn why_lag_remains(&self, offset: &OffsetView) -> Option<String> {
-        let log = &self.topics.partition(&offset.partition)?.log;
+        let log = &self.topics().partition(&offset.partition)?.log;
         let committed =
             offset.committed.filter(|&at| log.start() <= at && at < log.high_watermark())?;
         let unread = || {
@@ -179,7 +176,7 @@ impl Cluster {
     /// The newest of each kind. Those that only mean "wait" are explained while their cause lasts.
     fn recent_refusals(&self) -> impl Iterator<Item = (String, String)> {
         let mut seen = BTreeSet::new();
-        let refusals = self.journal.events().rev().filter_map(move |event| {
+        let refusals = self.journal().events().rev().filter_map(move |event| {
             let EventKind::Refused(Refusal { api, error, about, .. }) = &event.kind else {
                 return None;
             };

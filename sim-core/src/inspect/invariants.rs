@@ -1,73 +1,28 @@
-//! What must hold after every step. The checks read the stored batches, not the log's bookkeeping.
+//! What must hold after every step. Each part checks what it changes as it goes; this checks
+//! everything, and reads the stored batches, not the log's bookkeeping.
 
 use std::collections::BTreeMap;
 
-use super::*;
-use crate::cluster::ClusterTimer;
-use crate::model::ProducerId;
-
-macro_rules! ensure {
-    ($holds:expr, $($message:tt)*) => {
-        if !$holds {
-            return Err(format!($($message)*));
-        }
-    };
-}
+use crate::cluster::Cluster;
+use crate::model::{Offset, ProducerId, ensure};
+use crate::replication::Partition;
 
 impl Cluster {
-    /// For tests: it reads every stored batch.
     pub fn check_invariants(&self) -> Result<(), String> {
-        for partition in self.topics.iter().flat_map(|topic| &topic.partitions) {
-            self.check_replicas(partition)
+        for partition in self.topics().partitions() {
+            partition
+                .check_invariants(self.nodes())
                 .and_then(|()| check_log(partition))
                 .map_err(|broken| format!("{}: {broken}", partition.id))?;
         }
-        for txn in self.transactions.values() {
-            self.check_transaction(txn).map_err(|broken| format!("{}: {broken}", txn.id))?;
-        }
-        self.check_group_invariants()
-    }
-
-    fn check_replicas(&self, partition: &Partition) -> Result<(), String> {
-        let high_watermark = partition.log.high_watermark();
-        ensure!(
-            partition.leader.is_none_or(|leader| partition.isr.contains(&leader)),
-            "the leader is not in sync"
-        );
-        for &replica in partition.isr.iter() {
-            ensure!(self.nodes.is_running(replica), "stopped node {replica} is in the ISR");
-            ensure!(
-                partition.replicas.contains(&replica),
-                "node {replica} is in the ISR without a replica"
-            );
-        }
-        for &replica in partition.isr.iter().chain(&partition.eligible_leaders) {
-            ensure!(
-                partition.end_of(replica) >= high_watermark,
-                "node {replica} may lead, but is behind {high_watermark}"
-            );
-        }
-        Ok(())
-    }
-
-    fn check_transaction(&self, txn: &Transaction) -> Result<(), String> {
-        ensure!(txn.producer.epoch.0 >= 0, "it has no epoch");
-        ensure!(!txn.is_idle() || txn.partitions.is_empty(), "it is {} with partitions", txn.state);
-        let timed = self.timers.is_set(&ClusterTimer::TransactionTimeout(txn.id.clone()));
-        let ongoing = txn.state == TransactionState::Ongoing;
-        ensure!(!timed || ongoing, "it is {} and can still time out", txn.state);
-        ensure!(
-            !ongoing || timed || self.blocked_transactions.contains(&txn.id),
-            "it will never time out"
-        );
-        Ok(())
+        let transactions = self.transactions();
+        transactions.iter().try_for_each(|txn| transactions.check_invariants(&txn.id))?;
+        self.groups().check_invariants()
     }
 }
 
 fn check_log(partition: &Partition) -> Result<(), String> {
     let log = &partition.log;
-    let marks = [log.start(), log.last_stable_offset(), log.high_watermark(), log.end()];
-    ensure!(marks.is_sorted(), "log start, LSO, high watermark and log end are {marks:?}");
     let mut next = Offset(0);
     let mut leader_epoch = 0;
     let mut undecided: BTreeMap<ProducerId, Offset> = BTreeMap::new();

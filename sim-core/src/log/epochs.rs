@@ -2,7 +2,7 @@
 
 use crate::model::Offset;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct LeaderEpochs(Vec<(i32, Offset)>);
 
 impl LeaderEpochs {

@@ -23,7 +23,7 @@ use crate::model::{Offset, Outcome, ProducerId, Timestamp};
 /// Kafka's `index.interval.bytes`. Its sparse index decides how far an aborted list reaches.
 const INDEX_INTERVAL_BYTES: usize = 4096;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Log {
     batches: VecDeque<StoredBatch>,
     start: Offset,
@@ -42,7 +42,7 @@ pub(crate) struct Log {
     deleted_peak: Option<Batch>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct StoredBatch {
     batch: Batch,
     last_offset: Offset,

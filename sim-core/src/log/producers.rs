@@ -9,14 +9,14 @@ use crate::model::{Offset, Producer, ProducerEpoch, ProducerId, Timestamp};
 /// Producers keep at most five requests in flight, so a retry is one of the last five.
 const BATCHES_TO_RETAIN: usize = 5;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ProducerStates {
     entries: BTreeMap<ProducerId, ProducerEntry>,
     verifications: BTreeMap<ProducerId, Verification>,
     open_transactions: BTreeMap<Offset, ProducerId>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ProducerEntry {
     pub epoch: ProducerEpoch,
     /// Of the last marker.
@@ -38,7 +38,7 @@ pub(crate) struct RecentBatch {
 }
 
 /// A first write that was checked with the coordinator. If it failed, it must not be overtaken.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Verification {
     epoch: ProducerEpoch,
     lowest_sequence: i32,

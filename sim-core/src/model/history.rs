@@ -31,7 +31,7 @@ impl History {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Journal {
     events: VecDeque<Arc<Event>>,
     bytes: usize,
@@ -53,12 +53,12 @@ impl Journal {
         if kept {
             self.bytes += weight(&event);
             self.events.push_back(event.clone());
+            self.trim();
         }
         event
     }
 
-    /// Back to its bounds. It is apart from recording so that it can follow the reply.
-    pub fn trim(&mut self) {
+    fn trim(&mut self) {
         while self.events.len() > MAX_EVENTS || self.bytes > MAX_BYTES {
             let Some(oldest) = self.events.pop_front() else {
                 break;
@@ -113,7 +113,7 @@ fn weight(event: &Event) -> usize {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Fold {
     time: Timestamp,
     nodes: BTreeMap<NodeId, NodeView>,

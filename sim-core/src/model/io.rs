@@ -39,7 +39,7 @@ pub enum Input {
     Tick,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Output {
     Reply {
         connection: ConnectionId,

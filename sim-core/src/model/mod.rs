@@ -3,12 +3,14 @@
 mod call;
 mod command;
 mod config;
+mod coordinator;
 mod event;
 mod fault;
 mod history;
 mod ids;
 mod io;
 mod names;
+mod pattern;
 pub(crate) mod records;
 pub(crate) mod settings;
 mod time;
@@ -18,6 +20,9 @@ pub(crate) mod words;
 pub(crate) use call::{Call, CallId};
 pub use command::*;
 pub use config::Config;
+pub(crate) use coordinator::{
+    CoordinatorError, CoordinatorKind, is_internal, java_hash, partition_for,
+};
 pub use event::*;
 pub use fault::*;
 pub use history::History;
@@ -26,9 +31,20 @@ pub use ids::*;
 pub use io::{Frame, Input, Output};
 pub(crate) use names::choose;
 pub use names::{ApiName, ErrorName, nearest};
+pub(crate) use pattern::{PartitionPattern, Pattern};
 pub use records::{Batch, BatchBuilder, Compression, Record};
 pub use settings::Settings;
 pub(crate) use time::{Clock, SessionTime, millis};
 pub use time::{HostTime, Span, Timers, Timestamp};
 pub use view::*;
 pub use words::printable;
+
+/// For invariants: returns the message as an error unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)*) => {
+        if !$holds {
+            return Err(format!($($message)*));
+        }
+    };
+}
+pub(crate) use ensure;

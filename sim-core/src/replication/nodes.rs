@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use crate::model::{Address, ListenerId, NodeId, NodeView};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Nodes {
     count: i32,
-    pub stopped: BTreeSet<NodeId>,
-    pub stalled: BTreeSet<NodeId>,
+    stopped: BTreeSet<NodeId>,
+    stalled: BTreeSet<NodeId>,
     /// By listener, then by node.
-    pub advertised: Vec<Vec<Address>>,
+    advertised: Vec<Vec<Address>>,
 }
 
 impl Nodes {
@@ -44,9 +44,30 @@ impl Nodes {
         !self.stopped.contains(&node)
     }
 
+    pub fn stopped(&self) -> impl Iterator<Item = NodeId> {
+        self.stopped.iter().copied()
+    }
+
+    pub fn is_stalled(&self, node: NodeId) -> bool {
+        self.stalled.contains(&node)
+    }
+
+    pub fn set_running(&mut self, node: NodeId, running: bool) {
+        _ = if running { self.stopped.remove(&node) } else { self.stopped.insert(node) };
+    }
+
+    pub fn set_stalled(&mut self, node: NodeId, stalled: bool) {
+        _ = if stalled { self.stalled.insert(node) } else { self.stalled.remove(&node) };
+    }
+
+    /// Every node runs and copies again, at the address that it has now.
+    pub fn recovered(&self) -> Self {
+        Self { advertised: self.advertised.clone(), ..Self::new(self.count as u16) }
+    }
+
     /// Whether its replicas keep up with their leaders.
     pub fn is_copying(&self, node: NodeId) -> bool {
-        self.is_running(node) && !self.stalled.contains(&node)
+        self.is_running(node) && !self.is_stalled(node)
     }
 
     /// Clients send admin requests only to a controller that Metadata lists as a broker.
@@ -58,12 +79,25 @@ impl Nodes {
         &self.advertised[listener.0][node.0 as usize - 1]
     }
 
+    pub fn listeners(&self) -> usize {
+        self.advertised.len()
+    }
+
+    pub fn set_listeners(&mut self, advertised: Vec<Vec<Address>>) {
+        assert!(!advertised.is_empty() && advertised.iter().all(|l| l.len() == self.count()));
+        self.advertised = advertised;
+    }
+
+    pub fn advertise(&mut self, node: NodeId, listener: ListenerId, address: Address) {
+        self.advertised[listener.0][node.0 as usize - 1] = address;
+    }
+
     pub fn view(&self, id: NodeId) -> NodeView {
         NodeView {
             id,
             address: self.address(id, ListenerId(0)).clone(),
             running: self.is_running(id),
-            stalled: self.stalled.contains(&id),
+            stalled: self.is_stalled(id),
         }
     }
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::Nodes;
 use crate::log::Log;
 use crate::model::settings::TopicConfig;
-use crate::model::{NodeId, Offset, PartitionChange, PartitionView, TopicPartition};
+use crate::model::{NodeId, Offset, PartitionChange, PartitionView, TopicPartition, ensure};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Partition {
     pub id: TopicPartition,
     pub log: Log,
@@ -213,6 +213,22 @@ impl Partition {
         };
         self.replicas = self.replicas.iter().map(swap).collect();
         self.isr = self.isr.iter().map(swap).collect();
+    }
+
+    /// Those that take no reading of the log.
+    pub fn check_invariants(&self, nodes: &Nodes) -> Result<(), String> {
+        let (log, high_watermark) = (&self.log, self.log.high_watermark());
+        let marks = [log.start(), log.last_stable_offset(), high_watermark, log.end()];
+        ensure!(marks.is_sorted(), "log start, LSO, high watermark and log end are {marks:?}");
+        ensure!(self.leader.is_none_or(|it| self.isr.contains(&it)), "the leader is not in sync");
+        for &node in self.isr.iter() {
+            ensure!(nodes.is_running(node), "stopped node {node} is in the ISR");
+            ensure!(self.replicas.contains(&node), "node {node} is in the ISR without a replica");
+        }
+        for &node in self.isr.iter().chain(&self.eligible_leaders) {
+            ensure!(self.end_of(node) >= high_watermark, "node {node} may lead, but is behind");
+        }
+        Ok(())
     }
 
     pub fn view(&self) -> PartitionView {

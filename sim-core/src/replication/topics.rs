@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
-use super::{LeaderError, Nodes, Partition, is_internal};
+use super::{LeaderError, Nodes, Partition};
 use crate::model::settings::TopicConfig;
-use crate::model::{Name, NodeId, TopicPartition};
+use crate::model::{Name, NodeId, TopicPartition, is_internal};
 
 const MAX_NAME_LENGTH: usize = 249;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Topic {
     pub name: Name,
     pub id: Uuid,
@@ -48,7 +48,7 @@ pub(crate) fn check_topic_name(name: &str) -> Result<(), TopicError> {
     if valid && name != "." && name != ".." { Ok(()) } else { Err(TopicError::InvalidName) }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Topics {
     by_name: BTreeMap<Name, Topic>,
     by_id: BTreeMap<Uuid, Name>,
@@ -97,6 +97,18 @@ impl Topics {
 
     pub fn user_topics(&self) -> impl Iterator<Item = &Topic> {
         self.iter().filter(|topic| !is_internal(&topic.name))
+    }
+
+    pub fn partitions(&self) -> impl Iterator<Item = &Partition> {
+        self.iter().flat_map(|topic| &topic.partitions)
+    }
+
+    pub fn user_partitions(&self) -> impl Iterator<Item = &Partition> {
+        self.user_topics().flat_map(|topic| &topic.partitions)
+    }
+
+    pub fn stored_bytes(&self) -> usize {
+        self.partitions().map(|partition| partition.log.size_in_bytes()).sum()
     }
 
     pub fn partition(&self, id: &TopicPartition) -> Option<&Partition> {
@@ -165,8 +177,8 @@ impl Topics {
         }
         let replicas = |turn: usize| {
             let (before, after) = running.split_at((self.partition_count + turn) % running.len());
-            let order = after.iter().chain(before).chain(&nodes.stopped);
-            order.copied().take(replication_factor as usize).collect()
+            let order = after.iter().chain(before).copied().chain(nodes.stopped());
+            order.take(replication_factor as usize).collect()
         };
         Ok((0..partitions as usize).map(replicas).collect())
     }

@@ -3,8 +3,7 @@
 use std::fmt;
 
 use super::{FencedBy, Fencing};
-use crate::cluster::CoordinatorError;
-use crate::model::{Outcome, Producer, ProducerId, TransactionState};
+use crate::model::{CoordinatorError, Outcome, Producer, ProducerId, TransactionState};
 
 /// Why the coordinator changed nothing. `api/` picks the code, which depends on the version.
 #[derive(Clone, Debug, thiserror::Error)]

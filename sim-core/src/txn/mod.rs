@@ -1,4 +1,4 @@
-//! The transaction coordinator's state machine, for one transactional id.
+//! The transaction coordinator: every transactional id, and its state machine.
 //!
 //! It only decides. Markers are a separate phase, in `cluster/markers.rs`, and until they are all
 //! written the id stays in its prepare state and answers CONCURRENT_TRANSACTIONS.
@@ -6,228 +6,226 @@
 mod end;
 mod error;
 mod init;
+mod transaction;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-pub(crate) use end::Ending;
+use end::Ending;
 pub(crate) use error::TxnError;
-pub(crate) use init::Init;
+use init::Init;
+pub(crate) use transaction::{Context, FencedBy, Transaction, TransactionVersion, WrittenMarker};
+use transaction::{EXHAUSTED_EPOCH, Fencing};
 
-use crate::cluster::CoordinatorError;
 use crate::model::{
-    Name, Offset, Outcome, Producer, ProducerEpoch, ProducerId, Timestamp, TopicPartition,
-    TransactionChange, TransactionState, TransactionView, millis,
+    EndCause, Name, Outcome, Producer, ProducerEpoch, Timers, Timestamp, TopicPartition,
+    TransactionChange, TransactionState, ensure,
 };
 
-/// The last epoch is kept back, so that the coordinator can always abort with a higher one.
-const EXHAUSTED_EPOCH: ProducerEpoch = ProducerEpoch(i16::MAX - 1);
+/// Kafka's default `transaction.timeout.ms`, for an id that no client has initialised yet.
+const DEFAULT_TIMEOUT_MS: i32 = 60_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TransactionVersion {
-    /// Clients add partitions themselves, and keep their epoch between transactions.
-    V1,
-    /// Writes add their partition, and every ending raises the epoch (KIP-890).
-    V2,
+pub(crate) type PendingMarkers = BTreeMap<TopicPartition, Option<WrittenMarker>>;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Transactions {
+    by_id: BTreeMap<Name, Transaction>,
+    /// By partition of the transaction log.
+    by_home: BTreeMap<i32, BTreeSet<Name>>,
+    timeouts: Timers<Name, Timestamp>,
+    /// Those whose markers or timeout wait for replicas, a coordinator or a release.
+    blocked: BTreeSet<Name>,
 }
 
-impl TransactionVersion {
-    /// The request's version picks the protocol; the cluster's feature level does not.
-    pub fn of_request(version: i16, first_with_epoch_bump: i16) -> Self {
-        if version >= first_with_epoch_bump { Self::V2 } else { Self::V1 }
+impl Transactions {
+    pub fn get(&self, id: &str) -> Option<&Transaction> {
+        self.by_id.get(id)
     }
-}
 
-/// What a decision needs from the rest of the cluster.
-pub(crate) struct Context<'a> {
-    pub now: Timestamp,
-    /// The finalized feature, which governs the aborts that the coordinator itself begins.
-    pub level: TransactionVersion,
-    /// Whether the id's partition of the transaction log can be written.
-    pub log: Result<(), CoordinatorError>,
-    pub next_producer_id: &'a mut ProducerId,
-}
-
-impl Context<'_> {
-    /// Every change is written to the transaction log first, after all other checks.
-    fn write_log(&self) -> Result<(), TxnError> {
-        Ok(self.log.clone()?)
+    pub fn iter(&self) -> impl Iterator<Item = &Transaction> {
+        self.by_id.values()
     }
-}
 
-#[derive(Debug)]
-pub(crate) struct Transaction {
-    pub id: Name,
-    pub producer: Producer,
-    /// Before the last transition, by which a retry is recognised after the id was rotated.
-    previous_producer_id: Option<ProducerId>,
-    /// Takes over once the markers of an exhausted epoch are written.
-    next_producer_id: Option<ProducerId>,
-    /// Before the last bump that the producer itself could have asked for.
-    last_epoch: Option<ProducerEpoch>,
-    pub timeout_ms: i32,
-    pub state: TransactionState,
-    /// With the marker that is written there and not yet replicated, if any.
-    pub partitions: BTreeMap<TopicPartition, Option<WrittenMarker>>,
-    pub started_at: Option<Timestamp>,
-    pub updated_at: Timestamp,
-    /// Of the last ending.
-    pub version: TransactionVersion,
-    pub last_fencing: Option<Fencing>,
-}
+    /// Shares the coordinator's copy of the id, if it has one.
+    pub fn name(&self, id: &str) -> Name {
+        self.get(id).map_or_else(|| id.into(), |transaction| transaction.id.clone())
+    }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct WrittenMarker {
-    pub leader_epoch: i32,
-    pub offset: Offset,
-}
+    fn known(&mut self, id: &str) -> Result<&mut Transaction, TxnError> {
+        self.by_id.get_mut(id).ok_or(TxnError::UnknownId)
+    }
 
-/// How a producer lost the id, kept to tell it so when it comes back.
-#[derive(Clone, Debug)]
-pub(crate) struct Fencing {
-    pub victim: Producer,
-    pub at: Timestamp,
-    pub by: FencedBy,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum FencedBy {
-    Client(Name),
-    Timeout,
-    Command,
-}
-
-impl Transaction {
-    /// Its epoch is -1 until InitProducerId has succeeded.
-    pub fn new(id: Name, producer_id: ProducerId, timeout_ms: i32, now: Timestamp) -> Self {
-        Self {
-            id,
-            producer: Producer::new(producer_id.0, -1),
-            previous_producer_id: None,
-            next_producer_id: None,
-            last_epoch: None,
-            timeout_ms,
-            state: TransactionState::Empty,
-            partitions: BTreeMap::new(),
-            started_at: None,
-            updated_at: now,
-            version: TransactionVersion::V1,
-            last_fencing: None,
+    fn known_or_new(&mut self, id: &str, cx: &mut Context) -> Result<&mut Transaction, TxnError> {
+        if !self.by_id.contains_key(id) {
+            cx.write_log()?;
+            let new =
+                Transaction::new(id.into(), cx.next_producer_id.take(), DEFAULT_TIMEOUT_MS, cx.now);
+            self.by_home.entry(cx.home).or_default().insert(new.id.clone());
+            self.by_id.insert(new.id.clone(), new);
         }
+        self.known(id)
     }
 
-    /// The transaction log has no field for the last epoch, so a new coordinator fences a producer
-    /// that the old one would have let recover.
-    pub fn reload(&mut self) {
-        self.last_epoch = None;
-    }
-
-    /// The outcome whose markers are being written.
-    pub fn decision(&self) -> Option<Outcome> {
-        match self.state {
-            TransactionState::PrepareCommit => Some(Outcome::Commit),
-            TransactionState::PrepareAbort => Some(Outcome::Abort),
-            _ => None,
+    /// If a transaction is open, this begins its abort and fails with `MarkersPending`.
+    pub fn init(
+        &mut self,
+        cx: &mut Context,
+        id: &str,
+        timeout_ms: i32,
+        expected: Option<Producer>,
+        caller: FencedBy,
+    ) -> Result<Producer, TxnError> {
+        let transaction = self.known_or_new(id, cx)?;
+        match transaction.init(timeout_ms, expected, caller, cx)? {
+            Init::Ready { fenced } => {
+                let producer = transaction.producer;
+                self.changed(cx, id, TransactionChange::Initialized { fenced });
+                Ok(producer)
+            }
+            Init::Aborting => {
+                self.decided(cx, id, Outcome::Abort, EndCause::Takeover);
+                Err(TxnError::MarkersPending(Outcome::Abort))
+            }
         }
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.state != TransactionState::Ongoing && self.decision().is_none()
-    }
-
-    /// The time runs from the first added partition, and producing does not extend it.
-    pub fn deadline(&self) -> Option<Timestamp> {
-        let started_at = self.started_at.filter(|_| self.state == TransactionState::Ongoing)?;
-        Some(started_at + millis(self.timeout_ms))
     }
 
     pub fn add_partitions(
         &mut self,
+        cx: &mut Context,
+        id: &str,
         producer: Producer,
         partitions: &[TopicPartition],
-        context: &Context<'_>,
-    ) -> Result<Option<TransactionChange>, TxnError> {
-        // First, or a producer that retries EndTxn under version 2 would fence itself.
-        self.check_no_markers_pending()?;
-        self.check_producer(producer)?;
-        let ongoing = self.state == TransactionState::Ongoing;
-        if ongoing && partitions.iter().all(|partition| self.partitions.contains_key(partition)) {
-            return Ok(None);
-        }
-        context.write_log()?;
-        self.partitions.extend(partitions.iter().map(|partition| (partition.clone(), None)));
-        self.transition(TransactionState::Ongoing, context.now);
-        if ongoing {
-            return Ok(Some(TransactionChange::PartitionsAdded));
-        }
-        self.started_at = Some(context.now);
-        Ok(Some(TransactionChange::Began))
-    }
-
-    pub fn verify_partition(
-        &self,
-        producer: Producer,
-        partition: &TopicPartition,
     ) -> Result<(), TxnError> {
-        self.check_producer(producer)?;
-        self.check_no_markers_pending()?;
-        match self.partitions.contains_key(partition) {
-            true => Ok(()),
-            false => Err(TxnError::NotInTransaction(self.state)),
+        let transaction = self.known(id)?;
+        let Some(change) = transaction.add_partitions(producer, partitions, cx)? else {
+            return Ok(());
+        };
+        if let (TransactionChange::Began, Some(deadline)) = (&change, transaction.deadline()) {
+            let id = transaction.id.clone();
+            self.timeouts.set(id, deadline);
         }
-    }
-
-    fn check_no_markers_pending(&self) -> Result<(), TxnError> {
-        self.decision().map_or(Ok(()), |outcome| Err(TxnError::MarkersPending(outcome)))
-    }
-
-    fn check_producer(&self, received: Producer) -> Result<(), TxnError> {
-        if received.id != self.producer.id {
-            return Err(TxnError::WrongProducerId {
-                received: received.id,
-                current: self.producer.id,
-            });
-        }
-        if received.epoch != self.producer.epoch {
-            return Err(self.fenced(received));
-        }
+        self.changed(cx, id, change);
         Ok(())
     }
 
-    fn fenced(&self, received: Producer) -> TxnError {
-        TxnError::Fenced {
-            received,
-            current: self.producer,
-            cause: self.fencing_of(received).cloned(),
+    pub fn verify(
+        &self,
+        id: &str,
+        producer: Producer,
+        partition: &TopicPartition,
+    ) -> Result<(), TxnError> {
+        self.get(id).ok_or(TxnError::UnknownId)?.verify_partition(producer, partition)
+    }
+
+    /// Returns the id and epoch for the producer's next transaction.
+    pub fn end(
+        &mut self,
+        cx: &mut Context,
+        id: &str,
+        producer: Producer,
+        outcome: Outcome,
+        version: TransactionVersion,
+    ) -> Result<Producer, TxnError> {
+        let transaction = self.known(id)?;
+        let ending = transaction.end(producer, outcome, version, cx)?;
+        let next = transaction.next_producer();
+        if ending == Ending::Decided {
+            self.decided(cx, id, outcome, EndCause::EndTxn);
+        }
+        Ok(next)
+    }
+
+    pub fn time_out(&mut self, cx: &mut Context, id: &str) -> Result<(), TxnError> {
+        self.known(id)?.fence(FencedBy::Timeout, cx)?;
+        self.decided(cx, id, Outcome::Abort, EndCause::Timeout);
+        Ok(())
+    }
+
+    /// The markers to send, which [`Self::markers_sent`] must get back.
+    pub fn take_markers(&mut self, id: &str) -> PendingMarkers {
+        self.known(id).map(|txn| std::mem::take(&mut txn.partitions)).unwrap_or_default()
+    }
+
+    /// Completes the transaction if none is `left`, and returns whether it did.
+    pub fn markers_sent(&mut self, cx: &mut Context, id: &Name, left: PendingMarkers) -> bool {
+        let Ok(transaction) = self.known(id) else {
+            return false;
+        };
+        let done = left.is_empty() && cx.write_log().is_ok();
+        transaction.partitions = left;
+        if let Some(outcome) = transaction.decision().filter(|_| done) {
+            transaction.complete(outcome, cx.now);
+            self.changed(cx, id, TransactionChange::Completed { outcome });
+        } else {
+            self.block(id);
+        }
+        done
+    }
+
+    pub fn set_epoch(
+        &mut self,
+        cx: &mut Context,
+        id: &str,
+        epoch: ProducerEpoch,
+    ) -> Result<(), TxnError> {
+        self.known_or_new(id, cx)?.producer.epoch = epoch;
+        self.changed(cx, id, TransactionChange::Initialized { fenced: None });
+        Ok(())
+    }
+
+    pub fn forget(&mut self, cx: &mut Context, id: &str) {
+        self.changed(cx, id, TransactionChange::Expired);
+        self.by_id.remove(id);
+        self.by_home.entry(cx.home).or_default().remove(id);
+    }
+
+    /// The transaction log has no field for the last epoch, so a new coordinator fences a producer
+    /// that the old one would have let recover.
+    pub fn reload(&mut self, home: i32) {
+        for id in self.by_home.get(&home).into_iter().flatten() {
+            self.by_id.get_mut(id).expect("forgetting an id unlists it").last_epoch = None;
         }
     }
 
-    pub fn fencing_of(&self, producer: Producer) -> Option<&Fencing> {
-        let fencing = self.last_fencing.as_ref();
-        fencing.filter(|f| f.victim.id == producer.id && f.victim.epoch >= producer.epoch)
+    pub fn next_timeout(&self) -> Option<Timestamp> {
+        self.timeouts.next_deadline()
     }
 
-    fn is_exhausted(&self) -> bool {
-        self.producer.epoch >= EXHAUSTED_EPOCH
+    /// The caller must time it out, or else block it.
+    pub fn pop_overdue(&mut self, now: Timestamp) -> Option<Name> {
+        self.timeouts.pop_due(now)
     }
 
-    fn bump_epoch(&mut self) {
-        self.producer.epoch.0 = self.producer.epoch.0.saturating_add(1);
+    pub fn block(&mut self, id: &Name) {
+        self.blocked.insert(id.clone());
     }
 
-    fn transition(&mut self, state: TransactionState, now: Timestamp) {
-        self.previous_producer_id = Some(self.producer.id);
-        self.state = state;
-        self.updated_at = now;
+    pub fn is_blocked(&self, id: &str) -> bool {
+        self.blocked.contains(id)
     }
 
-    pub fn view(&self) -> TransactionView {
-        TransactionView {
-            transactional_id: self.id.clone(),
-            producer: self.producer,
-            state: self.state,
-            partitions: self.partitions.keys().cloned().collect(),
-            timeout_ms: self.timeout_ms,
-            started_at: self.started_at,
-        }
+    pub fn take_blocked(&mut self) -> BTreeSet<Name> {
+        std::mem::take(&mut self.blocked)
+    }
+
+    fn decided(&mut self, cx: &mut Context, id: &str, outcome: Outcome, cause: EndCause) {
+        self.timeouts.cancel(id);
+        self.blocked.remove(id);
+        self.changed(cx, id, TransactionChange::Decided { outcome, cause });
+    }
+
+    fn changed(&self, cx: &mut Context, id: &str, change: TransactionChange) {
+        cx.changes.extend(self.get(id).map(|transaction| (change, transaction.view())));
+    }
+
+    pub fn check_invariants(&self, id: &str) -> Result<(), String> {
+        let Some(txn @ Transaction { state, .. }) = self.get(id) else {
+            return Ok(());
+        };
+        let (timed, ongoing) = (self.timeouts.is_set(id), *state == TransactionState::Ongoing);
+        ensure!(txn.producer.epoch.0 >= 0, "{id:?} has no epoch");
+        ensure!(!txn.is_idle() || txn.partitions.is_empty(), "{id:?} is {state} with partitions");
+        ensure!(!timed || ongoing, "{id:?} is {state} and can still time out");
+        ensure!(!ongoing || timed || self.is_blocked(id), "{id:?} will never time out");
+        Ok(())
     }
 }

@@ -9,6 +9,7 @@ use sim_core::{
 };
 
 use crate::harness::Harness;
+use crate::harness::codes::*;
 use crate::requests::{SET, TOPIC};
 
 const MINUTE: i64 = 60_000;
@@ -255,7 +256,7 @@ fn retention_by_time_takes_whole_segments_and_at_last_the_active_one() {
     assert_eq!(orders.cleaned(), "2[a=3] 3[a=4] 4[a=5]");
     orders.set(&[("retention.ms", "60000")]);
     assert_eq!(orders.cleaned(), "");
-    assert_eq!(orders.0.fetch(4, Isolation::ReadUncommitted).error_code, 1);
+    assert_eq!(orders.0.fetch(4, Isolation::ReadUncommitted).error_code, OFFSET_OUT_OF_RANGE);
     orders.send(0, "a=6");
     assert_eq!(orders.cleaned(), "5[a=6]");
 }
@@ -266,7 +267,7 @@ fn retention_by_size_never_leaves_less_than_the_limit() {
     (0..7).for_each(|value| orders.send(0, &format!("a={value}")));
     assert_eq!(orders.cleaned(), "4[a=4] 5[a=5] 6[a=6]");
     let oversized = batch(BatchBuilder::default(), 0, &format!("a={}", "x".repeat(100)));
-    assert_eq!(orders.0.produce(9, None, &oversized).error_code, 18);
+    assert_eq!(orders.0.produce(9, None, &oversized).error_code, RECORD_LIST_TOO_LARGE);
     orders.set(&[("retention.bytes", "0")]);
     assert_eq!(orders.cleaned(), "");
 }

@@ -4,6 +4,7 @@ use kafka_protocol::messages::*;
 use serde_json::json;
 use sim_core::{Isolation, NodeId};
 
+use crate::harness::codes::*;
 use crate::harness::{Harness, plain, text};
 use crate::requests::*;
 
@@ -27,7 +28,9 @@ fn a_stopped_node_is_listed_only_on_request_and_as_fenced() {
 #[test]
 fn a_broker_does_not_pass_for_a_controller_endpoint() {
     let mut h = Harness::new(1);
-    for (endpoint_type, code) in [(1, 0), (2, 114), (0, 115)] {
+    for (endpoint_type, code) in
+        [(1, 0), (2, MISMATCHED_ENDPOINT_TYPE), (0, UNSUPPORTED_ENDPOINT_TYPE)]
+    {
         let request = DescribeClusterRequest::default().with_endpoint_type(endpoint_type);
         assert_eq!(h.call(1, 1, request).error_code, code);
     }
@@ -66,11 +69,20 @@ fn describing_partitions_refuses_bad_names_and_cursors_and_creates_nothing() {
             h.call::<DescribeTopicPartitionsRequest>(1, 0, request);
         reply.topics.iter().map(|topic| topic.error_code).collect()
     };
-    assert_eq!(codes(describe_partitions(&["x y", "orders", "nope", "orders"])), [3, 0, 17]);
-    assert_eq!(codes(describe_partitions(&["orders", ""])), [-1, -1]);
+    assert_eq!(
+        codes(describe_partitions(&["x y", "orders", "nope", "orders"])),
+        [UNKNOWN_TOPIC_OR_PARTITION, 0, INVALID_TOPIC_EXCEPTION]
+    );
+    assert_eq!(
+        codes(describe_partitions(&["orders", ""])),
+        [UNKNOWN_SERVER_ERROR, UNKNOWN_SERVER_ERROR]
+    );
     for (name, index) in [("nope", 0), ("orders", -1)] {
         let cursor = Cursor::default().with_topic_name(text(name)).with_partition_index(index);
-        assert_eq!(codes(describe_partitions(&["orders"]).with_cursor(Some(cursor))), [42]);
+        assert_eq!(
+            codes(describe_partitions(&["orders"]).with_cursor(Some(cursor))),
+            [INVALID_REQUEST]
+        );
     }
     assert_eq!(h.partition_count("nope"), 0);
 }
@@ -102,12 +114,12 @@ fn elect(h: &mut Harness, node: i32, election_type: i8, partition: i32) -> i16 {
 #[test]
 fn a_preferred_election_waits_for_the_first_replica_to_be_in_sync() {
     let mut h = Harness::new(3);
-    assert_eq!(elect(&mut h, 2, PREFERRED, 0), 84);
-    assert_eq!(elect(&mut h, 2, PREFERRED, 9), 3);
-    assert_eq!(elect(&mut h, 2, 5, 0), 42);
+    assert_eq!(elect(&mut h, 2, PREFERRED, 0), ELECTION_NOT_NEEDED);
+    assert_eq!(elect(&mut h, 2, PREFERRED, 9), UNKNOWN_TOPIC_OR_PARTITION);
+    assert_eq!(elect(&mut h, 2, 5, 0), INVALID_REQUEST);
     h.command(json!({"stop": {"node": 1}}));
-    assert_eq!(elect(&mut h, 2, PREFERRED, 0), 80);
-    assert_eq!(elect(&mut h, 2, UNCLEAN, 0), 84);
+    assert_eq!(elect(&mut h, 2, PREFERRED, 0), PREFERRED_LEADER_NOT_AVAILABLE);
+    assert_eq!(elect(&mut h, 2, UNCLEAN, 0), ELECTION_NOT_NEEDED);
     h.command(json!({"start": {"node": 1}}));
     assert_eq!(elect(&mut h, 2, PREFERRED, 0), 0);
     assert_eq!((h.orders().leader, h.orders().leader_epoch), (Some(NodeId(1)), 2));
@@ -124,7 +136,7 @@ fn an_unclean_election_gives_up_what_the_new_leader_lacks() {
     h.command(json!({"stop": {"node": 3}}));
     h.produce(9, None, &plain(&["lost"]));
     h.command(json!({"stop": {"node": 1}}));
-    assert_eq!(elect(&mut h, 4, UNCLEAN, 0), 83);
+    assert_eq!(elect(&mut h, 4, UNCLEAN, 0), ELIGIBLE_LEADERS_NOT_AVAILABLE);
 
     h.command(json!({"start": {"node": 2}}));
     let described =

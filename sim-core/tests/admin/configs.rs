@@ -4,6 +4,7 @@ use kafka_protocol::messages::alter_configs_request::{AlterConfigsResource, Alte
 use kafka_protocol::messages::*;
 use serde_json::json;
 
+use crate::harness::codes::*;
 use crate::harness::{Harness, plain, text};
 use crate::requests::*;
 
@@ -42,13 +43,13 @@ fn a_node_describes_itself_and_none_of_our_own_settings() {
 fn what_cannot_be_described_gets_kafkas_code() {
     let mut h = Harness::new(3);
     for (kind, name, code) in [
-        (TOPIC, "nope", 3),
-        (TOPIC, "a b", 17),
-        (TOPIC, "", 17),
-        (BROKER, "2", 42),
-        (BROKER, "x", 42),
-        (GROUP, "", 42),
-        (7, "orders", 42),
+        (TOPIC, "nope", UNKNOWN_TOPIC_OR_PARTITION),
+        (TOPIC, "a b", INVALID_TOPIC_EXCEPTION),
+        (TOPIC, "", INVALID_TOPIC_EXCEPTION),
+        (BROKER, "2", INVALID_REQUEST),
+        (BROKER, "x", INVALID_REQUEST),
+        (GROUP, "", INVALID_REQUEST),
+        (7, "orders", INVALID_REQUEST),
     ] {
         assert_eq!(h.describe(kind, name).error_code, code, "{kind} {name}");
     }
@@ -58,32 +59,32 @@ fn what_cannot_be_described_gets_kafkas_code() {
 fn what_cannot_be_altered_gets_kafkas_code() {
     let mut h = Harness::new(1);
     for (kind, name, edit, code) in [
-        (TOPIC, "nope", (SET, "retention.ms", "1"), 3),
-        (TOPIC, "nope", (SET, "retention.ms", "x"), 40),
-        (TOPIC, "", (SET, "retention.ms", "1"), 42),
-        (TOPIC, "a b", (SET, "retention.ms", "1"), 17),
-        (TOPIC, "a b", (SET, "retention.ms", "x"), 17),
-        (TOPIC, "..", (SUBTRACT, "retention.ms", "1"), 40),
-        (TOPIC, "", (APPEND, "made.up", "1"), 40),
-        (GROUP, "", (APPEND, "made.up", "1"), 40),
-        (TOPIC, "orders", (SET, "made.up", "1"), 40),
+        (TOPIC, "nope", (SET, "retention.ms", "1"), UNKNOWN_TOPIC_OR_PARTITION),
+        (TOPIC, "nope", (SET, "retention.ms", "x"), INVALID_CONFIG),
+        (TOPIC, "", (SET, "retention.ms", "1"), INVALID_REQUEST),
+        (TOPIC, "a b", (SET, "retention.ms", "1"), INVALID_TOPIC_EXCEPTION),
+        (TOPIC, "a b", (SET, "retention.ms", "x"), INVALID_TOPIC_EXCEPTION),
+        (TOPIC, "..", (SUBTRACT, "retention.ms", "1"), INVALID_CONFIG),
+        (TOPIC, "", (APPEND, "made.up", "1"), INVALID_CONFIG),
+        (GROUP, "", (APPEND, "made.up", "1"), INVALID_CONFIG),
+        (TOPIC, "orders", (SET, "made.up", "1"), INVALID_CONFIG),
         (TOPIC, "orders", (DELETE, "made.up", ""), 0),
-        (TOPIC, "orders", (APPEND, "retention.ms", "1"), 40),
-        (TOPIC, "orders", (9, "retention.ms", "1"), -1),
-        (BROKER, "", (9, "log.retention.ms", "1"), 42),
-        (BROKER, "", (SET, "num.partitions", "2"), 42),
-        (BROKER, "", (SET, "log.retention.ms", "x"), 42),
-        (BROKER, "", (SET, "log.retention.ms", "0"), 42),
-        (BROKER, "", (SET, "sasl.kerberos.service.name", "k"), 42),
-        (BROKER, "", (SET, "group.consumer.assignment.interval.ms", "99999"), 42),
-        (BROKER, "", (DELETE, "min.insync.replicas", ""), 40),
-        (BROKER, "1", (SET, "min.insync.replicas", "2"), 40),
-        (BROKER, "1", (SET, "ssl.keystore.type", "JKS"), 42),
-        (GROUP, "g", (SET, "consumer.heartbeat.interval.ms", "100"), 40),
-        (GROUP, "g", (SET, "consumer.heartbeat.interval.ms", "15001"), 40),
-        (GROUP, "g", (SET, "streams.num.standby.replicas", "3"), 40),
-        (GROUP, "g", (SET, "share.auto.offset.reset", "EARLIEST"), 40),
-        (GROUP, "g", (SET, "made.up", "1"), 40),
+        (TOPIC, "orders", (APPEND, "retention.ms", "1"), INVALID_CONFIG),
+        (TOPIC, "orders", (9, "retention.ms", "1"), UNKNOWN_SERVER_ERROR),
+        (BROKER, "", (9, "log.retention.ms", "1"), INVALID_REQUEST),
+        (BROKER, "", (SET, "num.partitions", "2"), INVALID_REQUEST),
+        (BROKER, "", (SET, "log.retention.ms", "x"), INVALID_REQUEST),
+        (BROKER, "", (SET, "log.retention.ms", "0"), INVALID_REQUEST),
+        (BROKER, "", (SET, "sasl.kerberos.service.name", "k"), INVALID_REQUEST),
+        (BROKER, "", (SET, "group.consumer.assignment.interval.ms", "99999"), INVALID_REQUEST),
+        (BROKER, "", (DELETE, "min.insync.replicas", ""), INVALID_CONFIG),
+        (BROKER, "1", (SET, "min.insync.replicas", "2"), INVALID_CONFIG),
+        (BROKER, "1", (SET, "ssl.keystore.type", "JKS"), INVALID_REQUEST),
+        (GROUP, "g", (SET, "consumer.heartbeat.interval.ms", "100"), INVALID_CONFIG),
+        (GROUP, "g", (SET, "consumer.heartbeat.interval.ms", "15001"), INVALID_CONFIG),
+        (GROUP, "g", (SET, "streams.num.standby.replicas", "3"), INVALID_CONFIG),
+        (GROUP, "g", (SET, "share.auto.offset.reset", "EARLIEST"), INVALID_CONFIG),
+        (GROUP, "g", (SET, "made.up", "1"), INVALID_CONFIG),
     ] {
         assert_eq!(h.alter(kind, name, &[edit]), code, "{name} {edit:?}");
     }
@@ -93,12 +94,17 @@ fn what_cannot_be_altered_gets_kafkas_code() {
 fn a_resource_is_altered_wholly_or_not_at_all() {
     let mut h = Harness::new(1);
     let good = (SET, "min.compaction.lag.ms", "5");
-    assert_eq!(h.alter(TOPIC, "orders", &[good, (SET, "max.compaction.lag.ms", "4")]), 40);
-    assert_eq!(h.alter(TOPIC, "orders", &[good, good]), 42);
+    assert_eq!(
+        h.alter(TOPIC, "orders", &[good, (SET, "max.compaction.lag.ms", "4")]),
+        INVALID_CONFIG
+    );
+    assert_eq!(h.alter(TOPIC, "orders", &[good, good]), INVALID_REQUEST);
     let once = vec![edits(TOPIC, "orders", &[good])];
     let request = IncrementalAlterConfigsRequest::default()
         .with_resources([once.clone(), once.clone()].concat());
-    assert!(h.call(1, 0, request.clone()).responses.iter().all(|r| r.error_code == 42));
+    assert!(
+        h.call(1, 0, request.clone()).responses.iter().all(|r| r.error_code == INVALID_REQUEST)
+    );
     let dry_run = request.with_resources(once).with_validate_only(true);
     assert_eq!(h.call(1, 0, dry_run).responses[0].error_code, 0);
     assert!(h.setting(TOPIC, "orders", good.1).starts_with("0 from 5"));
@@ -115,7 +121,7 @@ fn appending_compact_to_the_policy_makes_keys_required() {
     let mut h = Harness::new(1);
     assert_eq!(h.alter(TOPIC, "orders", &[(APPEND, "cleanup.policy", "compact")]), 0);
     assert!(h.setting(TOPIC, "orders", "cleanup.policy").starts_with("delete,compact from 1"));
-    assert_eq!(h.produce(9, None, &plain(&["no key"])).error_code, 87);
+    assert_eq!(h.produce(9, None, &plain(&["no key"])).error_code, INVALID_RECORD);
     assert_eq!(h.alter(TOPIC, "orders", &[(SUBTRACT, "cleanup.policy", "delete,compact")]), 0);
     assert!(h.setting(TOPIC, "orders", "cleanup.policy").starts_with(" from 1"));
     assert_eq!(h.produce(9, None, &plain(&["no key"])).error_code, 0);
@@ -136,7 +142,7 @@ fn the_older_api_resets_what_it_does_not_name() {
             .error_code
     };
     assert_eq!(replace(TOPIC, "orders"), 0);
-    assert_eq!(replace(BROKER, ""), 40, "it would remove min.insync.replicas");
+    assert_eq!(replace(BROKER, ""), INVALID_CONFIG, "it would remove min.insync.replicas");
     assert_eq!(h.setting(TOPIC, "orders", "segment.ms"), "7 from 1 [1:segment.ms=7]");
     assert_eq!(h.setting(TOPIC, "orders", "retention.ms"), "604800000 from 5 []");
 }
@@ -146,7 +152,7 @@ fn a_cluster_wide_minimum_isr_acts_on_existing_topics_until_reset() {
     let mut h = Harness::new(3);
     h.command(json!({"stop": {"node": 3}}));
     assert_eq!(h.alter(BROKER, "", &[(SET, "min.insync.replicas", "3")]), 0);
-    assert_eq!(h.produce(9, None, &plain(&["a"])).error_code, 19);
+    assert_eq!(h.produce(9, None, &plain(&["a"])).error_code, NOT_ENOUGH_REPLICAS);
     assert_eq!(h.alter(TOPIC, "orders", &[(SET, "min.insync.replicas", "2")]), 0);
     assert_eq!(h.produce(9, None, &plain(&["a"])).error_code, 0);
     h.command(json!({"reset": {}}));
@@ -174,7 +180,7 @@ fn a_nodes_own_setting_acts_once_every_node_has_it() {
     assert_eq!(h.setting(TOPIC, "orders", "max.message.bytes"), expected);
     assert_eq!(h.produce(9, None, &plain(&["a"])).error_code, 0);
     assert_eq!(h.alter(BROKER, "2", &tiny), 0);
-    assert_eq!(h.produce(9, None, &plain(&["a"])).error_code, 10);
+    assert_eq!(h.produce(9, None, &plain(&["a"])).error_code, MESSAGE_TOO_LARGE);
 }
 
 #[test]
@@ -221,8 +227,8 @@ fn an_overlong_value_is_refused_with_a_message_that_old_versions_can_carry() {
     let mut h = Harness::new(1);
     let long = configured("new", &[("retention.ms", &"9".repeat(32_767))]);
     let reply = h.call(1, 2, CreateTopicsRequest::default().with_topics(vec![long]));
-    assert_eq!(reply.topics[0].error_code, 40);
-    assert_eq!(h.alter(BROKER, "", &[(SET, "made.up", &"x".repeat(32_768))]), 40);
+    assert_eq!(reply.topics[0].error_code, INVALID_CONFIG);
+    assert_eq!(h.alter(BROKER, "", &[(SET, "made.up", &"x".repeat(32_768))]), INVALID_CONFIG);
 }
 
 #[test]
@@ -231,9 +237,14 @@ fn a_request_that_would_grow_without_bound_is_refused_whole() {
     let bulky = "x".repeat(30_000);
     assert_eq!(h.alter(BROKER, "", &[(SET, "config.providers", &bulky)]), 0);
     let again_and_again = describe_request(BROKER, "", 1200);
-    assert!(h.call(1, 4, again_and_again).results.iter().all(|result| result.error_code == 42));
+    assert!(
+        h.call(1, 4, again_and_again)
+            .results
+            .iter()
+            .all(|result| result.error_code == INVALID_REQUEST)
+    );
 
     let names: Vec<String> = (0..10_001).map(|n| format!("made.up.{n}")).collect();
     let too_many: Vec<_> = names.iter().map(|name| (SET, name.as_str(), "1")).collect();
-    assert_eq!(h.alter(BROKER, "", &too_many), 44);
+    assert_eq!(h.alter(BROKER, "", &too_many), POLICY_VIOLATION);
 }

@@ -59,16 +59,25 @@ fn snappy_is_read_with_and_without_javas_framing() {
 fn zstd_needs_v7() {
     let kafka = &mut Harness::new(1);
     let batch = compressed(Compression::Zstd);
-    assert_eq!([6, 7].map(|version| kafka.produce(version, None, &batch).error_code), [76, 0]);
+    assert_eq!(
+        [6, 7].map(|version| kafka.produce(version, None, &batch).error_code),
+        [UNSUPPORTED_COMPRESSION_TYPE, 0]
+    );
 }
 
 #[test]
 fn oversized_batch_and_keyless_record_on_a_compacted_topic_are_refused() {
     let kafka = &mut Harness::new(1);
-    assert_eq!(kafka.produce(12, None, &plain(&[&"x".repeat(1_048_588)])).error_code, 10);
+    assert_eq!(
+        kafka.produce(12, None, &plain(&[&"x".repeat(1_048_588)])).error_code,
+        MESSAGE_TOO_LARGE
+    );
     kafka.set_topic_config("cleanup.policy", "compact");
     let reply = kafka.produce(12, None, &plain(&["a", "b"]));
-    assert_eq!((reply.error_code, reply.record_errors.len(), reply.base_offset), (87, 2, -1));
+    assert_eq!(
+        (reply.error_code, reply.record_errors.len(), reply.base_offset),
+        (INVALID_RECORD, 2, -1)
+    );
 }
 
 #[test]
@@ -95,7 +104,7 @@ fn marker_takes_the_timestamp_type_of_its_topic() {
 fn unknown_codec_is_noticed_by_the_log() {
     let reply =
         produce_edited(&mut Harness::new(1), &plain(&["x"]), |bytes| bytes[ATTRIBUTES + 1] = 7);
-    assert_eq!((reply.error_code, reply.log_start_offset), (-1, 0));
+    assert_eq!((reply.error_code, reply.log_start_offset), (UNKNOWN_SERVER_ERROR, 0));
 }
 
 #[test]
@@ -107,7 +116,9 @@ fn unknown_magic_fails_every_partition_of_the_request() {
     let partitions = &mut request.topic_data[0].partition_data;
     partitions.push(partitions[0].clone().with_index(9).with_records(Some(bytes.into())));
     let reply = kafka.call(1, 12, request).responses.remove(0);
-    assert!(reply.partition_responses.iter().all(|partition| partition.error_code == 2));
+    assert!(
+        reply.partition_responses.iter().all(|partition| partition.error_code == CORRUPT_MESSAGE)
+    );
     assert!(kafka.values(ReadUncommitted).is_empty());
 }
 
@@ -118,7 +129,7 @@ fn transactional_batch_without_a_producer_passes_unless_it_must_be_recompressed(
         BatchBuilder { transactional: true, ..BatchBuilder::default() }.build(&records(&["x"]));
     assert_eq!(kafka.produce(12, Some(ID), &batch).error_code, 0);
     kafka.set_topic_config("compression.type", "gzip");
-    assert_eq!(kafka.produce(12, Some(ID), &batch).error_code, -1);
+    assert_eq!(kafka.produce(12, Some(ID), &batch).error_code, UNKNOWN_SERVER_ERROR);
 }
 
 #[test]
@@ -137,5 +148,5 @@ fn records_out_of_order_pass_only_if_they_are_not_compressed() {
         };
         produce_edited(kafka, &plain(&["x", "y"]), edit).error_code
     });
-    assert_eq!(codes, [0, -1]);
+    assert_eq!(codes, [0, UNKNOWN_SERVER_ERROR]);
 }

@@ -10,9 +10,9 @@ use super::*;
 fn second_ending_succeeds_only_if_it_repeats_the_first() {
     let cases = [
         (COMMIT, COMMIT, Ok(0), Ok(1)),
-        (COMMIT, ABORT, Err(48), Err(48)),
+        (COMMIT, ABORT, Err(INVALID_TXN_STATE), Err(INVALID_TXN_STATE)),
         (ABORT, ABORT, Ok(0), Ok(1)),
-        (ABORT, COMMIT, Err(48), Err(90)),
+        (ABORT, COMMIT, Err(INVALID_TXN_STATE), Err(PRODUCER_FENCED)),
     ];
     for (first, second, old, new) in cases {
         for (level, style, expected) in [(1, OLD, old), (2, OLD, old), (1, NEW, new), (2, NEW, new)]
@@ -33,9 +33,12 @@ fn pending_markers_are_reported_before_the_epoch_is_checked() {
         let kafka = &mut Harness::with(1, |config| config.marker_delay = Duration::from_secs(1));
         let producer = kafka.init_and_begin(style);
         kafka.end_txn(style.end_txn, ID, producer, COMMIT).unwrap();
-        assert_eq!(kafka.end_txn(style.end_txn, ID, producer, COMMIT), Err(51));
-        assert_eq!(kafka.add_partition(3, ID, producer), 51);
-        assert_eq!(kafka.try_init(5, ID, None), Err(51));
+        assert_eq!(
+            kafka.end_txn(style.end_txn, ID, producer, COMMIT),
+            Err(CONCURRENT_TRANSACTIONS)
+        );
+        assert_eq!(kafka.add_partition(3, ID, producer), CONCURRENT_TRANSACTIONS);
+        assert_eq!(kafka.try_init(5, ID, None), Err(CONCURRENT_TRANSACTIONS));
     }
 }
 
@@ -60,7 +63,7 @@ fn late_old_style_ending_ends_the_next_transaction() {
     kafka.end_txn(4, ID, producer, COMMIT).unwrap();
     kafka.begin(OLD, producer, 1);
     kafka.end_txn(4, ID, producer, COMMIT).unwrap();
-    assert_eq!(kafka.end_txn(4, ID, producer, ABORT), Err(48));
+    assert_eq!(kafka.end_txn(4, ID, producer, ABORT), Err(INVALID_TXN_STATE));
 
     kafka.begin(OLD, producer, 2);
     kafka.end_txn(4, ID, producer, ABORT).unwrap();
@@ -73,7 +76,7 @@ fn late_new_style_ending_leaves_the_next_transaction_open() {
     let producer = kafka.init_and_begin(NEW);
     let next = kafka.end_txn(5, ID, producer, COMMIT).unwrap();
     kafka.begin(NEW, next, 0);
-    assert_eq!(kafka.end_txn(5, ID, producer, COMMIT), Err(90));
+    assert_eq!(kafka.end_txn(5, ID, producer, COMMIT), Err(PRODUCER_FENCED));
     assert_eq!(kafka.coordinator_state(), ("Ongoing".into(), 1));
 }
 
@@ -81,9 +84,9 @@ fn late_new_style_ending_leaves_the_next_transaction_open() {
 fn empty_transaction_can_only_be_aborted_and_only_in_the_new_style() {
     let kafka = &mut Harness::new(1);
     let producer = kafka.init(ID);
-    assert_eq!(kafka.end_txn(4, ID, producer, COMMIT), Err(48));
-    assert_eq!(kafka.end_txn(4, ID, producer, ABORT), Err(48));
-    assert_eq!(kafka.end_txn(5, ID, producer, COMMIT), Err(48));
+    assert_eq!(kafka.end_txn(4, ID, producer, COMMIT), Err(INVALID_TXN_STATE));
+    assert_eq!(kafka.end_txn(4, ID, producer, ABORT), Err(INVALID_TXN_STATE));
+    assert_eq!(kafka.end_txn(5, ID, producer, COMMIT), Err(INVALID_TXN_STATE));
     assert_eq!(kafka.end_txn(5, ID, producer, ABORT), Ok(later(producer, 1)));
 }
 

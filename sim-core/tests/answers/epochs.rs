@@ -8,9 +8,14 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[track_caller]
 fn assert_fenced(kafka: &mut Harness, producer: Producer) {
-    let code = |knows_producer_fenced| if knows_producer_fenced { 90 } else { 47 };
-    (3..=13).for_each(|version| assert_eq!(kafka.write(version, producer, 0), 47));
-    (0..=5).for_each(|version| assert_eq!(kafka.stage_offset(version, producer), 47));
+    let code = |knows_producer_fenced| {
+        if knows_producer_fenced { PRODUCER_FENCED } else { INVALID_PRODUCER_EPOCH }
+    };
+    (3..=13)
+        .for_each(|version| assert_eq!(kafka.write(version, producer, 0), INVALID_PRODUCER_EPOCH));
+    (0..=5).for_each(|version| {
+        assert_eq!(kafka.stage_offset(version, producer), INVALID_PRODUCER_EPOCH)
+    });
     for version in 0..=3 {
         assert_eq!(kafka.add_partition(version, ID, producer), code(version >= 2));
         assert_eq!(kafka.add_offsets(version, ID, producer, "readers"), code(version >= 2));
@@ -26,8 +31,8 @@ fn fencing_code_depends_on_the_api_and_its_version() {
     let (zombie, live) = (kafka.init(ID), kafka.init(ID));
     for wrong in [zombie, later(live, 1)] {
         assert_fenced(kafka, wrong);
-        assert_eq!(kafka.try_init(3, ID, Some(wrong)), Err(47));
-        assert_eq!(kafka.try_init(4, ID, Some(wrong)), Err(90));
+        assert_eq!(kafka.try_init(3, ID, Some(wrong)), Err(INVALID_PRODUCER_EPOCH));
+        assert_eq!(kafka.try_init(4, ID, Some(wrong)), Err(PRODUCER_FENCED));
     }
     assert_eq!(kafka.coordinator_state(), ("Empty".into(), 1));
 }
@@ -40,12 +45,20 @@ fn wrong_producer_id_or_unknown_transactional_id_is_a_bad_mapping() {
             kafka.init(ID);
         }
         let stranger = Producer::new(4242, 0);
-        (3..=13).for_each(|version| assert_eq!(kafka.write(version, stranger, 0), 49));
-        (0..=5).for_each(|version| assert_eq!(kafka.stage_offset(version, stranger), 49));
-        (0..=5)
-            .for_each(|version| assert_eq!(kafka.end_txn(version, ID, stranger, ABORT), Err(49)));
-        assert_eq!(kafka.add_partition(3, ID, stranger), 49);
-        assert_eq!(kafka.add_offsets(3, ID, stranger, "readers"), 49);
+        (3..=13).for_each(|version| {
+            assert_eq!(kafka.write(version, stranger, 0), INVALID_PRODUCER_ID_MAPPING)
+        });
+        (0..=5).for_each(|version| {
+            assert_eq!(kafka.stage_offset(version, stranger), INVALID_PRODUCER_ID_MAPPING)
+        });
+        (0..=5).for_each(|version| {
+            assert_eq!(
+                kafka.end_txn(version, ID, stranger, ABORT),
+                Err(INVALID_PRODUCER_ID_MAPPING)
+            )
+        });
+        assert_eq!(kafka.add_partition(3, ID, stranger), INVALID_PRODUCER_ID_MAPPING);
+        assert_eq!(kafka.add_offsets(3, ID, stranger, "readers"), INVALID_PRODUCER_ID_MAPPING);
     }
 }
 
@@ -54,7 +67,7 @@ fn takeover_aborts_at_the_next_epoch_and_succeeds_at_the_one_after() {
     for (level, style) in [(1, OLD), (2, OLD), (1, NEW), (2, NEW)] {
         let kafka = &mut at_level(level);
         let producer = kafka.init_and_begin(style);
-        assert_eq!(kafka.try_init(5, ID, None), Err(51));
+        assert_eq!(kafka.try_init(5, ID, None), Err(CONCURRENT_TRANSACTIONS));
         assert_eq!(kafka.coordinator_state(), ("CompleteAbort".into(), 1));
         assert_eq!(kafka.producer_state(), Some((1, -1, -1)));
         assert_eq!(kafka.init(ID), later(producer, 2));
@@ -63,11 +76,11 @@ fn takeover_aborts_at_the_next_epoch_and_succeeds_at_the_one_after() {
 
 #[test]
 fn producer_that_aborts_itself_through_init_recovers_only_at_level_2() {
-    for (level, expected) in [(1, Err(90)), (2, Ok(1))] {
+    for (level, expected) in [(1, Err(PRODUCER_FENCED)), (2, Ok(1))] {
         let kafka = &mut at_level(level);
         let producer = kafka.init_and_begin(OLD);
         let mut init = || kafka.try_init(5, ID, Some(producer)).map(|next| next.epoch.0);
-        assert_eq!([init(), init(), init()], [Err(51), expected, expected]);
+        assert_eq!([init(), init(), init()], [Err(CONCURRENT_TRANSACTIONS), expected, expected]);
     }
 }
 
@@ -85,7 +98,7 @@ fn timeout_runs_from_the_first_added_partition() {
 
 #[test]
 fn timeout_fences_but_a_new_style_abort_carries_on() {
-    for (level, init) in [(1, Err(90)), (2, Ok(1))] {
+    for (level, init) in [(1, Err(PRODUCER_FENCED)), (2, Ok(1))] {
         let kafka = &mut at_level(level);
         let producer = kafka.init_and_begin(NEW);
         kafka.wait(TIMEOUT * 2);
@@ -105,8 +118,8 @@ fn init_with_ones_own_epoch_can_be_repeated_but_not_from_further_back() {
     assert_eq!(kafka.try_init(5, ID, Some(first)), Ok(second));
     assert_eq!(kafka.try_init(5, ID, Some(first)), Ok(second));
     assert_eq!(kafka.try_init(5, ID, Some(second)), Ok(later(first, 2)));
-    assert_eq!(kafka.try_init(5, ID, Some(first)), Err(90));
-    assert_eq!(kafka.try_init(5, ID, Some(Producer::new(4242, 2))), Err(90));
+    assert_eq!(kafka.try_init(5, ID, Some(first)), Err(PRODUCER_FENCED));
+    assert_eq!(kafka.try_init(5, ID, Some(Producer::new(4242, 2))), Err(PRODUCER_FENCED));
 }
 
 #[test]
@@ -130,7 +143,12 @@ fn idempotent_producer_always_gets_a_new_id() {
 #[test]
 fn transaction_timeout_must_be_positive_and_within_the_maximum() {
     let kafka = &mut Harness::new(1);
-    for (timeout, code) in [(0, 50), (1, 0), (900_000, 0), (900_001, 50)] {
+    for (timeout, code) in [
+        (0, INVALID_TRANSACTION_TIMEOUT),
+        (1, 0),
+        (900_000, 0),
+        (900_001, INVALID_TRANSACTION_TIMEOUT),
+    ] {
         let request = InitProducerIdRequest::default()
             .with_transactional_id(Some(text(ID)))
             .with_transaction_timeout_ms(timeout);
@@ -160,6 +178,6 @@ fn idle_transactional_id_expires() {
     let kafka = &mut Harness::new(1);
     let producer = kafka.init(ID);
     kafka.wait(Duration::from_secs(8 * 24 * 3600));
-    assert_eq!(kafka.add_partition(3, ID, producer), 49);
+    assert_eq!(kafka.add_partition(3, ID, producer), INVALID_PRODUCER_ID_MAPPING);
     assert_ne!(kafka.init(ID).id, producer.id);
 }

@@ -20,7 +20,7 @@ fn producer_recovers_from_a_timeout_only_at_the_coordinator_that_saw_it() {
             let node = kafka.transaction_coordinator(ID) % 3 + 1;
             kafka.command(json!({"move-coordinator": {"transactional-id": ID, "node": node}}));
         }
-        let expected = if moves { Err(90) } else { Ok(later(producer, 1)) };
+        let expected = if moves { Err(PRODUCER_FENCED) } else { Ok(later(producer, 1)) };
         assert_eq!(kafka.try_init(4, ID, Some(producer)), expected);
     }
 }
@@ -42,16 +42,19 @@ fn old_offset_commit_is_told_that_a_loading_coordinator_is_not_available() {
     let kafka = &mut Harness::new(1);
     let producer = kafka.init(ID);
     load_group_coordinator(kafka);
-    assert_eq!([1, 2].map(|version| kafka.stage_offset(version, producer)), [15, 14]);
+    assert_eq!(
+        [1, 2].map(|version| kafka.stage_offset(version, producer)),
+        [COORDINATOR_NOT_AVAILABLE, COORDINATOR_LOAD_IN_PROGRESS]
+    );
 }
 
 #[test]
 fn refused_first_write_can_be_overtaken_only_on_a_new_leader() {
     let kafka = &mut Harness::new(3);
     let producer = kafka.init(ID);
-    assert_eq!(kafka.write(OLD.produce, producer, 0), 120);
+    assert_eq!(kafka.write(OLD.produce, producer, 0), TRANSACTION_ABORTABLE);
     assert_eq!(kafka.add_partition(3, ID, producer), 0);
-    assert_eq!(kafka.write(OLD.produce, producer, 1), 45);
+    assert_eq!(kafka.write(OLD.produce, producer, 1), OUT_OF_ORDER_SEQUENCE_NUMBER);
     kafka.command(json!({"move-leader": {"partition": "orders:0", "node": 2}}));
     assert_eq!(kafka.write(OLD.produce, producer, 1), 0);
 }

@@ -36,7 +36,7 @@ fn too_new_api_versions_request_is_answered_in_v0_with_the_range_to_use() {
     let mut reply = kafka.reply_frame(connection).unwrap();
     let _correlation_id = reply.get_i32();
     let body = ApiVersionsResponse::decode(&mut reply, 0).unwrap();
-    assert_eq!((body.error_code, body.api_keys.len(), reply.len()), (35, 1, 0));
+    assert_eq!((body.error_code, body.api_keys.len(), reply.len()), (UNSUPPORTED_VERSION, 1, 0));
     assert_eq!(range_of(&body, ApiKey::ApiVersions), (0, 4));
 }
 
@@ -68,5 +68,8 @@ fn metadata_creates_a_topic_and_shows_it_only_the_next_time() {
     let kafka = &mut Harness::new(1);
     let topic = metadata_request::MetadataRequestTopic::default().with_name(Some(text("new")));
     let request = MetadataRequest::default().with_topics(Some(vec![topic]));
-    assert_eq!([(); 2].map(|()| kafka.call(1, 12, request.clone()).topics[0].error_code), [3, 0]);
+    assert_eq!(
+        [(); 2].map(|()| kafka.call(1, 12, request.clone()).topics[0].error_code),
+        [UNKNOWN_TOPIC_OR_PARTITION, 0]
+    );
 }

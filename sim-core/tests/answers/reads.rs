@@ -35,7 +35,10 @@ fn new_topic_ends_at_zero_and_read_committed_stops_at_an_open_transaction() {
 #[test]
 fn failed_fetch_has_empty_records_and_unknown_offsets() {
     let reply = Harness::new(1).fetch(1, ReadCommitted);
-    assert_eq!((reply.error_code, reply.records.map(|records| records.len())), (1, Some(0)));
+    assert_eq!(
+        (reply.error_code, reply.records.map(|records| records.len())),
+        (OFFSET_OUT_OF_RANGE, Some(0))
+    );
     assert_eq!([reply.high_watermark, reply.last_stable_offset, reply.log_start_offset], [-1; 3]);
     assert_eq!((reply.preferred_read_replica.0, reply.current_leader.leader_id.0), (-1, -1));
 }
@@ -51,7 +54,7 @@ fn fetch_lists_unknown_topic_ids_after_what_it_read_and_before_unknown_partition
     request.topics = vec![unknown_partition, unknown_id, known];
     let topics = kafka.call(1, 14, request).responses;
     let codes: Vec<_> = topics.iter().map(|topic| topic.partitions[0].error_code).collect();
-    assert_eq!(codes, [0, 100, 3]);
+    assert_eq!(codes, [0, UNKNOWN_TOPIC_ID, UNKNOWN_TOPIC_OR_PARTITION]);
 }
 
 #[test]
@@ -110,7 +113,10 @@ fn waiting_reader_of_a_deleted_topic_is_told_that_the_partition_is_unknown() {
         5,
         DeleteTopicsRequest::default().with_topic_names(vec![text("orders")]).with_timeout_ms(1000),
     );
-    assert_eq!(kafka.reply(&sent).unwrap().responses[0].partitions[0].error_code, 3);
+    assert_eq!(
+        kafka.reply(&sent).unwrap().responses[0].partitions[0].error_code,
+        UNKNOWN_TOPIC_OR_PARTITION
+    );
 }
 
 #[test]
@@ -122,7 +128,7 @@ fn fetch_ignores_any_negative_leader_epoch_and_refuses_a_negative_limit() {
     assert_eq!(kafka.call(1, 12, request.clone()).responses[0].partitions[0].error_code, 0);
     assert_eq!(
         kafka.call(1, 12, request.with_max_bytes(-1)).responses[0].partitions[0].error_code,
-        -1
+        UNKNOWN_SERVER_ERROR
     );
 }
 

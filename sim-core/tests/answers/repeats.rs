@@ -22,7 +22,10 @@ fn produce_stores_the_valid_mention_of_a_partition_and_answers_for_the_invalid_o
         let mut request = produce_request(None, &plain(&["valid"]));
         request.topic_data.extend(request.topic_data.clone());
         request.topic_data[emptied].partition_data[0].records = Some(Default::default());
-        assert_eq!(kafka.call(1, 12, request).responses[0].partition_responses[0].error_code, 87);
+        assert_eq!(
+            kafka.call(1, 12, request).responses[0].partition_responses[0].error_code,
+            INVALID_RECORD
+        );
         assert_eq!(kafka.values(ReadUncommitted), ["valid"]);
     }
 }

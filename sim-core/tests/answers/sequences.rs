@@ -25,9 +25,9 @@ fn one_of_the_last_five_batches_gets_its_original_offset() {
     for sequence in (0..6).chain(1..6) {
         assert_eq!(send(kafka, stranger(), sequence, 1), Ok(sequence.into()));
     }
-    assert_eq!(send(kafka, stranger(), 0, 1), Err(45));
-    assert_eq!(send(kafka, stranger(), 7, 1), Err(45));
-    assert_eq!(send(kafka, stranger(), 5, 2), Err(45));
+    assert_eq!(send(kafka, stranger(), 0, 1), Err(OUT_OF_ORDER_SEQUENCE_NUMBER));
+    assert_eq!(send(kafka, stranger(), 7, 1), Err(OUT_OF_ORDER_SEQUENCE_NUMBER));
+    assert_eq!(send(kafka, stranger(), 5, 2), Err(OUT_OF_ORDER_SEQUENCE_NUMBER));
     assert_eq!(kafka.orders().high_watermark.0, 6);
 }
 
@@ -35,7 +35,7 @@ fn one_of_the_last_five_batches_gets_its_original_offset() {
 fn first_batch_may_start_anywhere_and_sequences_wrap() {
     let kafka = &mut Harness::new(1);
     assert_eq!(send(kafka, stranger(), i32::MAX - 1, 1), Ok(0));
-    assert_eq!(send(kafka, stranger(), 0, 1), Err(45));
+    assert_eq!(send(kafka, stranger(), 0, 1), Err(OUT_OF_ORDER_SEQUENCE_NUMBER));
     assert_eq!(send(kafka, stranger(), i32::MAX, 2), Ok(1));
     assert_eq!(send(kafka, stranger(), 1, 1), Ok(3));
 }
@@ -48,7 +48,7 @@ fn first_transactional_batch_must_start_at_zero_only_in_the_new_style() {
 
     let kafka = &mut Harness::new(1);
     let producer = kafka.init(ID);
-    assert_eq!(kafka.write(12, producer, 5), 45);
+    assert_eq!(kafka.write(12, producer, 5), OUT_OF_ORDER_SEQUENCE_NUMBER);
     assert_eq!(kafka.coordinator_state(), ("Ongoing".into(), 0));
 }
 
@@ -56,9 +56,9 @@ fn first_transactional_batch_must_start_at_zero_only_in_the_new_style() {
 fn batch_that_failed_verification_cannot_be_overtaken() {
     let kafka = &mut Harness::new(1);
     let producer = kafka.init(ID);
-    assert_eq!(kafka.write(11, producer, 0), 120);
+    assert_eq!(kafka.write(11, producer, 0), TRANSACTION_ABORTABLE);
     kafka.add_partition(3, ID, producer);
-    assert_eq!(kafka.write(11, producer, 1), 45);
+    assert_eq!(kafka.write(11, producer, 1), OUT_OF_ORDER_SEQUENCE_NUMBER);
     assert_eq!(kafka.write(11, producer, 0), 0);
 }
 
@@ -66,9 +66,9 @@ fn batch_that_failed_verification_cannot_be_overtaken() {
 fn idempotent_producer_raises_its_own_epoch_at_sequence_zero() {
     let kafka = &mut Harness::new(1);
     assert_eq!(send(kafka, stranger(), 0, 1), Ok(0));
-    assert_eq!(send(kafka, later(stranger(), 3), 1, 1), Err(45));
+    assert_eq!(send(kafka, later(stranger(), 3), 1, 1), Err(OUT_OF_ORDER_SEQUENCE_NUMBER));
     assert_eq!(send(kafka, later(stranger(), 3), 0, 1), Ok(1));
-    assert_eq!(send(kafka, stranger(), 0, 1), Err(47));
+    assert_eq!(send(kafka, stranger(), 0, 1), Err(INVALID_PRODUCER_EPOCH));
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn marker_with_a_higher_epoch_restarts_the_sequence() {
     let producer = kafka.init_and_begin(NEW);
     let next = kafka.end_txn(5, ID, producer, COMMIT).unwrap();
     assert_eq!(kafka.producer_state(), Some((1, -1, -1)));
-    assert_eq!(kafka.write(12, next, 1), 45);
+    assert_eq!(kafka.write(12, next, 1), OUT_OF_ORDER_SEQUENCE_NUMBER);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn producer_state_outlives_its_records() {
     let producer = kafka.init_and_begin(OLD);
     kafka.delete_records_before(1);
     assert_eq!(kafka.write(11, producer, 0), 0);
-    assert_eq!(kafka.write(11, producer, 2), 45);
+    assert_eq!(kafka.write(11, producer, 2), OUT_OF_ORDER_SEQUENCE_NUMBER);
     assert_eq!(kafka.producer_state(), Some((0, 0, 0)));
     assert_eq!((kafka.orders().high_watermark.0, kafka.orders().last_stable_offset.0), (1, 1));
 }

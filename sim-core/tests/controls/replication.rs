@@ -27,7 +27,7 @@ fn writes_survive_one_dead_node_and_are_refused_after_the_second() {
     assert_eq!((kafka.leader(), kafka.orders().leader_epoch), (2, 1));
     assert_eq!(kafka.produce(11, None, &plain(&["a"])).error_code, 0);
     on_node(kafka, "stop", 3);
-    assert_eq!(kafka.produce(11, None, &plain(&["b"])).error_code, 19);
+    assert_eq!(kafka.produce(11, None, &plain(&["b"])).error_code, NOT_ENOUGH_REPLICAS);
     on_node(kafka, "start", 1);
     assert_eq!(kafka.produce(11, None, &plain(&["c"])).error_code, 0);
     assert_eq!(kafka.values(ReadCommitted), ["a", "c"]);
@@ -35,7 +35,7 @@ fn writes_survive_one_dead_node_and_are_refused_after_the_second() {
 
 #[test]
 fn stalled_follower_holds_the_high_watermark_until_it_leaves_the_isr() {
-    for (min_isr, code, visible) in [("2", 0, 1), ("3", 20, 0)] {
+    for (min_isr, code, visible) in [("2", 0, 1), ("3", NOT_ENOUGH_REPLICAS_AFTER_APPEND, 0)] {
         let kafka = &mut with_min_isr(min_isr);
         on_node(kafka, "stall", 3);
         let sent = kafka.send(1, 11, produce_request(None, &plain(&["a"])));
@@ -56,7 +56,7 @@ fn unreplicated_write_times_out_and_its_retry_is_not_stored_twice() {
     on_node(kafka, "stall", 2);
     let sent = kafka.send(1, 11, produce_request(None, &batch).with_timeout_ms(1000));
     kafka.wait(Duration::from_secs(1));
-    assert_eq!(answer(kafka, &sent), Some(7));
+    assert_eq!(answer(kafka, &sent), Some(REQUEST_TIMED_OUT));
     on_node(kafka, "resume", 2);
     assert_eq!(kafka.produce(11, None, &batch).base_offset, 0);
     assert_eq!(kafka.values(ReadUncommitted), ["a"]);
@@ -79,7 +79,7 @@ fn unclean_election_loses_records_and_the_producer_state_that_came_with_them() {
     kafka
         .command(json!({ "move-leader": { "partition": "orders:0", "node": 2, "unclean": true } }));
     assert_eq!(kafka.values(ReadUncommitted), ["kept"]);
-    assert_eq!(kafka.produce(11, None, &batch(2, "next")).error_code, 45);
+    assert_eq!(kafka.produce(11, None, &batch(2, "next")).error_code, OUT_OF_ORDER_SEQUENCE_NUMBER);
 }
 
 #[test]
@@ -101,7 +101,10 @@ fn old_leader_points_to_the_new_one_and_wakes_its_waiting_fetch() {
     request.topics[0].partitions[0].current_leader_epoch = 0;
     let fetch = kafka.send(1, 12, request);
     kafka.command(json!({ "move-leader": { "partition": "orders:0", "node": 3 } }));
-    assert_eq!(kafka.reply(&fetch).unwrap().responses[0].partitions[0].error_code, 74);
+    assert_eq!(
+        kafka.reply(&fetch).unwrap().responses[0].partitions[0].error_code,
+        FENCED_LEADER_EPOCH
+    );
 
     let response = kafka.call(1, 11, produce_request(None, &plain(&["a"])));
     let refused = &response.responses[0].partition_responses[0];
@@ -119,8 +122,11 @@ fn new_coordinator_loads_and_then_finishes_a_decided_transaction() {
     let old = kafka.transaction_coordinator("tx-app");
     kafka.command(json!({ "move-coordinator": { "transactional-id": "tx-app", "node": old % 3 + 1, "loading": "5s" } }));
     kafka.wait(Duration::from_secs(2));
-    assert_eq!(kafka.call(old, 5, end_txn_request("tx-app", producer, true)).error_code, 16);
-    assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(14));
+    assert_eq!(
+        kafka.call(old, 5, end_txn_request("tx-app", producer, true)).error_code,
+        NOT_COORDINATOR
+    );
+    assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(COORDINATOR_LOAD_IN_PROGRESS));
     assert!(kafka.values(ReadCommitted).is_empty());
 
     kafka.wait(Duration::from_secs(3));
@@ -132,7 +138,7 @@ fn coordinator_cannot_decide_while_its_log_lacks_replicas() {
     let kafka = &mut Harness::new(3);
     let producer = open_transaction(kafka, "tx-app");
     [2, 3].into_iter().for_each(|node| on_node(kafka, "stop", node));
-    assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(15));
+    assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(COORDINATOR_NOT_AVAILABLE));
     on_node(kafka, "start", 2);
     assert!(kafka.end_txn(5, "tx-app", producer, true).is_ok());
 }

@@ -36,8 +36,8 @@ fn after_rule_waits_for_a_request_that_took_effect() {
         kafka,
         json!({ "api": "EndTxn", "after": true, "error": "COORDINATOR_NOT_AVAILABLE" }),
     );
-    assert_eq!(kafka.end_txn(5, "unknown", producer, true), Err(49));
-    assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(15));
+    assert_eq!(kafka.end_txn(5, "unknown", producer, true), Err(INVALID_PRODUCER_ID_MAPPING));
+    assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(COORDINATOR_NOT_AVAILABLE));
     assert_eq!(kafka.values(ReadCommitted), ["tx-app"]);
 }
 
@@ -73,7 +73,7 @@ fn rule_skips_then_fires_as_often_as_told() {
         json!({ "api": "Produce", "topic": "ord*", "skip": 1, "times": 2, "error": "not_enough_replicas" }),
     );
     let codes = [(); 4].map(|()| kafka.produce(13, None, &plain(&["a"])).error_code);
-    assert_eq!(codes, [0, 19, 19, 0]);
+    assert_eq!(codes, [0, NOT_ENOUGH_REPLICAS, NOT_ENOUGH_REPLICAS, 0]);
 }
 
 #[test]

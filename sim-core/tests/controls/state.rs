@@ -18,7 +18,7 @@ fn fenced_producer_cannot_recover_as_it_can_after_a_timeout() {
         let producer = open_transaction(kafka, "tx-app");
         kafka.command(json!({ verb: { "transactional-id": "tx-*" } }));
         assert_eq!(kafka.orders().last_stable_offset.0, 2);
-        assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(90));
+        assert_eq!(kafka.end_txn(5, "tx-app", producer, true), Err(PRODUCER_FENCED));
         assert_eq!(kafka.end_txn(5, "tx-app", producer, false).is_ok(), recovers, "{verb}");
     }
 }
@@ -32,7 +32,7 @@ fn forgotten_id_refuses_its_producer_and_starts_afresh() {
     let producer = kafka.end_txn(5, "tx-app", producer, true).unwrap();
 
     kafka.command(expire);
-    assert_eq!(kafka.add_partition(3, "tx-app", producer), 49);
+    assert_eq!(kafka.add_partition(3, "tx-app", producer), INVALID_PRODUCER_ID_MAPPING);
     assert_ne!(kafka.init("tx-app").id, producer.id);
 }
 
@@ -52,7 +52,7 @@ fn held_markers_keep_a_commit_prepared_and_hidden() {
     kafka.command(json!({ "hold-markers": { "topic": "orders:0" } }));
     kafka.end_txn(4, "tx-app", producer, true).unwrap();
     assert_eq!(state_of(kafka), TransactionState::PrepareCommit);
-    assert_eq!(kafka.add_partition(3, "tx-app", producer), 51);
+    assert_eq!(kafka.add_partition(3, "tx-app", producer), CONCURRENT_TRANSACTIONS);
     assert!(kafka.values(ReadCommitted).is_empty());
 
     kafka.command(json!({ "release-markers": {} }));

@@ -2,6 +2,7 @@ use kafka_protocol::messages::leave_group_request::MemberIdentity;
 use kafka_protocol::messages::*;
 
 use crate::broker::Broker;
+use crate::harness::codes::*;
 use crate::members::{Classic, assigned, delete_group, describe_classic, text};
 
 #[test]
@@ -10,7 +11,7 @@ fn first_member_leads_and_alone_sees_the_members() {
     let mut leader = Classic::new(kafka).settle(kafka);
     let mut follower = Classic::new(kafka);
     let join = follower.start_join(kafka);
-    assert_eq!(leader.heartbeat(kafka), 27);
+    assert_eq!(leader.heartbeat(kafka), REBALANCE_IN_PROGRESS);
     assert_eq!(describe_classic(kafka).group_state.as_str(), "PreparingRebalance");
 
     let led = leader.join(kafka);
@@ -42,7 +43,7 @@ fn waiting_sync_is_sent_back_when_the_leader_leaves() {
     let sync = kafka.park(&follower.sync_request(kafka, &[]), 3);
 
     assert_eq!(leader.leave(kafka), 0);
-    assert_eq!(kafka.answer(sync).error_code, 27);
+    assert_eq!(kafka.answer(sync).error_code, REBALANCE_IN_PROGRESS);
     let alone = follower.join(kafka);
     assert_eq!((alone.generation_id, alone.leader), (3, follower.id()));
 }
@@ -63,7 +64,7 @@ fn unchanged_follower_joins_again_without_a_rebalance_but_the_leader_starts_one(
     assert_eq!(follower.join(kafka).generation_id, 2);
     assert_eq!(leader.heartbeat(kafka), 0);
     let _waiting = leader.start_join(kafka);
-    assert_eq!(follower.heartbeat(kafka), 27);
+    assert_eq!(follower.heartbeat(kafka), REBALANCE_IN_PROGRESS);
 }
 
 #[test]
@@ -76,7 +77,7 @@ fn members_vote_among_the_protocols_that_all_offer() {
     assert_eq!(describe_classic(kafka).protocol_data.as_str(), "range", "a tie");
 
     let stranger = Classic::new(kafka).offering(kafka, &["sticky"]);
-    assert_eq!(kafka.call(&stranger.request, 9).error_code, 23);
+    assert_eq!(kafka.call(&stranger.request, 9).error_code, INCONSISTENT_GROUP_PROTOCOL);
 }
 
 #[test]
@@ -84,12 +85,12 @@ fn bad_joins_get_their_own_codes() {
     let kafka = &mut Broker::start();
     let good = Classic::new(kafka).request;
     for (request, code) in [
-        (good.clone().with_group_id(text("").into()), 24),
-        (good.clone().with_session_timeout_ms(5_999), 26),
-        (good.clone().with_session_timeout_ms(1_800_001), 26),
-        (good.clone().with_member_id(text("ghost")), 25),
-        (good.clone().with_protocol_type(text("")), 23),
-        (good.clone().with_protocols(Vec::new()), 23),
+        (good.clone().with_group_id(text("").into()), INVALID_GROUP_ID),
+        (good.clone().with_session_timeout_ms(5_999), INVALID_SESSION_TIMEOUT),
+        (good.clone().with_session_timeout_ms(1_800_001), INVALID_SESSION_TIMEOUT),
+        (good.clone().with_member_id(text("ghost")), UNKNOWN_MEMBER_ID),
+        (good.clone().with_protocol_type(text("")), INCONSISTENT_GROUP_PROTOCOL),
+        (good.clone().with_protocols(Vec::new()), INCONSISTENT_GROUP_PROTOCOL),
     ] {
         let (old, new) = (kafka.call(&request, 6), kafka.call(&request, 7));
         assert_eq!((old.error_code, old.protocol_name), (code, Some(text(""))));
@@ -103,8 +104,8 @@ fn old_generation_is_refused() {
     let mut leader = Classic::new(kafka).settle(kafka);
     let stale = leader.clone();
     leader.admit(kafka, Classic::new(kafka));
-    assert_eq!(stale.heartbeat(kafka), 22);
-    assert_eq!(kafka.call(&stale.sync_request(kafka, &[]), 4).error_code, 22);
+    assert_eq!(stale.heartbeat(kafka), ILLEGAL_GENERATION);
+    assert_eq!(kafka.call(&stale.sync_request(kafka, &[]), 4).error_code, ILLEGAL_GENERATION);
 }
 
 #[test]
@@ -117,7 +118,10 @@ fn silent_member_is_evicted_when_its_session_ends() {
     kafka.pass(4_000);
     assert_eq!(leader.heartbeat(kafka), 0);
     kafka.pass(3_000);
-    assert_eq!((leader.heartbeat(kafka), silent.heartbeat(kafka)), (27, 25));
+    assert_eq!(
+        (leader.heartbeat(kafka), silent.heartbeat(kafka)),
+        (REBALANCE_IN_PROGRESS, UNKNOWN_MEMBER_ID)
+    );
 }
 
 #[test]
@@ -130,7 +134,7 @@ fn rebalance_goes_on_without_a_member_that_does_not_join_in_time() {
     kafka.pass(3_000);
     let joined = hasty.finish_join(kafka, join);
     assert_eq!((joined.leader, joined.members.len()), (hasty.id(), 1));
-    assert_eq!(late.heartbeat(kafka), 25);
+    assert_eq!(late.heartbeat(kafka), UNKNOWN_MEMBER_ID);
 }
 
 #[test]
@@ -140,7 +144,7 @@ fn member_that_never_syncs_is_evicted() {
     member.request.rebalance_timeout_ms = 1_000;
     member.join(kafka);
     kafka.pass(2_000);
-    assert_eq!(member.heartbeat(kafka), 25);
+    assert_eq!(member.heartbeat(kafka), UNKNOWN_MEMBER_ID);
     assert_eq!(describe_classic(kafka).group_state.as_str(), "Empty");
 }
 
@@ -153,7 +157,7 @@ fn restarted_static_member_keeps_its_partitions_and_fences_its_old_self() {
     assert!(joined.skip_assignment && new.id().starts_with("app-1-"));
     assert_eq!((joined.generation_id, joined.leader), (1, new.id()));
     assert_eq!(new.sync(kafka, &[]), [0, 1, 2, 3]);
-    assert_eq!(old.heartbeat(kafka), 82);
+    assert_eq!(old.heartbeat(kafka), FENCED_INSTANCE_ID);
 
     let older_client = kafka.call(&Classic::new(kafka).with_instance("app-1").request, 8);
     assert_eq!((older_client.leader, older_client.members.len()), (new.id(), 0));
@@ -192,10 +196,10 @@ fn group_is_described_listed_and_deleted_once_empty() {
         assert_eq!(groups.iter().any(|group| group.group_id == kafka.group()), listed);
     }
 
-    assert_eq!(delete_group(kafka), 68);
+    assert_eq!(delete_group(kafka), NON_EMPTY_GROUP);
     member.leave(kafka);
-    assert_eq!([delete_group(kafka), delete_group(kafka)], [0, 69]);
-    assert_eq!(describe_classic(kafka).error_code, 69);
+    assert_eq!([delete_group(kafka), delete_group(kafka)], [0, GROUP_ID_NOT_FOUND]);
+    assert_eq!(describe_classic(kafka).error_code, GROUP_ID_NOT_FOUND);
     let request = DescribeGroupsRequest::default().with_groups(vec![kafka.group()]);
     let gone = kafka.call(&request, 5).groups.remove(0);
     assert_eq!((gone.error_code, gone.group_state.as_str()), (0, "Dead"));

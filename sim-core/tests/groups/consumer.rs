@@ -2,6 +2,7 @@ use kafka_protocol::messages::CreatePartitionsRequest;
 use kafka_protocol::messages::create_partitions_request::CreatePartitionsTopic;
 
 use crate::broker::Broker;
+use crate::harness::codes::*;
 use crate::members::{Modern, converge, describe_classic, describe_modern, text};
 
 #[test]
@@ -17,7 +18,7 @@ fn partition_moves_only_after_its_owner_has_revoked_it() {
     assert_eq!(a.beat(kafka), (3, vec![0, 1]));
     assert_eq!(b.beat(kafka), (3, vec![2, 3]));
     assert_eq!(describe_modern(kafka).group_state.as_str(), "Stable");
-    assert_eq!(describe_classic(kafka).error_code, 69);
+    assert_eq!(describe_classic(kafka).error_code, GROUP_ID_NOT_FOUND);
 }
 
 #[test]
@@ -49,9 +50,12 @@ fn previous_epoch_is_forgiven_and_any_other_is_fenced() {
     a.beat(kafka);
     let owning_all = a.clone();
     converge(kafka, &mut [&mut b, &mut a]);
-    assert_eq!([1, 2, 3, 4].map(|epoch| a.at_epoch(epoch).error(kafka)), [110, 0, 0, 110]);
-    assert_eq!(owning_all.error(kafka), 110);
-    assert_eq!(Modern::new(kafka, "ghost").at_epoch(3).error(kafka), 25);
+    assert_eq!(
+        [1, 2, 3, 4].map(|epoch| a.at_epoch(epoch).error(kafka)),
+        [FENCED_MEMBER_EPOCH, 0, 0, FENCED_MEMBER_EPOCH]
+    );
+    assert_eq!(owning_all.error(kafka), FENCED_MEMBER_EPOCH);
+    assert_eq!(Modern::new(kafka, "ghost").at_epoch(3).error(kafka), UNKNOWN_MEMBER_ID);
 }
 
 #[test]
@@ -64,7 +68,7 @@ fn member_that_does_not_revoke_in_time_is_evicted() {
     b.beat(kafka);
     assert_eq!(slow.error(kafka), 0);
     kafka.pass(2_000);
-    assert_eq!(slow.error(kafka), 25);
+    assert_eq!(slow.error(kafka), UNKNOWN_MEMBER_ID);
     assert_eq!(b.beat(kafka), (4, vec![0, 1, 2, 3]));
 }
 
@@ -103,10 +107,10 @@ fn static_member_is_replaced_only_after_it_has_stepped_out() {
     let [mut old, mut new] = ["old", "new"].map(|id| Modern::new(kafka, id));
     (old.request.instance_id, new.request.instance_id) = (Some(text("app")), Some(text("app")));
     old.beat(kafka);
-    assert_eq!(new.error(kafka), 111);
+    assert_eq!(new.error(kafka), UNRELEASED_INSTANCE_ID);
     assert_eq!(old.at_epoch(-2).error(kafka), 0);
     assert_eq!(new.beat(kafka), (2, vec![0, 1, 2, 3]));
-    assert_eq!(old.error(kafka), 82);
+    assert_eq!(old.error(kafka), FENCED_INSTANCE_ID);
 }
 
 #[test]
@@ -118,7 +122,7 @@ fn member_that_rejoins_under_another_instance_id_keeps_the_old_one_until_it_leav
     heir.request.instance_id = Some(text("one"));
     first.beat(kafka);
     second.beat(kafka);
-    assert_eq!([first.error(kafka), heir.error(kafka)], [0, 111]);
+    assert_eq!([first.error(kafka), heir.error(kafka)], [0, UNRELEASED_INSTANCE_ID]);
     assert_eq!(describe_modern(kafka).members[0].instance_id, Some(text("one")));
     assert_eq!(second.error(kafka), 0);
     assert_eq!(second.at_epoch(-1).error(kafka), 0);
@@ -169,21 +173,21 @@ fn bad_heartbeats_get_their_own_codes_and_create_no_group() {
     let kafka = &mut Broker::start();
     let good = Modern::new(kafka, "a").request;
     for (request, code) in [
-        (good.clone().with_member_id(text(" ")), 42),
-        (good.clone().with_rack_id(Some(text(""))), 42),
-        (good.clone().with_rebalance_timeout_ms(-1), 42),
-        (good.clone().with_topic_partitions(None), 42),
-        (good.clone().with_subscribed_topic_names(None), 42),
-        (good.clone().with_member_epoch(-2), 42),
-        (good.clone().with_member_epoch(-3), 42),
-        (good.clone().with_server_assignor(Some(text("sticky"))), 112),
-        (good.clone().with_subscribed_topic_regex(Some(text("a)(b"))), 128),
-        (good.clone().with_member_epoch(1), 69),
-        (good.clone().with_member_epoch(-1), 69),
+        (good.clone().with_member_id(text(" ")), INVALID_REQUEST),
+        (good.clone().with_rack_id(Some(text(""))), INVALID_REQUEST),
+        (good.clone().with_rebalance_timeout_ms(-1), INVALID_REQUEST),
+        (good.clone().with_topic_partitions(None), INVALID_REQUEST),
+        (good.clone().with_subscribed_topic_names(None), INVALID_REQUEST),
+        (good.clone().with_member_epoch(-2), INVALID_REQUEST),
+        (good.clone().with_member_epoch(-3), INVALID_REQUEST),
+        (good.clone().with_server_assignor(Some(text("sticky"))), UNSUPPORTED_ASSIGNOR),
+        (good.clone().with_subscribed_topic_regex(Some(text("a)(b"))), INVALID_REGULAR_EXPRESSION),
+        (good.clone().with_member_epoch(1), GROUP_ID_NOT_FOUND),
+        (good.clone().with_member_epoch(-1), GROUP_ID_NOT_FOUND),
     ] {
         assert_eq!(kafka.call(&request, 1).error_code, code, "{request:?}");
     }
-    assert_eq!(describe_modern(kafka).error_code, 69);
+    assert_eq!(describe_modern(kafka).error_code, GROUP_ID_NOT_FOUND);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use serde_json::json;
 use sim_core::{EventKind, GroupChange};
 
 use crate::broker::Broker;
+use crate::harness::codes::*;
 use crate::members::{Classic, Modern, describe_classic};
 use crate::offsets::{OUTSIDER, Transaction, commit, committed, fetch_request};
 
@@ -46,7 +47,7 @@ fn full_groups_refuse_newcomers() {
         || Broker::simulated(1, |it| (it.group_max_size, it.group_consumer_max_size) = (1, 1));
     let kafka = &mut full();
     Classic::new(kafka).settle(kafka);
-    assert_eq!(kafka.call(&Classic::new(kafka).request, 9).error_code, 81);
+    assert_eq!(kafka.call(&Classic::new(kafka).request, 9).error_code, GROUP_MAX_SIZE_REACHED);
     let kafka = &mut full();
     assert_eq!(["a", "b", "a"].map(|id| Modern::new(kafka, id).error(kafka)), [0, 81, 0]);
 }
@@ -58,7 +59,7 @@ fn superseded_join_is_answered() {
     let mut impatient = Classic::new(kafka);
     let first = impatient.start_join(kafka);
     let _second = impatient.start_join(kafka);
-    assert_eq!(kafka.answer(first).error_code, 27);
+    assert_eq!(kafka.answer(first).error_code, REBALANCE_IN_PROGRESS);
 }
 
 #[test]
@@ -70,7 +71,7 @@ fn consumer_session_ends_with_host_time_and_not_with_a_jump() {
     kafka.pass(44_999);
     assert_eq!(member.error(kafka), 0);
     kafka.pass(45_000);
-    assert_eq!(member.error(kafka), 25);
+    assert_eq!(member.error(kafka), UNKNOWN_MEMBER_ID);
 }
 
 #[test]
@@ -82,8 +83,8 @@ fn moved_coordinator_releases_waiting_joins_and_keeps_the_group() {
     let join = follower.start_join(kafka);
 
     let old = move_coordinator(kafka, None);
-    assert_eq!(kafka.answer(join).error_code, 16);
-    assert_eq!(kafka.harness().call(old, 9, leader.request.clone()).error_code, 16);
+    assert_eq!(kafka.answer(join).error_code, NOT_COORDINATOR);
+    assert_eq!(kafka.harness().call(old, 9, leader.request.clone()).error_code, NOT_COORDINATOR);
     assert_eq!(committed(kafka, 0, true), (0, 7));
     assert_eq!(leader.admit(kafka, follower).generation, 2);
 }
@@ -94,12 +95,15 @@ fn sessions_start_afresh_once_the_coordinator_has_loaded() {
     let member = Classic::new(kafka).settle(kafka);
     move_coordinator(kafka, Some("1m"));
     assert_eq!(member.heartbeat(kafka), 0);
-    assert_eq!(commit(kafka, (&member.id(), 1), 0, 7), 14);
-    assert_eq!(kafka.call(&ListGroupsRequest::default(), 5).error_code, 14);
+    assert_eq!(commit(kafka, (&member.id(), 1), 0, 7), COORDINATOR_LOAD_IN_PROGRESS);
+    assert_eq!(
+        kafka.call(&ListGroupsRequest::default(), 5).error_code,
+        COORDINATOR_LOAD_IN_PROGRESS
+    );
     kafka.pass(60_000 + 29_999);
     assert_eq!(describe_classic(kafka).members.len(), 1);
     kafka.pass(1);
-    assert_eq!(member.heartbeat(kafka), 25);
+    assert_eq!(member.heartbeat(kafka), UNKNOWN_MEMBER_ID);
 }
 
 #[test]
@@ -107,10 +111,10 @@ fn commands_evict_and_rebalance_in_both_protocols() {
     let kafka = &mut one_node();
     let mut classic = Classic::new(kafka).settle(kafka);
     kafka.harness().command(json!({"rebalance": {"group": "eos"}}));
-    assert_eq!(classic.heartbeat(kafka), 27);
+    assert_eq!(classic.heartbeat(kafka), REBALANCE_IN_PROGRESS);
     assert_eq!(classic.join(kafka).generation_id, 2);
     kafka.harness().command(json!({"evict": {"group": "eos", "member": "te*"}}));
-    assert_eq!(classic.heartbeat(kafka), 25);
+    assert_eq!(classic.heartbeat(kafka), UNKNOWN_MEMBER_ID);
 
     let mut modern = Modern::new(kafka, "a");
     assert_eq!(modern.beat(kafka).0, 2);
@@ -118,7 +122,7 @@ fn commands_evict_and_rebalance_in_both_protocols() {
     kafka.pass_assignment_interval();
     assert_eq!(modern.beat(kafka).0, 3);
     kafka.harness().command(json!({"evict": {"group": "eos", "member": "a"}}));
-    assert_eq!(modern.error(kafka), 25);
+    assert_eq!(modern.error(kafka), UNKNOWN_MEMBER_ID);
 }
 
 #[test]
@@ -132,7 +136,7 @@ fn offsets_expire_a_week_after_the_group_empties_and_take_it_along() {
     assert_eq!(committed(kafka, 0, true), (0, 7));
     advance(kafka, "2d");
     assert_eq!(committed(kafka, 0, true), (0, -1));
-    assert_eq!(describe_classic(kafka).error_code, 69);
+    assert_eq!(describe_classic(kafka).error_code, GROUP_ID_NOT_FOUND);
 }
 
 #[test]
@@ -151,7 +155,7 @@ fn routine_rebalance_is_told_in_events_and_holds_no_refusal() {
     let mut leader = Classic::new(kafka).settle(kafka);
     let follower = leader.admit(kafka, Classic::new(kafka));
     follower.leave(kafka);
-    assert_eq!(leader.heartbeat(kafka), 27);
+    assert_eq!(leader.heartbeat(kafka), REBALANCE_IN_PROGRESS);
 
     let events = &kafka.harness().events;
     assert!(!events.iter().any(|event| matches!(event.kind, EventKind::Refused(_))));
@@ -210,8 +214,11 @@ fn nobody_gets_partitions_while_the_offsets_topic_lacks_replicas() {
     let kafka = &mut degraded();
     let mut member = Classic::new(kafka);
     member.join(kafka);
-    assert_eq!(kafka.call(&member.sync_request(kafka, &[]), 4).error_code, 15);
+    assert_eq!(
+        kafka.call(&member.sync_request(kafka, &[]), 4).error_code,
+        COORDINATOR_NOT_AVAILABLE
+    );
     assert_eq!(describe_classic(kafka).group_state.as_str(), "PreparingRebalance");
     let kafka = &mut degraded();
-    assert_eq!(Modern::new(kafka, "a").error(kafka), 15);
+    assert_eq!(Modern::new(kafka, "a").error(kafka), COORDINATOR_NOT_AVAILABLE);
 }

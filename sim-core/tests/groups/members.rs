@@ -8,6 +8,7 @@ use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Decodable, Encodable, StrBytes};
 
 use crate::broker::{Broker, Pending};
+use crate::harness::codes::*;
 
 pub fn text(text: &str) -> StrBytes {
     text.to_owned().into()
@@ -64,7 +65,7 @@ impl Classic {
     pub fn start_join(&mut self, kafka: &mut Broker) -> Pending<JoinGroupRequest> {
         if self.id().is_empty() && self.request.group_instance_id.is_none() {
             let invitation = kafka.call(&self.request, 9);
-            assert_eq!(invitation.error_code, 79);
+            assert_eq!(invitation.error_code, MEMBER_ID_REQUIRED);
             self.request.member_id = invitation.member_id;
         }
         kafka.park(&self.request, 9)

@@ -1,4 +1,5 @@
 use crate::broker::Broker;
+use crate::harness::codes::*;
 use crate::members::{Classic, Modern, describe_classic, describe_modern};
 use crate::offsets::{commit, committed};
 
@@ -27,7 +28,7 @@ fn live_group_is_upgraded_and_turns_back_when_the_modern_member_leaves() {
     types.sort();
     assert_eq!(types, [0, 1]);
 
-    assert_eq!(classic.heartbeat(kafka), 27);
+    assert_eq!(classic.heartbeat(kafka), REBALANCE_IN_PROGRESS);
     let joined = classic.join(kafka);
     assert_eq!((joined.generation_id, joined.leader.as_str()), (2, ""));
     assert_eq!(classic.sync(kafka, &[]), [0, 1]);
@@ -57,7 +58,7 @@ fn group_of_other_members_than_consumers_is_not_upgraded() {
     let mut worker = Classic::new(kafka);
     worker.request.protocol_type = "connect".into();
     let worker = worker.settle(kafka);
-    assert_eq!(Modern::new(kafka, "a").error(kafka), 69);
+    assert_eq!(Modern::new(kafka, "a").error(kafka), GROUP_ID_NOT_FOUND);
     assert_eq!(worker.heartbeat(kafka), 0);
 }
 

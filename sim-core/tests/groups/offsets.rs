@@ -5,6 +5,7 @@ use kafka_protocol::messages::txn_offset_commit_request::*;
 use kafka_protocol::messages::*;
 
 use crate::broker::Broker;
+use crate::harness::codes::*;
 use crate::members::{Classic, Modern, converge, delete_group, text};
 
 /// A member id and its generation or epoch.
@@ -141,7 +142,7 @@ fn bad_partitions_are_refused_alone_and_unknown_ones_come_first() {
     ];
     let partitions = kafka.call(&request, 9).topics.remove(0).partitions;
     let codes: Vec<_> = partitions.iter().map(|it| (it.partition_index, it.error_code)).collect();
-    assert_eq!(codes, [(9, 3), (0, 0), (1, 12)]);
+    assert_eq!(codes, [(9, UNKNOWN_TOPIC_OR_PARTITION), (0, 0), (1, OFFSET_METADATA_TOO_LARGE)]);
     assert_eq!([0, 1].map(|partition| committed(kafka, partition, true)), [(0, 5), (0, -1)]);
 }
 
@@ -152,7 +153,10 @@ fn staged_offset_is_unstable_until_its_transaction_ends() {
         commit(kafka, OUTSIDER, 0, 1);
         let transaction = Transaction::new(kafka, "tx");
         assert_eq!(transaction.stage(kafka, OUTSIDER, 0, 2), 0);
-        assert_eq!([true, false].map(|stable| committed(kafka, 0, stable)), [(88, -1), (0, 1)]);
+        assert_eq!(
+            [true, false].map(|stable| committed(kafka, 0, stable)),
+            [(UNSTABLE_OFFSET_COMMIT, -1), (0, 1)]
+        );
         assert_eq!(committed(kafka, 1, true), (0, -1));
         transaction.end(kafka, commits);
         assert_eq!(committed(kafka, 0, true), (0, result));
@@ -192,13 +196,16 @@ fn transaction_is_checked_before_the_member() {
     let kafka = &mut Broker::start();
     let transaction = Transaction::new(kafka, "tx");
     let codes = [3, 4, 5].map(|version| transaction.stage_at(kafka, ("ghost", 1), 0, 1, version));
-    assert_eq!(codes, [48, 120, 22]);
+    assert_eq!(codes, [INVALID_TXN_STATE, TRANSACTION_ABORTABLE, ILLEGAL_GENERATION]);
 }
 
 #[test]
 fn generation_without_a_group_depends_on_the_version() {
     let kafka = &mut Broker::start();
-    assert_eq!([8, 9].map(|version| commit_at(kafka, ("ghost", 1), version)), [22, 69]);
+    assert_eq!(
+        [8, 9].map(|version| commit_at(kafka, ("ghost", 1), version)),
+        [ILLEGAL_GENERATION, GROUP_ID_NOT_FOUND]
+    );
 }
 
 #[test]
@@ -208,10 +215,10 @@ fn classic_group_takes_offsets_from_its_generation_and_from_anonymous_transactio
     let transaction = Transaction::new(kafka, "tx");
     for (who, plain, staged) in [
         ((id.as_str(), 1), 0, 0),
-        ((id, 0), 22, 22),
-        ((id, -1), 22, 22),
-        (("ghost", 1), 25, 25),
-        (("", 1), 25, 25),
+        ((id, 0), ILLEGAL_GENERATION, ILLEGAL_GENERATION),
+        ((id, -1), ILLEGAL_GENERATION, ILLEGAL_GENERATION),
+        (("ghost", 1), UNKNOWN_MEMBER_ID, UNKNOWN_MEMBER_ID),
+        (("", 1), UNKNOWN_MEMBER_ID, UNKNOWN_MEMBER_ID),
         (OUTSIDER, 25, 0),
     ] {
         let codes = (commit(kafka, who, 0, 1), transaction.stage(kafka, who, 0, 1));
@@ -223,7 +230,7 @@ fn classic_group_takes_offsets_from_its_generation_and_from_anonymous_transactio
 fn only_a_transaction_may_commit_while_the_assignment_is_awaited() {
     let kafka = &mut Broker::start();
     let id = Classic::new(kafka).join(kafka).member_id;
-    assert_eq!(commit(kafka, (&id, 1), 0, 1), 27);
+    assert_eq!(commit(kafka, (&id, 1), 0, 1), REBALANCE_IN_PROGRESS);
     assert_eq!(Transaction::new(kafka, "tx").stage(kafka, (&id, 1), 0, 1), 0);
 }
 
@@ -236,25 +243,28 @@ fn older_member_epoch_is_good_for_partitions_held_since_then() {
     for (who, partition, plain, staged) in [
         (("a", 3), 3, 0, 0),
         (("a", 2), 0, 0, 0),
-        (("a", 2), 3, 113, 22),
-        (("a", 1), 0, 113, 22),
-        (("a", 4), 0, 113, 22),
-        (("ghost", 3), 0, 25, 25),
+        (("a", 2), 3, STALE_MEMBER_EPOCH, ILLEGAL_GENERATION),
+        (("a", 1), 0, STALE_MEMBER_EPOCH, ILLEGAL_GENERATION),
+        (("a", 4), 0, STALE_MEMBER_EPOCH, ILLEGAL_GENERATION),
+        (("ghost", 3), 0, UNKNOWN_MEMBER_ID, UNKNOWN_MEMBER_ID),
         (OUTSIDER, 0, 25, 0),
     ] {
         let codes = (commit(kafka, who, partition, 1), transaction.stage(kafka, who, partition, 1));
         assert_eq!(codes, (plain, staged), "{who:?} on {partition}");
     }
-    assert_eq!(commit_at(kafka, ("a", 3), 8), 35);
+    assert_eq!(commit_at(kafka, ("a", 3), 8), UNSUPPORTED_VERSION);
 }
 
 #[test]
 fn consumer_group_checks_a_fetcher_that_names_itself() {
     let kafka = &mut Broker::start();
     Modern::new(kafka, "a").beat(kafka);
-    for (member, epoch, code) in
-        [(None, -1, 0), (Some("a"), 2, 0), (Some("a"), 1, 113), (Some(""), -1, 25)]
-    {
+    for (member, epoch, code) in [
+        (None, -1, 0),
+        (Some("a"), 2, 0),
+        (Some("a"), 1, STALE_MEMBER_EPOCH),
+        (Some(""), -1, UNKNOWN_MEMBER_ID),
+    ] {
         let group = OffsetFetchRequestGroup::default()
             .with_group_id(kafka.group())
             .with_member_id(member.map(text))
@@ -270,7 +280,7 @@ fn offset_is_deleted_only_when_nobody_subscribes_to_its_topic() {
     assert_eq!(delete_offset(kafka), (69, None));
     commit(kafka, OUTSIDER, 0, 1);
     let member = Classic::new(kafka).settle(kafka);
-    assert_eq!(delete_offset(kafka), (0, Some(86)));
+    assert_eq!(delete_offset(kafka), (0, Some(GROUP_SUBSCRIBED_TO_TOPIC)));
     member.leave(kafka);
     assert_eq!(delete_offset(kafka), (0, Some(0)));
     assert_eq!(committed(kafka, 0, true), (0, -1));

@@ -6,6 +6,7 @@ use kafka_protocol::messages::{JoinGroupRequest, SyncGroupRequest};
 use serde_json::json;
 
 use crate::broker::{Broker, Pending};
+use crate::harness::codes::*;
 use crate::members::{Classic, Modern, text};
 
 const INSTANCES: [Option<&str>; 4] = [None, None, Some("x"), Some("y")];
@@ -25,7 +26,8 @@ impl Waiting {
                 return true;
             };
             let member = &mut classics[*index];
-            let keeps_id = [0, 27, 79].contains(&answer.error_code);
+            let keeps_id =
+                [0, REBALANCE_IN_PROGRESS, MEMBER_ID_REQUIRED].contains(&answer.error_code);
             member.request.member_id = if keeps_id { answer.member_id } else { text("") };
             member.generation = answer.generation_id;
             false

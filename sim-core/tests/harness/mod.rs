@@ -3,6 +3,7 @@
 // Each test binary uses its own part of this.
 #![allow(dead_code)]
 
+pub mod codes;
 mod requests;
 
 use std::collections::BTreeMap;
@@ -13,13 +14,14 @@ use std::time::Duration;
 use bytes::{Buf, Bytes, BytesMut};
 use kafka_protocol::messages::{RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
-#[allow(unused_imports)]
-pub use requests::*;
 use sim_core::{
     Answer, Cluster, Command, CommandError, Config, ConnectionId, Event, Input, ListenerId, NodeId,
     Output,
 };
+#[allow(unused_imports)]
+pub use {codes::*, requests::*};
 
+#[derive(Clone)]
 pub struct Harness {
     pub cluster: Cluster,
     pub now: Duration,

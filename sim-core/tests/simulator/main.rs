@@ -1,6 +1,7 @@
 //! Seeded random runs of the whole cluster. The harness checks its invariants after every step.
 //!
-//! `FENCEPOST_SEEDS=1000` runs more seeds than the default.
+//! The seeds are fixed, unless `FENCEPOST_TEST_FULL` asks for fresh ones. `FENCEPOST_SEEDS=1000`
+//! runs that many. A failure prints its seed, which `FENCEPOST_SEED=N` plays again.
 
 mod chaos;
 mod encoding;
@@ -10,6 +11,7 @@ mod invent;
 mod ledger;
 mod producer;
 
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use chaos::{Chaos, Hazards};
@@ -21,12 +23,35 @@ use sim_core::{ApiName, api_table};
 
 const STEPS: usize = 500;
 
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("FENCEPOST_SEEDS").map_or(12, |count| count.parse().unwrap())
+fn number_in(variable: &str) -> Option<u64> {
+    Some(std::env::var(variable).ok()?.parse().expect(variable))
+}
+
+/// Says which it is, if the test fails while it is in use.
+struct Seed(u64);
+
+impl Drop for Seed {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("to play this again, set FENCEPOST_SEED={}", self.0);
+        }
+    }
+}
+
+fn seeds() -> impl Iterator<Item = Seed> {
+    let is_full = std::env::var_os("FENCEPOST_TEST_FULL").is_some();
+    let (first, count) = match number_in("FENCEPOST_SEED") {
+        Some(seed) => (seed, 1),
+        None if is_full => {
+            (RandomState::new().hash_one(()) >> 32, number_in("FENCEPOST_SEEDS").unwrap_or(200))
+        }
+        None => (0, number_in("FENCEPOST_SEEDS").unwrap_or(12)),
+    };
+    (first..first + count).map(Seed)
 }
 
 #[derive(Clone, Copy)]
-struct Plan {
+struct Setup {
     protocol: Protocol,
     hazards: Hazards,
     /// Mixes in requests of every API with invented fields.
@@ -35,13 +60,13 @@ struct Plan {
     extra_ticks: bool,
 }
 
-impl Plan {
+impl Setup {
     fn new(protocol: Protocol, hazards: Hazards) -> Self {
         Self { protocol, hazards, noise: false, extra_ticks: false }
     }
 }
 
-fn simulate(seed: u64, plan: Plan) -> (Harness, Ledger) {
+fn simulate(seed: u64, setup: Setup) -> (Harness, Ledger) {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut kafka = Harness::with(3, |config| {
         config.seed = seed;
@@ -55,18 +80,18 @@ fn simulate(seed: u64, plan: Plan) -> (Harness, Ledger) {
     let mut ledger = Ledger::default();
     // The last two share an id, so each is the other's zombie.
     let mut writers = [("w0", "a"), ("w1", "bb"), ("w2", "shared"), ("w3", "shared")]
-        .map(|(name, id)| Writer::new(name, id, plan.protocol));
-    let mut chaos = Chaos::new(plan.hazards);
+        .map(|(name, id)| Writer::new(name, id, setup.protocol));
+    let mut chaos = Chaos::new(setup.hazards);
     for _ in 0..STEPS {
         match random.u32(0..100) {
             0..8 => chaos.strike(&mut kafka, &mut random),
             8..12 => chaos.mend(&mut kafka, &mut random),
             12..22 => {
                 let span = Duration::from_millis([20, 20, 300, 8_000][random.usize(..4)]);
-                let ticks = if plan.extra_ticks { 4 } else { 1 };
+                let ticks = if setup.extra_ticks { 4 } else { 1 };
                 (0..ticks).for_each(|_| kafka.wait(span / ticks));
             }
-            22..50 if plan.noise => send_any(&mut kafka, &mut random),
+            22..50 if setup.noise => send_any(&mut kafka, &mut random),
             _ => writers[[0, 0, 0, 1, 1, 1, 2, 2, 2, 3][random.usize(..10)]].act(
                 &mut kafka,
                 &mut ledger,
@@ -93,44 +118,39 @@ fn send_any(kafka: &mut Harness, random: &mut fastrand::Rng) {
     send(kafka, random, row.api, version);
 }
 
-/// Returns how many commits were acknowledged, and the first audit that failed.
-fn audit(plan: Plan, seeds: impl Iterator<Item = u64>) -> (usize, Option<String>) {
-    let mut commits = 0;
-    for seed in seeds {
-        let (kafka, ledger) = simulate(seed, plan);
-        commits += ledger.acknowledged_commits();
-        if let Err(broken) = ledger.audit(&kafka) {
-            return (commits, Some(format!("seed {seed}: {broken}")));
-        }
+fn audit(setup: Setup) {
+    let (mut runs, mut commits) = (0, 0);
+    for seed in seeds() {
+        let (kafka, ledger) = simulate(seed.0, setup);
+        assert_eq!(ledger.audit(&kafka), Ok(()));
+        (runs, commits) = (runs + 1, commits + ledger.acknowledged_commits());
     }
-    (commits, None)
+    assert!(runs < 12 || commits > 4 * runs, "only {commits} commits got through");
 }
 
 #[test]
 fn version_2_keeps_every_commit_whole_under_every_fault_but_an_unclean_election() {
-    let (commits, broken) = audit(Plan::new(Protocol::V2, Hazards::LateRequests), seeds());
-    assert_eq!(broken, None);
-    assert!(commits > 50, "only {commits} commits got through");
+    audit(Setup::new(Protocol::V2, Hazards::LateRequests));
 }
 
 #[test]
 fn version_1_keeps_every_commit_whole_while_no_request_comes_late() {
-    let (commits, broken) = audit(Plan::new(Protocol::V1, Hazards::None), seeds());
-    assert_eq!(broken, None);
-    assert!(commits > 50, "only {commits} commits got through");
+    audit(Setup::new(Protocol::V1, Hazards::None));
 }
 
 #[test]
 fn audit_notices_what_an_unclean_election_loses() {
-    let (_, broken) = audit(Plan::new(Protocol::V2, Hazards::UncleanElections), 0..200);
-    assert!(broken.is_some());
+    let setup = Setup::new(Protocol::V2, Hazards::UncleanElections);
+    let mut runs = (0..200).map(|seed| simulate(seed, setup));
+    assert!(runs.any(|(kafka, ledger)| ledger.audit(&kafka).is_err()));
 }
 
 #[test]
 fn invariants_hold_among_senseless_requests() {
-    for (seed, protocol) in seeds().zip([Protocol::V1, Protocol::V2].into_iter().cycle()) {
-        let plan = Plan { noise: true, ..Plan::new(protocol, Hazards::UncleanElections) };
-        let (mut kafka, _) = simulate(seed, plan);
+    for seed in seeds() {
+        let protocol = [Protocol::V1, Protocol::V2][seed.0 as usize % 2];
+        let setup = Setup { noise: true, ..Setup::new(protocol, Hazards::UncleanElections) };
+        let (mut kafka, _) = simulate(seed.0, setup);
         kafka.command(json!({ "explain": {} }));
         kafka.command(json!({ "events": {} }));
         kafka.command(json!({ "reset": {} }));
@@ -141,15 +161,29 @@ fn invariants_hold_among_senseless_requests() {
 #[test]
 fn one_seed_gives_one_result_however_often_the_cluster_is_ticked() {
     let transcript = |seed, extra_ticks| {
-        let plan =
-            Plan { noise: true, extra_ticks, ..Plan::new(Protocol::V2, Hazards::UncleanElections) };
-        let (kafka, _) = simulate(seed, plan);
+        let setup = Setup {
+            noise: true,
+            extra_ticks,
+            ..Setup::new(Protocol::V2, Hazards::UncleanElections)
+        };
+        let (kafka, _) = simulate(seed, setup);
         format!("{:?} {:?}", kafka.events, kafka.cluster.view())
     };
     for seed in seeds().take(3) {
-        let first = transcript(seed, false);
-        assert!(first == transcript(seed, false), "seed {seed} gave two results");
-        assert!(first == transcript(seed, true), "extra ticks changed seed {seed}");
-        assert!(first != transcript(seed + 12, false));
+        let first = transcript(seed.0, false);
+        assert!(first == transcript(seed.0, false), "one seed gave two results");
+        assert!(first == transcript(seed.0, true), "extra ticks changed the result");
+        assert!(first != transcript(seed.0 + 12, false));
     }
+}
+
+#[test]
+fn clone_goes_on_as_the_original_does() {
+    let (mut kafka, _) = simulate(0, Setup::new(Protocol::V2, Hazards::None));
+    let mut clone = kafka.clone();
+    for kafka in [&mut kafka, &mut clone] {
+        let random = &mut fastrand::Rng::with_seed(0);
+        (0..50).for_each(|_| send_any(kafka, random));
+    }
+    assert!(format!("{:?}", kafka.events) == format!("{:?}", clone.events));
 }

@@ -12,12 +12,22 @@ use kafka_protocol::messages::*;
 use kafka_protocol::protocol::Decodable;
 use sim_core::{ConnectionId, Input, Producer, TopicPartition};
 
+use crate::harness::codes::*;
 use crate::harness::{Harness, encode, end_txn_request, produce_request, text, transactional};
 use crate::invent::NAMES;
 use crate::ledger::{Attempt, Ledger, Told};
 
 /// Leader and coordinator moves, timeouts, too few replicas, and markers in flight.
-const RETRIABLE: [i16; 8] = [6, 7, 14, 15, 16, 19, 20, 51];
+const RETRIABLE: [i16; 8] = [
+    NOT_LEADER_OR_FOLLOWER,
+    REQUEST_TIMED_OUT,
+    COORDINATOR_LOAD_IN_PROGRESS,
+    COORDINATOR_NOT_AVAILABLE,
+    NOT_COORDINATOR,
+    NOT_ENOUGH_REPLICAS,
+    NOT_ENOUGH_REPLICAS_AFTER_APPEND,
+    CONCURRENT_TRANSACTIONS,
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Protocol {
@@ -25,7 +35,7 @@ pub enum Protocol {
     V2,
 }
 
-enum Step {
+enum Move {
     Init,
     AddPartition(TopicPartition),
     Produce(TopicPartition),
@@ -41,13 +51,13 @@ pub struct Writer {
     producer: Producer,
     sequences: BTreeMap<TopicPartition, i32>,
     attempt: usize,
-    steps: VecDeque<Step>,
+    steps: VecDeque<Move>,
     in_flight: Option<ConnectionId>,
 }
 
 impl Writer {
     pub fn new(name: &'static str, id: &'static str, protocol: Protocol) -> Self {
-        let (producer, steps) = (Producer::new(-1, -1), [Step::Init].into());
+        let (producer, steps) = (Producer::new(-1, -1), [Move::Init].into());
         Self {
             name,
             id,
@@ -71,7 +81,7 @@ impl Writer {
         match kafka.reply_frame(connection).map(|frame| self.read(frame)) {
             Some((0, next)) => self.advance(next, ledger),
             Some((code, _)) if RETRIABLE.contains(&code) => {}
-            Some(_) => self.steps = [Step::Init].into(),
+            Some(_) => self.steps = [Move::Init].into(),
             None if random.bool() => self.in_flight = Some(connection),
             None => kafka.step(Input::Disconnected { connection }),
         }
@@ -82,20 +92,20 @@ impl Writer {
             NAMES.map(|topic| TopicPartition::new(topic, random.i32(0..2))).into();
         for partition in &partitions {
             self.steps.extend(
-                (self.protocol == Protocol::V1).then(|| Step::AddPartition(partition.clone())),
+                (self.protocol == Protocol::V1).then(|| Move::AddPartition(partition.clone())),
             );
-            self.steps.push_back(Step::Produce(partition.clone()));
+            self.steps.push_back(Move::Produce(partition.clone()));
         }
-        self.steps.extend((self.protocol == Protocol::V1).then_some(Step::AddOffsets));
-        self.steps.extend([Step::StageOffset, Step::End { commit: random.u32(0..4) > 0 }]);
+        self.steps.extend((self.protocol == Protocol::V1).then_some(Move::AddOffsets));
+        self.steps.extend([Move::StageOffset, Move::End { commit: random.u32(0..4) > 0 }]);
         self.attempt = ledger.0.len();
         ledger.0.push(Attempt { writer: self.name, partitions, told: Told::NotCommitted });
     }
 
     fn advance(&mut self, next: Option<Producer>, ledger: &mut Ledger) {
         match self.steps.pop_front() {
-            Some(Step::Produce(partition)) => *self.sequences.entry(partition).or_default() += 1,
-            Some(Step::End { commit: true }) => ledger.0[self.attempt].told = Told::Committed,
+            Some(Move::Produce(partition)) => *self.sequences.entry(partition).or_default() += 1,
+            Some(Move::End { commit: true }) => ledger.0[self.attempt].told = Told::Committed,
             _ => {}
         }
         if let Some(next) = next {
@@ -118,13 +128,13 @@ impl Writer {
             Some(kafka.call(any_node, 3, request).node_id.0).filter(|&node| node > 0)
         };
         let node = match &self.steps[0] {
-            Step::Produce(id) => {
+            Move::Produce(id) => {
                 view.partitions.iter().find(|state| state.partition == *id)?.leader?.0
             }
-            Step::StageOffset => coordinator(0, self.name)?,
+            Move::StageOffset => coordinator(0, self.name)?,
             _ => coordinator(1, self.id)?,
         };
-        if let Step::End { commit: true } = self.steps[0] {
+        if let Move::End { commit: true } = self.steps[0] {
             ledger.0[self.attempt].told = Told::Unknown;
         }
         Some(kafka.send_frame(node, self.request()))
@@ -137,13 +147,13 @@ impl Writer {
             self.producer.epoch.0,
         );
         match &self.steps[0] {
-            Step::Init => {
+            Move::Init => {
                 let request = InitProducerIdRequest::default()
                     .with_transactional_id(Some(id))
                     .with_transaction_timeout_ms(60_000);
                 encode(5, &request, self.name)
             }
-            Step::AddPartition(partition) => {
+            Move::AddPartition(partition) => {
                 let topic = AddPartitionsToTxnTopic::default()
                     .with_name(text(&partition.topic))
                     .with_partitions(vec![partition.partition]);
@@ -154,7 +164,7 @@ impl Writer {
                     .with_v3_and_below_topics(vec![topic]);
                 encode(3, &request, self.name)
             }
-            Step::Produce(partition) => {
+            Move::Produce(partition) => {
                 let sequence = self.sequences.get(partition).copied().unwrap_or(0);
                 let mut request = produce_request(
                     Some(self.id),
@@ -164,7 +174,7 @@ impl Writer {
                 request.topic_data[0].partition_data[0].index = partition.partition;
                 encode(self.version(11), &request, self.name)
             }
-            Step::AddOffsets => {
+            Move::AddOffsets => {
                 let request = AddOffsetsToTxnRequest::default()
                     .with_transactional_id(id)
                     .with_group_id(text(self.name));
@@ -174,7 +184,7 @@ impl Writer {
                     self.name,
                 )
             }
-            Step::StageOffset => {
+            Move::StageOffset => {
                 let offset = TxnOffsetCommitRequestPartition::default()
                     .with_committed_offset(self.attempt as i64);
                 let topic = TxnOffsetCommitRequestTopic::default()
@@ -190,7 +200,7 @@ impl Writer {
                     self.name,
                 )
             }
-            Step::End { commit } => encode(
+            Move::End { commit } => encode(
                 self.version(4),
                 &end_txn_request(self.id, self.producer, *commit),
                 self.name,
@@ -203,35 +213,35 @@ impl Writer {
         let body = &mut frame;
         ResponseHeader::decode(body, 1).unwrap();
         match &self.steps[0] {
-            Step::Init => {
+            Move::Init => {
                 let response = InitProducerIdResponse::decode(body, 5).unwrap();
                 (
                     response.error_code,
                     Some(Producer::new(response.producer_id.0, response.producer_epoch)),
                 )
             }
-            Step::AddPartition(_) => {
+            Move::AddPartition(_) => {
                 let topics = AddPartitionsToTxnResponse::decode(body, 3)
                     .unwrap()
                     .results_by_topic_v3_and_below;
                 (topics[0].results_by_partition[0].partition_error_code, None)
             }
-            Step::Produce(_) => (
+            Move::Produce(_) => (
                 ProduceResponse::decode(body, self.version(11)).unwrap().responses[0]
                     .partition_responses[0]
                     .error_code,
                 None,
             ),
-            Step::AddOffsets => {
+            Move::AddOffsets => {
                 (AddOffsetsToTxnResponse::decode(body, 3).unwrap().error_code, None)
             }
-            Step::StageOffset => (
+            Move::StageOffset => (
                 TxnOffsetCommitResponse::decode(body, self.version(4)).unwrap().topics[0]
                     .partitions[0]
                     .error_code,
                 None,
             ),
-            Step::End { .. } => {
+            Move::End { .. } => {
                 let response = EndTxnResponse::decode(body, self.version(4)).unwrap();
                 let next = Producer::new(response.producer_id.0, response.producer_epoch);
                 (response.error_code, (self.protocol == Protocol::V2).then_some(next))

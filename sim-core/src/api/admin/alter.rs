@@ -43,7 +43,7 @@ pub(super) fn alter_all(
 ) -> Vec<(i16, Option<StrBytes>)> {
     let changes = alterations.iter().map(|one| one.edits.len().max(1));
     if let Err(failure) = check_request_size(changes.sum()) {
-        return vec![failure.report(cluster, call); alterations.len()];
+        return vec![failure.report_with_message(cluster, call); alterations.len()];
     }
     let repeated = repeated(alterations.iter().map(|one| (one.resource_type, one.name)));
     let check = |one: &Alteration| match repeated.contains(&(one.resource_type, one.name)) {
@@ -107,9 +107,9 @@ impl Alteration<'_> {
 
     /// Kafka checks the values before it looks for the topic.
     fn alter_topic(&self, name: &str, dry_run: bool, cluster: &mut Cluster) -> Result<(), Failure> {
-        let topic = cluster.topics.get(name);
+        let topic = cluster.topics().get(name);
         let current = topic.map(|topic| topic.config.overrides.clone()).unwrap_or_default();
-        let config = TopicConfig::new(&cluster.settings, self.edit(&TOPIC, current)?);
+        let config = TopicConfig::new(cluster.settings(), self.edit(&TOPIC, current)?);
         let config = config.map_err(Failure::invalid_config)?;
         topic.ok_or_else(|| Failure::unknown_topic(name))?;
         if !dry_run {
@@ -120,10 +120,10 @@ impl Alteration<'_> {
     }
 
     fn alter_group(&self, id: &str, dry_run: bool, cluster: &mut Cluster) -> Result<(), Failure> {
-        let values = self.edit(&GROUP, cluster.settings.given.of_group(id).clone())?;
-        cluster.settings.check_group(&values).map_err(Failure::invalid_config)?;
+        let values = self.edit(&GROUP, cluster.settings().given.of_group(id).clone())?;
+        cluster.settings().check_group(&values).map_err(Failure::invalid_config)?;
         if !dry_run {
-            cluster.settings.set_group(id.into(), values);
+            cluster.reconfigure_group(id, values);
             cluster.warn_of_no_effect(&GROUP, self.names_given());
         }
         Ok(())
@@ -135,8 +135,9 @@ impl Alteration<'_> {
         dry_run: bool,
         cluster: &mut Cluster,
     ) -> Result<(), Failure> {
-        let values = self.edit(&BROKER, cluster.settings.given.altered(node).clone())?;
-        let settings = cluster.settings.altered(node, values).map_err(Failure::invalid_request)?;
+        let values = self.edit(&BROKER, cluster.settings().given.altered(node).clone())?;
+        let settings =
+            cluster.settings().altered(node, values).map_err(Failure::invalid_request)?;
         self.check_min_insync_replicas(node, &settings)?;
         if dry_run {
             return Ok(());
@@ -144,7 +145,7 @@ impl Alteration<'_> {
         cluster.reconfigure_brokers(settings);
         cluster.warn_of_no_effect(&BROKER, self.names_given());
         for name in self.names_given().filter(|_| node.is_some()) {
-            if BROKER.no_effect(name).is_none() && !cluster.settings.given.is_unanimous(name) {
+            if BROKER.no_effect(name).is_none() && !cluster.settings().given.is_unanimous(name) {
                 cluster.warn(format!("{name} acts only once every node has the same value"));
             }
         }

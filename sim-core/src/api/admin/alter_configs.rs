@@ -7,15 +7,15 @@ use kafka_protocol::protocol::StrBytes;
 
 use super::alter::{Alteration, Edit, SET, alter_all};
 use super::resource;
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, Subject};
 
 impl Api for AlterConfigsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
-        Some(response(&self, alter_all(&replacements(&self), self.validate_only, cluster, call)))
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
+        Reply(response(&self, alter_all(&replacements(&self), self.validate_only, cluster, call)))
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {

@@ -7,7 +7,7 @@ use super::{Failure, repeated};
 use crate::model::NodeId;
 use crate::replication::Nodes;
 
-pub(super) fn invalid(reason: impl Into<String>) -> Failure {
+pub(super) fn invalid(reason: impl std::fmt::Display) -> Failure {
     Failure::new(ResponseError::InvalidReplicaAssignment, reason)
 }
 

@@ -9,23 +9,24 @@ use super::{
     Failure, about_topics, assignment, check_request_size, check_timeout, outcome, refuse_all,
     repeated,
 };
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, NodeId, Subject};
 
 impl Api for CreatePartitionsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
         let repeated = repeated(self.topics.iter().map(|topic| &topic.name));
         let distinct = || self.topics.iter().filter(|topic| !repeated.contains(&topic.name));
         let total = distinct().map(|topic| additional(topic, cluster).unwrap_or(1)).sum();
         if let Err(failure) = check_timeout(self.timeout_ms).and(check_request_size(total)) {
-            return Some(refuse_all(&self, cluster, call, &failure));
+            return refuse_all(&self, cluster, call, &failure);
         }
         let mut results = Vec::new();
         for &name in &repeated {
-            let (code, message) = Failure::repeated(name.as_str()).report(cluster, call);
+            let (code, message) =
+                Failure::repeated(name.as_str()).report_with_message(cluster, call);
             results.push(result(name, code).with_error_message(message));
         }
         for topic in distinct() {
@@ -38,7 +39,7 @@ impl Api for CreatePartitionsRequest {
             let message = message.filter(|_| code != ResponseError::UnknownTopicOrPartition.code());
             results.push(result(&topic.name, code).with_error_message(message));
         }
-        Some(CreatePartitionsResponse::default().with_results(results))
+        Reply(CreatePartitionsResponse::default().with_results(results))
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
@@ -58,7 +59,7 @@ impl Api for CreatePartitionsRequest {
 /// The request gives the new total, and not the number to add.
 fn additional(wanted: &CreatePartitionsTopic, cluster: &Cluster) -> Result<usize, Failure> {
     let CreatePartitionsTopic { name, count, .. } = wanted;
-    let topic = cluster.topics.get(name).ok_or_else(|| Failure::unknown_topic(name))?;
+    let topic = cluster.topics().get(name).ok_or_else(|| Failure::unknown_topic(name))?;
     let current = topic.partitions.len();
     match usize::try_from(*count) {
         Ok(count) if count > current => Ok(count - current),
@@ -71,9 +72,9 @@ fn additional(wanted: &CreatePartitionsTopic, cluster: &Cluster) -> Result<usize
 
 fn plan(wanted: &CreatePartitionsTopic, cluster: &Cluster) -> Result<Vec<Vec<NodeId>>, Failure> {
     let additional = additional(wanted, cluster)?;
-    let first = cluster.topics.get(&wanted.name).and_then(|topic| topic.partition(0));
+    let first = cluster.topics().get(&wanted.name).and_then(|topic| topic.partition(0));
     let factor = first.map_or(0, |partition| partition.replicas.len());
-    let (nodes, limit) = (&cluster.nodes, cluster.settings.max_partitions);
+    let (nodes, limit) = (cluster.nodes(), cluster.settings().max_partitions);
     let Some(chosen) = &wanted.assignments else {
         return Ok(cluster.place_replicas(additional as i32, factor as i16)?);
     };
@@ -81,7 +82,7 @@ fn plan(wanted: &CreatePartitionsTopic, cluster: &Cluster) -> Result<Vec<Vec<Nod
         let reason = format!("{additional} partitions are new, and {} assigned", chosen.len());
         return Err(assignment::invalid(reason));
     }
-    cluster.topics.check_room(additional, limit)?;
+    cluster.topics().check_room(additional, limit)?;
     chosen.iter().map(|new| assignment::check_replicas(&new.broker_ids, factor, nodes)).collect()
 }
 

@@ -13,7 +13,7 @@ use super::{
     Failure, about_topics, assignment, check_lengths, check_request_size, check_timeout,
     refuse_all, repeated, text,
 };
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::settings::{Overrides, Source, TopicConfig};
 use crate::model::{Call, NodeId, Subject};
@@ -33,19 +33,19 @@ struct NewTopic {
 impl Api for CreateTopicsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
         let plans = match plan_all(&self, cluster) {
             Ok(plans) => plans,
-            Err(failure) => return Some(refuse_all(&self, cluster, call, &failure)),
+            Err(failure) => return refuse_all(&self, cluster, call, &failure),
         };
         let results = plans.into_iter().map(|(name, plan)| {
             let created = plan.and_then(|new| create(name, new, self.validate_only, cluster, call));
             created.unwrap_or_else(|failure| {
-                let (code, message) = failure.report(cluster, call);
+                let (code, message) = failure.report_with_message(cluster, call);
                 result(name, code).with_error_message(message)
             })
         });
-        Some(CreateTopicsResponse::default().with_topics(results.collect()))
+        Reply(CreateTopicsResponse::default().with_topics(results.collect()))
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
@@ -62,13 +62,13 @@ impl Api for CreateTopicsRequest {
     }
 }
 
-type Plan<'a> = (&'a TopicName, Result<NewTopic, Failure>);
+type Checked<'a> = (&'a TopicName, Result<NewTopic, Failure>);
 
 /// Each topic is checked against the cluster as it was before the request.
 fn plan_all<'a>(
     request: &'a CreateTopicsRequest,
     cluster: &Cluster,
-) -> Result<Vec<Plan<'a>>, Failure> {
+) -> Result<Vec<Checked<'a>>, Failure> {
     check_timeout(request.timeout_ms)?;
     let repeated = repeated(request.topics.iter().map(|topic| &topic.name));
     let (reserved, topics): (Vec<_>, Vec<_>) = (request.topics.iter())
@@ -76,7 +76,7 @@ fn plan_all<'a>(
         .partition(|topic| topic.name.as_str() == METADATA_TOPIC);
     check_request_size(topics.iter().map(|topic| partition_count(topic, cluster).max(1)).sum())?;
 
-    let mut plans: Vec<Plan> = topics.iter().map(|&t| (&t.name, plan(t, cluster))).collect();
+    let mut plans: Vec<Checked> = topics.iter().map(|&t| (&t.name, plan(t, cluster))).collect();
     let accepted = plans.iter().filter_map(|(_, plan)| plan.as_ref().ok());
     check_request_size(accepted.map(|t| 1 + t.config.overrides.len() + t.assignment.len()).sum())?;
 
@@ -89,14 +89,14 @@ fn plan_all<'a>(
 fn partition_count(topic: &CreatableTopic, cluster: &Cluster) -> usize {
     match topic.num_partitions {
         _ if !topic.assignments.is_empty() => topic.assignments.len(),
-        count if count == i32::from(DEFAULT) => cluster.settings.num_partitions as usize,
+        count if count == i32::from(DEFAULT) => cluster.settings().num_partitions as usize,
         count => count.max(0) as usize,
     }
 }
 
 fn plan(topic: &CreatableTopic, cluster: &Cluster) -> Result<NewTopic, Failure> {
-    cluster.topics.check_new_name(&topic.name)?;
-    let config = TopicConfig::new(&cluster.settings, overrides(topic)?);
+    cluster.topics().check_new_name(&topic.name)?;
+    let config = TopicConfig::new(cluster.settings(), overrides(topic)?);
     let config = config.map_err(Failure::invalid_config)?;
     let assignment = match topic.assignments.is_empty() {
         true => place(topic, cluster)?,
@@ -117,7 +117,7 @@ fn overrides(topic: &CreatableTopic) -> Result<Overrides, Failure> {
 
 fn place(topic: &CreatableTopic, cluster: &Cluster) -> Result<Vec<Vec<NodeId>>, Failure> {
     let replication_factor = match topic.replication_factor {
-        DEFAULT => cluster.settings.default_replication_factor,
+        DEFAULT => cluster.settings().default_replication_factor,
         // Kafka notices this before a bad partition count, and too few brokers only after.
         asked @ ..=0 => {
             let reason = format!("the replication factor is {asked}, and must be positive or -1");
@@ -140,7 +140,7 @@ fn chosen_assignment(
     let mut by_index = BTreeMap::new();
     for partition in &topic.assignments {
         let brokers = &partition.broker_ids;
-        let replicas = assignment::check_replicas(brokers, replication_factor, &cluster.nodes)?;
+        let replicas = assignment::check_replicas(brokers, replication_factor, cluster.nodes())?;
         by_index.insert(partition.partition_index, replicas);
     }
     if !by_index.keys().copied().eq(0..topic.assignments.len() as i32) {
@@ -156,7 +156,7 @@ fn create(
     cluster: &mut Cluster,
     call: &Call,
 ) -> Result<CreatableTopicResult, Failure> {
-    cluster.topics.check_room(assignment.len(), cluster.settings.max_partitions)?;
+    cluster.topics().check_room(assignment.len(), cluster.settings().max_partitions)?;
     let mut result = result(name, 0);
     if call.version >= 5 {
         result.num_partitions = assignment.len() as i32;
@@ -164,17 +164,17 @@ fn create(
         result.configs = Some(effective_settings(&config.overrides, cluster));
     }
     let id = if validate_only {
-        cluster.ids.uuid()
+        cluster.new_uuid()
     } else {
         cluster.create_topic(name, assignment, config);
-        cluster.topics.get(name).map(|topic| topic.id).unwrap_or_default()
+        cluster.topics().get(name).map(|topic| topic.id).unwrap_or_default()
     };
     Ok(result.with_topic_id(id))
 }
 
 /// Unlike DescribeConfigs, this shows the topic's own values as typed, and every true source.
 fn effective_settings(overrides: &Overrides, cluster: &Cluster) -> Vec<CreatableTopicConfigs> {
-    let scope = cluster.settings.given.topic(cluster.nodes.controller(), overrides);
+    let scope = cluster.settings().given.topic(cluster.nodes().controller(), overrides);
     let describe = |name| {
         let source = scope.strongest(name).map_or(Source::Default, |found| found.source);
         CreatableTopicConfigs::default()

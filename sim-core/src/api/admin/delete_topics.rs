@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{
     Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all, repeated, text,
 };
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, Subject};
 use crate::replication::Topic;
@@ -21,10 +21,10 @@ type Target<'a> = (Option<&'a TopicName>, Uuid);
 impl Api for DeleteTopicsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
         let checked = check_enabled(cluster, call).and(check_timeout(self.timeout_ms));
         if let Err(failure) = checked.and(check_request_size(targets(&self).count())) {
-            return Some(refuse_all(&self, cluster, call, &failure));
+            return refuse_all(&self, cluster, call, &failure);
         }
         let mut results = Vec::new();
         for (result, doomed) in resolve_all(&self, cluster) {
@@ -34,7 +34,7 @@ impl Api for DeleteTopicsRequest {
             let (code, message) = outcome(cluster, call, &doomed);
             results.push(result.with_error_code(code).with_error_message(message));
         }
-        Some(DeleteTopicsResponse::default().with_responses(results))
+        Reply(DeleteTopicsResponse::default().with_responses(results))
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
@@ -49,14 +49,14 @@ impl Api for DeleteTopicsRequest {
     fn subject(&self, cluster: &Cluster) -> Subject {
         about_topics(targets(self).filter_map(|(name, id)| match name {
             Some(name) => Some(name.as_str()),
-            None => Some(&*cluster.topics.by_id(id)?.name),
+            None => Some(&*cluster.topics().by_id(id)?.name),
         }))
     }
 }
 
 fn check_enabled(cluster: &Cluster, call: &Call) -> Result<(), Failure> {
     let error = match call.version {
-        _ if cluster.settings.delete_topic_enable => return Ok(()),
+        _ if cluster.settings().delete_topic_enable => return Ok(()),
         ..3 => ResponseError::InvalidRequest,
         _ => ResponseError::TopicDeletionDisabled,
     };
@@ -78,7 +78,7 @@ fn resolve_all<'a>(
     let by_id: BTreeSet<Uuid> = targets(request).filter(|t| t.0.is_none()).map(|t| t.1).collect();
     let by_name: BTreeSet<Uuid> = targets(request)
         .filter(|target| target.1.is_nil() && !repeated.contains(target))
-        .filter_map(|(name, _)| Some(cluster.topics.get(name?)?.id))
+        .filter_map(|(name, _)| Some(cluster.topics().get(name?)?.id))
         .collect();
     let mut answered = BTreeSet::new();
     let resolve = |target: Target<'a>| {
@@ -105,8 +105,8 @@ fn resolve_all<'a>(
 fn find<'a>((name, id): Target, cluster: &'a Cluster) -> Result<&'a Topic, Failure> {
     let unknown_id = || Failure::new(ResponseError::UnknownTopicId, "no topic has that id");
     match name {
-        Some(name) => cluster.topics.get(name).ok_or_else(|| Failure::unknown_topic(name)),
-        None => cluster.topics.by_id(id).ok_or_else(unknown_id),
+        Some(name) => cluster.topics().get(name).ok_or_else(|| Failure::unknown_topic(name)),
+        None => cluster.topics().by_id(id).ok_or_else(unknown_id),
     }
 }
 

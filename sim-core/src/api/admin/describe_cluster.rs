@@ -5,8 +5,8 @@ use kafka_protocol::messages::describe_cluster_response::DescribeClusterBroker;
 use kafka_protocol::messages::{DescribeClusterRequest, DescribeClusterResponse};
 
 use super::{Failure, text};
-use crate::api::Api;
 use crate::api::metadata::CLUSTER_OPERATIONS;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::Call;
 
@@ -17,17 +17,17 @@ impl Api for DescribeClusterRequest {
     const ERRORS: &[ResponseError] =
         &[ResponseError::MismatchedEndpointType, ResponseError::UnknownServerError];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
         if self.endpoint_type != BROKER_ENDPOINT {
             let error = match self.endpoint_type {
                 CONTROLLER_ENDPOINT => ResponseError::MismatchedEndpointType,
                 _ => ResponseError::UnsupportedEndpointType,
             };
             let reason = "this port is a broker's: use bootstrap.servers";
-            let (_, message) = Failure::new(error, reason).report(cluster, call);
-            return Some(self.refuse(error, call.version).with_error_message(message));
+            let (_, message) = Failure::new(error, reason).report_with_message(cluster, call);
+            return Reply(self.refuse(error, call.version).with_error_message(message));
         }
-        let nodes = &cluster.nodes;
+        let nodes = cluster.nodes();
         let listed = nodes.all().filter(|&id| self.include_fenced_brokers || nodes.is_running(id));
         let brokers = listed.map(|id| {
             let address = nodes.address(id, call.origin.listener);
@@ -38,13 +38,13 @@ impl Api for DescribeClusterRequest {
                 .with_is_fenced(!nodes.is_running(id))
         });
         let mut response = DescribeClusterResponse::default()
-            .with_cluster_id(text(&cluster.ids.cluster_id))
+            .with_cluster_id(text(cluster.id()))
             .with_controller_id(nodes.controller().map_or(-1, |node| node.0).into())
             .with_brokers(brokers.collect());
         if self.include_cluster_authorized_operations {
             response.cluster_authorized_operations = CLUSTER_OPERATIONS;
         }
-        Some(response)
+        Reply(response)
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {

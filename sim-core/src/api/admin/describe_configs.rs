@@ -13,7 +13,7 @@ use kafka_protocol::protocol::Encodable;
 use super::describe_log_dirs::LOG_DIR;
 use super::resource::{self, Resource};
 use super::{Failure, refuse_all, text};
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::settings::{BROKER, Flag, Kind, Scope, Source};
 use crate::model::{Call, Subject};
@@ -33,10 +33,10 @@ impl Api for DescribeConfigsRequest {
         ResponseError::UnknownServerError,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
         let mut types = self.resources.iter().map(|wanted| wanted.resource_type);
         if let Some(unknown) = types.find(|wanted| !resource::TYPES.contains(wanted)) {
-            return Some(refuse_all(&self, cluster, call, &resource::unknown_type(unknown)));
+            return refuse_all(&self, cluster, call, &resource::unknown_type(unknown));
         }
         let mut response = DescribeConfigsResponse::default();
         let mut size = 0;
@@ -48,11 +48,11 @@ impl Api for DescribeConfigsRequest {
             size += result.compute_size(call.version).unwrap_or(0).max(MIN_RESULT_BYTES);
             if size > MAX_REPLY_BYTES {
                 let reason = format!("the reply would pass {MAX_REPLY_BYTES} bytes: ask for less");
-                return Some(refuse_all(&self, cluster, call, &Failure::invalid_request(reason)));
+                return refuse_all(&self, cluster, call, &Failure::invalid_request(reason));
             }
             response.results.push(result);
         }
-        Some(response)
+        Reply(response)
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
@@ -72,11 +72,11 @@ fn describe(
     call: &Call,
 ) -> Result<Vec<Entry>, Failure> {
     let resource = Resource::parse(wanted.resource_type, &wanted.resource_name, call)?;
-    let (given, node) = (&cluster.settings.given, Some(call.node));
+    let (given, node) = (&cluster.settings().given, Some(call.node));
     let with_facts;
     let scope = match resource {
         Resource::Topic(name) => {
-            let topic = cluster.topics.get(name).ok_or_else(|| Failure::unknown_topic(name))?;
+            let topic = cluster.topics().get(name).ok_or_else(|| Failure::unknown_topic(name))?;
             given.topic(node, &topic.config.overrides)
         }
         Resource::Broker(_) => {
@@ -98,7 +98,7 @@ fn describe(
 /// What a Kafka node would have in its properties file.
 fn node_facts(cluster: &Cluster, call: &Call) -> [(&'static str, String); 7] {
     let listener =
-        format!("PLAINTEXT://{}", cluster.nodes.address(call.node, call.origin.listener));
+        format!("PLAINTEXT://{}", cluster.nodes().address(call.node, call.origin.listener));
     [
         ("advertised.listeners", listener.clone()),
         ("broker.id", call.node.to_string()),
@@ -151,7 +151,7 @@ fn refusal(
     cluster: &mut Cluster,
     call: &Call,
 ) -> DescribeConfigsResult {
-    let (code, message) = failure.report(cluster, call);
+    let (code, message) = failure.report_with_message(cluster, call);
     match failure.error {
         // Kafka leaves the message empty.
         ResponseError::UnknownTopicOrPartition => result(wanted, code),

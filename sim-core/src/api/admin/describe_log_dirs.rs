@@ -11,7 +11,7 @@ use kafka_protocol::messages::describe_log_dirs_response::{
 use kafka_protocol::messages::{DescribeLogDirsRequest, DescribeLogDirsResponse};
 
 use super::{about_topics, text};
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, NodeId, Subject};
 use crate::replication::Partition;
@@ -23,7 +23,7 @@ impl Api for DescribeLogDirsRequest {
     const ERRORS: &[ResponseError] =
         &[ResponseError::ClusterAuthorizationFailed, ResponseError::UnknownServerError];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
         let wanted: BTreeSet<(&str, i32)> = (self.topics.iter().flatten())
             .flat_map(|topic| topic.partitions.iter().map(|&index| (topic.topic.as_str(), index)))
             .collect();
@@ -31,21 +31,20 @@ impl Api for DescribeLogDirsRequest {
             replicas.contains(&call.node)
                 && (self.topics.is_none() || wanted.contains(&(&id.topic, id.partition)))
         };
-        let topics = cluster.topics.iter().map(|topic| {
+        let topics = cluster.topics().iter().map(|topic| {
             let listed = topic.partitions.iter().filter(is_listed);
             DescribeLogDirsTopic::default()
                 .with_name(text(&topic.name))
                 .with_partitions(listed.map(|partition| replica(partition, call.node)).collect())
         });
-        let partitions = cluster.topics.iter().flat_map(|topic| &topic.partitions);
-        let used = partitions.map(|partition| partition.log.size_in_bytes()).sum();
-        let capacity = cluster.settings.max_stored_bytes;
+        let used = cluster.topics().stored_bytes();
+        let capacity = cluster.settings().max_stored_bytes;
         let directory = DescribeLogDirsResult::default()
             .with_log_dir(LOG_DIR.into())
             .with_topics(topics.filter(|topic| !topic.partitions.is_empty()).collect())
             .with_total_bytes(capacity as i64)
             .with_usable_bytes(capacity.saturating_sub(used) as i64);
-        Some(DescribeLogDirsResponse::default().with_results(vec![directory]))
+        Reply(DescribeLogDirsResponse::default().with_results(vec![directory]))
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {

@@ -12,11 +12,11 @@ use kafka_protocol::messages::{
 };
 
 use super::{Failure, about_topics, refuse_all, text};
-use crate::api::Api;
 use crate::api::metadata::{TOPIC_OPERATIONS, broker_id, broker_ids};
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
-use crate::model::{Call, Subject};
-use crate::replication::{Nodes, Partition, check_topic_name, is_internal};
+use crate::model::{Call, Subject, is_internal};
+use crate::replication::{Nodes, Partition, check_topic_name};
 
 impl Api for DescribeTopicPartitionsRequest {
     const ERRORS: &[ResponseError] = &[
@@ -26,11 +26,11 @@ impl Api for DescribeTopicPartitionsRequest {
         ResponseError::UnknownServerError,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
-        Some(match page(&self, cluster) {
-            Ok(response) => response,
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
+        match page(&self, cluster) {
+            Ok(response) => Reply(response),
             Err(failure) => refuse_all(&self, cluster, call, &failure),
-        })
+        }
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
@@ -56,18 +56,18 @@ fn page(
         return Err(Failure::new(ResponseError::UnknownServerError, reason));
     }
     if names.is_empty() {
-        names.extend(cluster.topics.iter().map(|topic| &*topic.name));
+        names.extend(cluster.topics().iter().map(|topic| &*topic.name));
     }
     let asked = request.response_partition_limit.max(1) as usize;
-    let mut room = asked.min(cluster.settings.max_request_partition_size_limit);
+    let mut room = asked.min(cluster.settings().max_request_partition_size_limit);
     let mut response = DescribeTopicPartitionsResponse::default();
     for &name in names.range(first_topic..) {
         let from = if name == first_topic { first_partition } else { 0 };
-        let all = cluster.topics.get(name).map_or(&[][..], |topic| &topic.partitions);
+        let all = cluster.topics().get(name).map_or(&[][..], |topic| &topic.partitions);
         let rest = all.get(from..).unwrap_or_default();
         let shown = &rest[..rest.len().min(room)];
         if room > 0 {
-            let partitions = shown.iter().map(|one| partition_entry(one, &cluster.nodes));
+            let partitions = shown.iter().map(|one| partition_entry(one, cluster.nodes()));
             response.topics.push(topic_entry(name, cluster).with_partitions(partitions.collect()));
         }
         if room == 0 || shown.len() < rest.len() {
@@ -101,7 +101,7 @@ fn topic_entry(name: &str, cluster: &Cluster) -> TopicEntry {
         .with_name(Some(text(name)))
         .with_is_internal(is_internal(name))
         .with_topic_authorized_operations(TOPIC_OPERATIONS);
-    match (cluster.topics.get(name), check_topic_name(name)) {
+    match (cluster.topics().get(name), check_topic_name(name)) {
         (Some(topic), _) => entry.with_topic_id(topic.id),
         (None, Ok(())) => entry.with_error_code(ResponseError::UnknownTopicOrPartition.code()),
         (None, Err(_)) => entry.with_error_code(ResponseError::InvalidTopicException.code()),

@@ -5,7 +5,7 @@ use kafka_protocol::messages::elect_leaders_response::{PartitionResult, ReplicaE
 use kafka_protocol::messages::{ElectLeadersRequest, ElectLeadersResponse};
 
 use super::{Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all, text};
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, Name, NodeId, Subject, TopicPartition};
 
@@ -20,10 +20,10 @@ enum Election {
 impl Api for ElectLeadersRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
         let election = match check(&self) {
             Ok(election) => election,
-            Err(failure) => return Some(refuse_all(&self, cluster, call, &failure)),
+            Err(failure) => return refuse_all(&self, cluster, call, &failure),
         };
         let mut response = ElectLeadersResponse::default();
         for (topic, indexes) in targets(&self, cluster) {
@@ -39,7 +39,7 @@ impl Api for ElectLeadersRequest {
             }
             response.replica_election_results.push(results);
         }
-        Some(response)
+        Reply(response)
     }
 
     fn refuse(&self, error: ResponseError, version: i16) -> Self::Response {
@@ -83,7 +83,7 @@ fn targets(request: &ElectLeadersRequest, cluster: &Cluster) -> Vec<(Name, Vec<i
         Some(named) => {
             named.iter().map(|t| (t.topic.as_str().into(), t.partitions.clone())).collect()
         }
-        None => (cluster.topics.iter())
+        None => (cluster.topics().iter())
             .map(|topic| (topic.name.clone(), (0..topic.partitions.len() as i32).collect()))
             .collect(),
     }
@@ -91,7 +91,7 @@ fn targets(request: &ElectLeadersRequest, cluster: &Cluster) -> Vec<(Name, Vec<i
 
 fn winner(id: &TopicPartition, election: Election, cluster: &Cluster) -> Result<NodeId, Failure> {
     let fail = |error, problem| Failure::new(error, format!("{id} {problem}"));
-    let partition = (cluster.topics.partition(id))
+    let partition = (cluster.topics().partition(id))
         .ok_or_else(|| fail(ResponseError::UnknownTopicOrPartition, "does not exist"))?;
     let preferred = partition.replicas[0];
     match (election, partition.leader) {
@@ -100,7 +100,7 @@ fn winner(id: &TopicPartition, election: Election, cluster: &Cluster) -> Result<
         }
         (Election::Preferred, _) => {
             let is_ready =
-                cluster.nodes.is_running(preferred) && partition.isr.contains(&preferred);
+                cluster.nodes().is_running(preferred) && partition.isr.contains(&preferred);
             is_ready.then_some(preferred).ok_or_else(|| {
                 fail(
                     ResponseError::PreferredLeaderNotAvailable,
@@ -109,7 +109,7 @@ fn winner(id: &TopicPartition, election: Election, cluster: &Cluster) -> Result<
             })
         }
         (Election::Unclean, Some(_)) => Err(fail(NOT_NEEDED, "has a leader")),
-        (Election::Unclean, None) => partition.successor(&cluster.nodes, true).ok_or_else(|| {
+        (Election::Unclean, None) => partition.successor(cluster.nodes(), true).ok_or_else(|| {
             fail(ResponseError::EligibleLeadersNotAvailable, "has no running replica")
         }),
     }

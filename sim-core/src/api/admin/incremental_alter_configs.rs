@@ -7,19 +7,19 @@ use kafka_protocol::messages::{IncrementalAlterConfigsRequest, IncrementalAlterC
 
 use super::alter::{Alteration, Edit, alter_all};
 use super::resource;
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, Subject};
 
 impl Api for IncrementalAlterConfigsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
         let alterations: Vec<Alteration> = self.resources.iter().map(alteration).collect();
         let outcomes = alter_all(&alterations, self.validate_only, cluster, call);
         let results = (self.resources.iter().zip(outcomes))
             .map(|(resource, (code, message))| result(resource, code).with_error_message(message));
-        Some(IncrementalAlterConfigsResponse::default().with_responses(results.collect()))
+        Reply(IncrementalAlterConfigsResponse::default().with_responses(results.collect()))
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {

@@ -6,7 +6,7 @@ use kafka_protocol::messages::list_config_resources_response::ConfigResource;
 use kafka_protocol::messages::{ListConfigResourcesRequest, ListConfigResourcesResponse};
 
 use super::{Failure, refuse_all, resource};
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::Call;
 
@@ -14,12 +14,12 @@ impl Api for ListConfigResourcesRequest {
     const ERRORS: &[ResponseError] =
         &[ResponseError::ClusterAuthorizationFailed, ResponseError::UnknownServerError];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Self::Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
         let asked = &self.resource_types;
         if let Some(&unknown) = asked.iter().find(|asked| !resource::TYPES.contains(asked)) {
             let error = ResponseError::UnsupportedVersion;
             let failure = Failure { error, ..resource::unknown_type(unknown) };
-            return Some(refuse_all(&self, cluster, call, &failure));
+            return refuse_all(&self, cluster, call, &failure);
         }
         let is_wanted = |kind: &i8| call.version > 0 && (asked.is_empty() || asked.contains(kind));
         let resources = resource::TYPES.into_iter().rev().filter(is_wanted).flat_map(|kind| {
@@ -27,7 +27,7 @@ impl Api for ListConfigResourcesRequest {
                 ConfigResource::default().with_resource_type(kind).with_resource_name(name.into())
             })
         });
-        Some(ListConfigResourcesResponse::default().with_config_resources(resources.collect()))
+        Reply(ListConfigResourcesResponse::default().with_config_resources(resources.collect()))
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {
@@ -37,12 +37,12 @@ impl Api for ListConfigResourcesRequest {
 
 fn names(resource_type: i8, cluster: &Cluster) -> Vec<String> {
     match resource_type {
-        resource::TOPIC => cluster.topics.iter().map(|topic| topic.name.to_string()).collect(),
+        resource::TOPIC => cluster.topics().iter().map(|topic| topic.name.to_string()).collect(),
         resource::BROKER | resource::BROKER_LOGGER => {
-            cluster.nodes.all().map(|node| node.to_string()).collect()
+            cluster.nodes().all().map(|node| node.to_string()).collect()
         }
         resource::GROUP => {
-            cluster.settings.given.configured_groups().map(|group| group.to_string()).collect()
+            cluster.settings().given.configured_groups().map(|group| group.to_string()).collect()
         }
         _ => Vec::new(),
     }

@@ -6,15 +6,15 @@ use kafka_protocol::messages::{
     ListPartitionReassignmentsRequest, ListPartitionReassignmentsResponse,
 };
 
-use crate::api::Api;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::Call;
 
 impl Api for ListPartitionReassignmentsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;
 
-    fn handle(self, _cluster: &mut Cluster, _call: &Call) -> Option<Self::Response> {
-        Some(ListPartitionReassignmentsResponse::default().with_error_message(None))
+    fn handle(self, _cluster: &mut Cluster, _call: &Call) -> Progress<Self::Response> {
+        Reply(ListPartitionReassignmentsResponse::default().with_error_message(None))
     }
 
     fn refuse(&self, error: ResponseError, _version: i16) -> Self::Response {

@@ -22,12 +22,11 @@ use std::collections::BTreeSet;
 use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::StrBytes;
 
-use super::errors::Code;
+use super::failure::{Failure, refuse_all};
 use super::text;
 use crate::cluster::Cluster;
 use crate::model::settings::Overrides;
-use crate::model::{About, Call, Subject};
-use crate::replication::TopicError;
+use crate::model::{Call, Subject};
 
 /// What a request to the controller can fail with as a whole.
 const CONTROLLER_ERRORS: &[ResponseError] = &[
@@ -44,68 +43,13 @@ const CONTROLLER_ERRORS: &[ResponseError] = &[
 /// Kafka's controller writes one request's topics, settings and partitions in a single batch.
 const MAX_RECORDS_PER_REQUEST: usize = 10_000;
 
-/// A reason may quote a value of any length, and old versions cannot carry a long message.
-const MAX_MESSAGE_CHARS: usize = 1000;
-
-/// An error, with the reason that goes to the client and to the event stream.
-#[derive(Clone, Debug)]
-struct Failure {
-    error: ResponseError,
-    reason: String,
-}
-
-impl Failure {
-    fn new(error: ResponseError, reason: impl Into<String>) -> Self {
-        Self { error, reason: reason.into() }
-    }
-
-    fn invalid_request(reason: impl Into<String>) -> Self {
-        Self::new(ResponseError::InvalidRequest, reason)
-    }
-
-    fn invalid_config(reason: impl Into<String>) -> Self {
-        Self::new(ResponseError::InvalidConfig, reason)
-    }
-
-    fn unknown_topic(name: &str) -> Self {
-        Self::new(ResponseError::UnknownTopicOrPartition, format!("there is no topic {name}"))
-    }
-
-    fn repeated(name: impl std::fmt::Display) -> Self {
-        Self::invalid_request(format!("the request names {name} more than once"))
-    }
-
-    /// Emits the refusal, and returns the reply's error code and message.
-    fn report(&self, cluster: &mut Cluster, call: &Call) -> (i16, Option<StrBytes>) {
-        let reason: String = self.reason.chars().take(MAX_MESSAGE_CHARS).collect();
-        (cluster.refuse(call, self.error, &reason, About::default()), Some(reason.into()))
-    }
-}
-
-impl From<TopicError> for Failure {
-    fn from(error: TopicError) -> Self {
-        Self::new(error.code(), error.to_string())
-    }
-}
-
 /// The error code and message for one item of a reply.
 fn outcome<T>(
     cluster: &mut Cluster,
     call: &Call,
     result: &Result<T, Failure>,
 ) -> (i16, Option<StrBytes>) {
-    result.as_ref().err().map_or((0, None), |failure| failure.report(cluster, call))
-}
-
-/// Reports a failure of the whole request, and returns the reply to it.
-fn refuse_all<R: super::Api>(
-    request: &R,
-    cluster: &mut Cluster,
-    call: &Call,
-    failure: &Failure,
-) -> R::Response {
-    failure.report(cluster, call);
-    request.refuse(failure.error, call.version)
+    result.as_ref().err().map_or((0, None), |failure| failure.report_with_message(cluster, call))
 }
 
 /// A request with no time to run expires in the controller's queue, and does nothing.

@@ -6,12 +6,12 @@ use kafka_protocol::messages::delete_records_response::{
 };
 use kafka_protocol::messages::{DeleteRecordsRequest, DeleteRecordsResponse};
 
-use crate::api::Api;
-use crate::api::errors::Code;
+use crate::api::failure::Failure;
 use crate::api::repeats::merge_topics;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
-use crate::model::{About, Call, NodeId, Offset, PartitionChange, Subject, TopicPartition};
-use crate::replication::{LeaderError, is_internal};
+use crate::model::{About, Call, NodeId, Offset, Subject, TopicPartition, is_internal};
+use crate::replication::LeaderError;
 
 impl Api for DeleteRecordsRequest {
     const ERRORS: &[ResponseError] = &[
@@ -26,17 +26,16 @@ impl Api for DeleteRecordsRequest {
         KafkaStorageError,
     ];
 
-    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Option<DeleteRecordsResponse> {
+    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Progress<DeleteRecordsResponse> {
         merge_topics(
             &mut self.topics,
             |topic| topic.name.clone(),
             |topic| &mut topic.partitions,
             |asked| asked.partition_index,
         );
-        Some(respond(&self, |id, offset| {
-            delete(cluster, call.node, &id, offset).map_err(|(error, reason)| {
-                cluster.refuse(call, error, &reason, About::partition(id))
-            })
+        Reply(respond(&self, |id, offset| {
+            delete(cluster, call.node, &id, offset)
+                .map_err(|failure| failure.report(cluster, call, About::partition(id)))
         }))
     }
 
@@ -62,36 +61,30 @@ fn delete(
     node: NodeId,
     id: &TopicPartition,
     offset: i64,
-) -> Result<Offset, (ResponseError, String)> {
-    let misdirected = |error: LeaderError| (error.code(), error.to_string());
-    let (partition, config) = cluster
-        .topics
-        .partition_mut(id)
-        .ok_or(LeaderError::UnknownPartition)
-        .map_err(misdirected)?;
+) -> Result<Offset, Failure> {
+    let topic = cluster.topics().resolve(&id.topic, None)?;
+    let partition = topic.partition(id.partition).ok_or(LeaderError::UnknownPartition)?;
     if is_internal(&id.topic) {
-        return Err((
+        return Err(Failure::new(
             InvalidTopicException,
-            "an internal topic's records cannot be deleted".into(),
+            "an internal topic's records cannot be deleted",
         ));
     }
-    partition.check_leader(node, None).map_err(misdirected)?;
-    if config.compact && !config.delete {
-        return Err((PolicyViolation, "the topic's cleanup.policy does not include delete".into()));
+    partition.check_leader(node, None)?;
+    if topic.config.compact && !topic.config.delete {
+        return Err(Failure::new(
+            PolicyViolation,
+            "the topic's cleanup.policy does not include delete",
+        ));
     }
     let high_watermark = partition.log.high_watermark();
     let offset = if offset == -1 { high_watermark } else { Offset(offset) };
     if !(Offset(0)..=high_watermark).contains(&offset) {
-        return Err((
-            OffsetOutOfRange,
-            format!("offset {offset} is not from 0 to the high watermark, {high_watermark}"),
-        ));
+        let reason =
+            format!("offset {offset} is not from 0 to the high watermark, {high_watermark}");
+        return Err(Failure::new(OffsetOutOfRange, reason));
     }
-    let (moved, start) = (partition.log.delete_records(offset), partition.log.start());
-    if moved {
-        cluster.partition_changed(id, PartitionChange::RecordsDeleted);
-    }
-    Ok(start)
+    Ok(cluster.delete_records(id, offset).ok_or(LeaderError::UnknownPartition)?)
 }
 
 fn respond(

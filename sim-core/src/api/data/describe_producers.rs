@@ -6,8 +6,8 @@ use kafka_protocol::messages::describe_producers_response::{
 };
 use kafka_protocol::messages::{DescribeProducersRequest, DescribeProducersResponse};
 
-use crate::api::Api;
 use crate::api::errors::Code;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, Subject, TopicPartition};
 use crate::replication::check_topic_name;
@@ -21,11 +21,11 @@ impl Api for DescribeProducersRequest {
         TopicAuthorizationFailed,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<DescribeProducersResponse> {
-        Some(respond(&self, |topic, index| {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<DescribeProducersResponse> {
+        Reply(respond(&self, |topic, index| {
             check_topic_name(topic).map_err(|error| error.code())?;
             let partition = cluster
-                .topics
+                .topics()
                 .get(topic)
                 .and_then(|topic| topic.partition(index))
                 .ok_or(UnknownTopicOrPartition)?;

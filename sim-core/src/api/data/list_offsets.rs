@@ -10,9 +10,9 @@ use kafka_protocol::messages::list_offsets_response::{
 use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 
 use super::{isolation, leader_epoch};
-use crate::api::Api;
 use crate::api::errors::Code;
 use crate::api::repeats::merge_topics;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, Isolation, Offset, Subject, Timestamp, TopicPartition};
 use crate::replication::Partition;
@@ -43,9 +43,9 @@ impl Api for ListOffsetsRequest {
         OffsetNotAvailable,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<ListOffsetsResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<ListOffsetsResponse> {
         let Some(isolation) = isolation(self.isolation_level) else {
-            return Some(self.refuse(UnknownServerError, call.version));
+            return Reply(self.refuse(UnknownServerError, call.version));
         };
         let mut mentions: BTreeMap<(&str, i32), usize> = BTreeMap::new();
         for (topic, asked) in entries(&self) {
@@ -58,7 +58,7 @@ impl Api for ListOffsetsRequest {
             |topic| &mut topic.partitions,
             |asked| asked.partition_index,
         );
-        Some(respond(&merged, |topic, asked| {
+        Reply(respond(&merged, |topic, asked| {
             if mentions[&(topic, asked.partition_index)] > 1 {
                 return Err(InvalidRequest);
             }
@@ -67,7 +67,7 @@ impl Api for ListOffsetsRequest {
             }
             let epoch = leader_epoch(asked.current_leader_epoch);
             let partition = cluster
-                .topics
+                .topics()
                 .led_by(call.node, topic, asked.partition_index, epoch)
                 .map_err(|e| e.code())?;
             let log = &partition.log;

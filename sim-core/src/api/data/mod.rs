@@ -7,8 +7,8 @@ mod list_offsets;
 mod offset_for_leader_epoch;
 mod produce;
 
-pub(super) use fetch::ParkedFetch;
-pub(super) use produce::ParkedProduce;
+pub(crate) use fetch::ParkedFetch;
+pub(crate) use produce::ParkedProduce;
 
 use crate::model::Isolation;
 

@@ -8,8 +8,8 @@ use kafka_protocol::messages::offset_for_leader_epoch_response::{
 use kafka_protocol::messages::{OffsetForLeaderEpochRequest, OffsetForLeaderEpochResponse};
 
 use super::leader_epoch;
-use crate::api::Api;
 use crate::api::errors::Code;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, Offset, Subject, TopicPartition};
 
@@ -25,11 +25,11 @@ impl Api for OffsetForLeaderEpochRequest {
         UnknownLeaderEpoch,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<OffsetForLeaderEpochResponse> {
-        Some(respond(&self, |topic, asked| {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<OffsetForLeaderEpochResponse> {
+        Reply(respond(&self, |topic, asked| {
             let epoch = leader_epoch(asked.current_leader_epoch);
             let log = &cluster
-                .topics
+                .topics()
                 .led_by(call.node, topic, asked.partition, epoch)
                 .map_err(|e| e.code())?
                 .log;

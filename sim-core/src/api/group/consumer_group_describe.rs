@@ -8,9 +8,11 @@ use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse, GroupId,
 };
 
-use super::rejection::{limit_repeats, refuse_all};
-use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, by_topic_id, group_subject};
-use crate::api::{Api, text};
+use super::check_named_group;
+use super::fields::{CLIENT_HOST, GROUP_OPERATIONS, by_topic_id, group_subject};
+use crate::api::failure::refuse_all;
+use crate::api::repeats::limit_repeats;
+use crate::api::{Api, Progress, Reply, text};
 use crate::cluster::Cluster;
 use crate::group::{ConsumerGroup, ConsumerMember, Group, PartitionId};
 use crate::model::{About, Call, Subject};
@@ -20,17 +22,17 @@ impl Api for ConsumerGroupDescribeRequest {
     const ERRORS: &[ResponseError] =
         errors![InvalidGroupId, GroupIdNotFound, TopicAuthorizationFailed];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<ConsumerGroupDescribeResponse> {
-        if let Err(rejection) = limit_repeats(&self.group_ids) {
-            return refuse_all(&self, cluster, call, rejection);
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<ConsumerGroupDescribeResponse> {
+        if let Err(failure) = limit_repeats(&self.group_ids) {
+            return refuse_all(&self, cluster, call, &failure);
         }
-        Some(response(&self, |id| {
-            if let Err(rejection) = cluster.check_named_group(call, id) {
-                return refusal(rejection.report(cluster, call, About::group(id)));
+        Reply(response(&self, |id| {
+            if let Err(failure) = check_named_group(cluster, call, id) {
+                return refusal(failure.report(cluster, call, About::group(id)));
             }
             // Tools ask this of every group first, so a miss is not worth an event.
-            let problem = match cluster.groups.get(id) {
-                Some(Group::Consumer(group)) => return describe(group, &cluster.topics),
+            let problem = match cluster.groups().get(id) {
+                Some(Group::Consumer(group)) => return describe(group, cluster.topics()),
                 Some(Group::Classic(_)) => "is not a consumer group",
                 None => "not found",
             };

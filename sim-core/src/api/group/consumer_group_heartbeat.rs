@@ -5,9 +5,10 @@ use kafka_protocol::messages::consumer_group_heartbeat_response::{Assignment, To
 use kafka_protocol::messages::{ConsumerGroupHeartbeatRequest, ConsumerGroupHeartbeatResponse};
 use kafka_protocol::protocol::StrBytes;
 
-use super::rejection::Rejection;
-use super::wire::{by_topic_id, group_subject, identity, name};
-use crate::api::{Api, text};
+use super::fields::{by_topic_id, group_subject, identity, name};
+use super::{check_group_coordinator, check_group_log};
+use crate::api::failure::Failure;
+use crate::api::{Api, Progress, Reply, text};
 use crate::cluster::Cluster;
 use crate::group::{
     Assignor, GroupError, Heartbeat, MemberUpdate, PartitionId, STATIC_LEAVE_EPOCH,
@@ -34,12 +35,12 @@ impl Api for Request {
         InvalidRegularExpression,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<Response> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Response> {
         let group = name(&self.group_id);
-        Some(beat(&self, cluster, call, &group).unwrap_or_else(|rejection| {
+        Reply(beat(&self, cluster, call, &group).unwrap_or_else(|failure| {
             Response::default()
-                .with_error_code(rejection.report(cluster, call, About::group(&group)))
-                .with_error_message(Some(rejection.reason.into()))
+                .with_error_code(failure.report(cluster, call, About::group(&group)))
+                .with_error_message(Some(failure.reason.into()))
         }))
     }
 
@@ -64,13 +65,13 @@ fn beat(
     cluster: &mut Cluster,
     call: &Call,
     group: &Name,
-) -> Result<Response, Rejection> {
+) -> Result<Response, Failure> {
     validate(request, call.version).map_err(GroupError::InvalidRequest)?;
     let heartbeat = heartbeat(request, call)?;
-    cluster.check_group_coordinator(call, group)?;
+    check_group_coordinator(cluster, call, group)?;
     // Joining and leaving write to the coordinator's log.
     if heartbeat.epoch <= 0 {
-        cluster.check_group_log(group)?;
+        check_group_log(cluster, group)?;
     }
     if heartbeat.epoch < 0 {
         let keep_place = heartbeat.epoch == STATIC_LEAVE_EPOCH;
@@ -87,7 +88,7 @@ fn beat(
         });
         Assignment::default().with_topic_partitions(topics.collect())
     });
-    let interval = cluster.settings.group(group).heartbeat_interval;
+    let interval = cluster.settings().group(group).heartbeat_interval;
     Ok(Response::default()
         .with_member_id(Some(text(&answer.member_id)))
         .with_member_epoch(answer.epoch)

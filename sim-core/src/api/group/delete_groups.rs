@@ -6,21 +6,21 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::delete_groups_response::DeletableGroupResult;
 use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse, GroupId};
 
-use super::rejection::outcome;
-use super::wire::{group_subject, name};
-use crate::api::Api;
+use super::fields::{group_subject, name};
+use super::{check_group_coordinator, check_group_log};
+use crate::api::failure::outcome;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{About, Call, Subject};
 
 impl Api for DeleteGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound, NonEmptyGroup];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<DeleteGroupsResponse> {
-        Some(response(&self, |id| {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<DeleteGroupsResponse> {
+        Reply(response(&self, |id| {
             let group = name(id);
-            let result = cluster
-                .check_group_coordinator(call, &group)
-                .and_then(|()| cluster.check_group_log(&group))
+            let result = check_group_coordinator(cluster, call, &group)
+                .and_then(|()| check_group_log(cluster, &group))
                 .and_then(|()| Ok(cluster.with_groups(|groups| groups.delete(&group))?));
             outcome(cluster, call, result, About::group(&group))
         }))

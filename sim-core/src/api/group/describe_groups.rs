@@ -5,9 +5,11 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_groups_response::{DescribedGroup, DescribedGroupMember};
 use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse, GroupId};
 
-use super::rejection::{limit_repeats, refuse_all};
-use super::wire::{CLIENT_HOST, GROUP_OPERATIONS, group_subject};
-use crate::api::{Api, text};
+use super::check_group_coordinator;
+use super::fields::{CLIENT_HOST, GROUP_OPERATIONS, group_subject};
+use crate::api::failure::refuse_all;
+use crate::api::repeats::limit_repeats;
+use crate::api::{Api, Progress, Reply, text};
 use crate::cluster::Cluster;
 use crate::group::{ClassicGroup, Group};
 use crate::model::{About, Call, Subject};
@@ -15,9 +17,9 @@ use crate::model::{About, Call, Subject};
 impl Api for DescribeGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<DescribeGroupsResponse> {
-        if let Err(rejection) = limit_repeats(&self.groups) {
-            return refuse_all(&self, cluster, call, rejection);
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<DescribeGroupsResponse> {
+        if let Err(failure) = limit_repeats(&self.groups) {
+            return refuse_all(&self, cluster, call, &failure);
         }
         let groups = self.groups.into_iter().map(|id| {
             let mut group = look_up(cluster, call, &id).with_group_id(id);
@@ -26,7 +28,7 @@ impl Api for DescribeGroupsRequest {
             }
             group
         });
-        Some(DescribeGroupsResponse::default().with_groups(groups.collect()))
+        Reply(DescribeGroupsResponse::default().with_groups(groups.collect()))
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> DescribeGroupsResponse {
@@ -46,10 +48,10 @@ impl Api for DescribeGroupsRequest {
 
 fn look_up(cluster: &mut Cluster, call: &Call, id: &GroupId) -> DescribedGroup {
     let described = DescribedGroup::default();
-    if let Err(rejection) = cluster.check_group_coordinator(call, id) {
-        return described.with_error_code(rejection.report(cluster, call, About::group(id)));
+    if let Err(failure) = check_group_coordinator(cluster, call, id) {
+        return described.with_error_code(failure.report(cluster, call, About::group(id)));
     }
-    let problem = match cluster.groups.get(id) {
+    let problem = match cluster.groups().get(id) {
         Some(Group::Classic(group)) => return describe(group),
         Some(Group::Consumer(_)) => "is not a classic group",
         None => "not found",

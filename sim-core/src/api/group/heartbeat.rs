@@ -3,9 +3,10 @@
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{HeartbeatRequest, HeartbeatResponse};
 
-use super::rejection::{Rejection, outcome};
-use super::wire::{group_subject, identity};
-use crate::api::Api;
+use super::check_named_group;
+use super::fields::{group_subject, identity};
+use crate::api::failure::{Failure, outcome};
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{About, Call, Subject};
 
@@ -18,13 +19,13 @@ impl Api for HeartbeatRequest {
         RebalanceInProgress,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<HeartbeatResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<HeartbeatResponse> {
         let code = match beat(&self, cluster, call) {
             // A member need not know that the coordinator is loading: its session is safe.
-            Ok(()) | Err(Rejection { error: ResponseError::CoordinatorLoadInProgress, .. }) => 0,
+            Ok(()) | Err(Failure { error: ResponseError::CoordinatorLoadInProgress, .. }) => 0,
             refused => outcome(cluster, call, refused, About::group(&self.group_id)),
         };
-        Some(HeartbeatResponse::default().with_error_code(code))
+        Reply(HeartbeatResponse::default().with_error_code(code))
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> HeartbeatResponse {
@@ -40,9 +41,9 @@ impl Api for HeartbeatRequest {
     }
 }
 
-fn beat(request: &HeartbeatRequest, cluster: &mut Cluster, call: &Call) -> Result<(), Rejection> {
+fn beat(request: &HeartbeatRequest, cluster: &mut Cluster, call: &Call) -> Result<(), Failure> {
     let group = &request.group_id;
-    cluster.check_named_group(call, group)?;
+    check_named_group(cluster, call, group)?;
     let who = identity(&request.member_id, request.group_instance_id.as_ref());
     Ok(cluster.with_groups(|groups| groups.heartbeat(group, &who, request.generation_id))?)
 }

@@ -6,9 +6,10 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::join_group_response::JoinGroupResponseMember;
 use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
 
-use super::rejection::Rejection;
-use super::wire::{group_subject, identity, name, require_id};
-use crate::api::{Api, text};
+use super::check_group_coordinator;
+use super::fields::{group_subject, identity, name, require_id};
+use crate::api::failure::Failure;
+use crate::api::{Api, Progress, Reply, text};
 use crate::cluster::Cluster;
 use crate::group::{Generation, GroupError, Join, Protocol};
 use crate::model::settings::Settings;
@@ -25,18 +26,18 @@ impl Api for JoinGroupRequest {
         RebalanceInProgress,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<JoinGroupResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<JoinGroupResponse> {
         let group = name(&self.group_id);
         let valid = require_id(&group)
-            .and_then(|()| check_session_timeout(self.session_timeout_ms, &cluster.settings));
+            .and_then(|()| check_session_timeout(self.session_timeout_ms, cluster.settings()));
         if let Err(error) = valid {
-            return Some(response(cluster, call, &group, &self.member_id, Err(error.into())));
+            return Reply(response(cluster, call, &group, &self.member_id, Err(error.into())));
         }
-        if let Err(rejection) = cluster.check_group_coordinator(call, &group) {
-            return Some(response(cluster, call, &group, "", Err(rejection)));
+        if let Err(failure) = check_group_coordinator(cluster, call, &group) {
+            return Reply(response(cluster, call, &group, "", Err(failure)));
         }
         cluster.with_groups(|groups| groups.join(&group, call, join(&self, call.version)));
-        None
+        Progress::Held
     }
 
     fn refuse(&self, error: ResponseError, version: i16) -> JoinGroupResponse {
@@ -86,13 +87,11 @@ pub(super) fn response(
     call: &Call,
     group: &Name,
     member_id: &str,
-    result: Result<Generation, Rejection>,
+    result: Result<Generation, Failure>,
 ) -> JoinGroupResponse {
     match result {
         Ok(generation) => success(generation, call.version),
-        Err(rejection) => {
-            refusal(rejection.report(cluster, call, About::group(group)), call.version)
-        }
+        Err(failure) => refusal(failure.report(cluster, call, About::group(group)), call.version),
     }
     .with_member_id(text(member_id))
 }

@@ -4,20 +4,21 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::leave_group_response::MemberResponse;
 use kafka_protocol::messages::{LeaveGroupRequest, LeaveGroupResponse};
 
-use super::rejection::outcome;
-use super::wire::{group_subject, identity, name};
-use crate::api::{Api, text};
+use super::check_named_group;
+use super::fields::{group_subject, identity, name};
+use crate::api::failure::outcome;
+use crate::api::{Api, Progress, Reply, text};
 use crate::cluster::Cluster;
 use crate::model::{About, Call, Subject};
 
 impl Api for LeaveGroupRequest {
     const ERRORS: &[ResponseError] = errors![InvalidGroupId, UnknownMemberId];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<LeaveGroupResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<LeaveGroupResponse> {
         let group = name(&self.group_id);
         let response = LeaveGroupResponse::default();
-        if let Err(rejection) = cluster.check_named_group(call, &group) {
-            return Some(response.with_error_code(rejection.report(
+        if let Err(failure) = check_named_group(cluster, call, &group) {
+            return Reply(response.with_error_code(failure.report(
                 cluster,
                 call,
                 About::group(&group),
@@ -37,7 +38,7 @@ impl Api for LeaveGroupRequest {
                 .with_error_code(outcome(cluster, call, result, About::group(&group)))
         });
         let members: Vec<_> = members.collect();
-        Some(if call.version < 3 {
+        Reply(if call.version < 3 {
             response.with_error_code(members[0].error_code)
         } else {
             response.with_members(members)

@@ -5,10 +5,10 @@ use kafka_protocol::messages::list_groups_response::ListedGroup;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
 use kafka_protocol::protocol::StrBytes;
 
-use super::rejection::refuse_all;
-use crate::api::{Api, text};
-use crate::cluster::{Cluster, CoordinatorError, CoordinatorKind};
-use crate::model::Call;
+use crate::api::failure::refuse_all;
+use crate::api::{Api, Progress, Reply, text};
+use crate::cluster::Cluster;
+use crate::model::{Call, CoordinatorError, CoordinatorKind};
 
 impl Api for ListGroupsRequest {
     const ERRORS: &[ResponseError] = &[
@@ -17,11 +17,11 @@ impl Api for ListGroupsRequest {
         ResponseError::UnknownServerError,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<ListGroupsResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<ListGroupsResponse> {
         if cluster.is_loading_any(call.node, CoordinatorKind::Group) {
-            return refuse_all(&self, cluster, call, CoordinatorError::Loading.into());
+            return refuse_all(&self, cluster, call, &CoordinatorError::Loading.into());
         }
-        let groups = cluster.groups.iter().filter(|(id, group)| {
+        let groups = cluster.groups().iter().filter(|(id, group)| {
             passes(&self.states_filter, |state| state.trim().eq_ignore_ascii_case(group.state()))
                 && passes(&self.types_filter, |kind| kind.eq_ignore_ascii_case(group.kind()))
                 && cluster.coordinates(call.node, CoordinatorKind::Group, id)
@@ -33,7 +33,7 @@ impl Api for ListGroupsRequest {
                 .with_group_state(group.state().into())
                 .with_group_type(group.kind().into())
         });
-        Some(ListGroupsResponse::default().with_groups(groups.collect()))
+        Reply(ListGroupsResponse::default().with_groups(groups.collect()))
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> ListGroupsResponse {

@@ -7,10 +7,11 @@ use kafka_protocol::messages::offset_commit_response::{
 };
 use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
 
+use super::fields::{group_subject, identity, name};
 use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, response_topics};
-use super::rejection::Rejection;
-use super::wire::{group_subject, identity, name};
-use crate::api::Api;
+use super::{check_group_coordinator, check_group_log};
+use crate::api::failure::Failure;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::group::{Committer, GroupError};
 use crate::model::{About, Call, Name, Subject, millis};
@@ -30,12 +31,12 @@ impl Api for OffsetCommitRequest {
         RequestTimedOut,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<OffsetCommitResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<OffsetCommitResponse> {
         let group = name(&self.group_id);
         let sorted = Sorted::new(cluster, commits!(self));
         let results = commit(&self, cluster, call, &group, &sorted)
-            .map_err(|rejection| rejection.report(cluster, call, About::group(&group)));
-        Some(response(sorted.answer(cluster, call, About::group(&group), results)))
+            .map_err(|failure| failure.report(cluster, call, About::group(&group)));
+        Reply(response(sorted.answer(cluster, call, About::group(&group), results)))
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> OffsetCommitResponse {
@@ -60,11 +61,11 @@ fn commit(
     call: &Call,
     group: &Name,
     sorted: &Sorted<Commit>,
-) -> Result<Results, Rejection> {
+) -> Result<Results, Failure> {
     if !sorted.has_known() {
         return Ok(Vec::new());
     }
-    cluster.check_group_coordinator(call, group)?;
+    check_group_coordinator(cluster, call, group)?;
     let committer = Committer {
         who: identity(&request.member_id, request.group_instance_id.as_ref()),
         generation: request.generation_id_or_member_epoch,
@@ -72,20 +73,20 @@ fn commit(
         transaction: None,
     };
     let retention = Some(request.retention_time_ms).filter(|&ms| ms != -1);
-    let expires_at = retention.map(|ms| cluster.clock.now() + millis(ms));
+    let expires_at = retention.map(|ms| cluster.clock().now() + millis(ms));
     let (positions, results) = sorted.positions(cluster, expires_at);
     cluster
         .with_groups(|groups| groups.admit_commit(group, &committer, &positions))
         .map_err(|error| for_version(error, call.version))?;
-    cluster.check_group_log(group)?;
+    check_group_log(cluster, group)?;
     cluster.with_groups(|groups| groups.commit(group, &committer, positions));
     Ok(results)
 }
 
-fn for_version(error: GroupError, version: i16) -> Rejection {
+fn for_version(error: GroupError, version: i16) -> Failure {
     match error {
         GroupError::GenerationWithoutGroup(_) if version >= 9 => {
-            Rejection { error: ResponseError::GroupIdNotFound, ..error.into() }
+            Failure { error: ResponseError::GroupIdNotFound, ..error.into() }
         }
         error => error.into(),
     }

@@ -6,33 +6,34 @@ use kafka_protocol::messages::offset_delete_response::{
 };
 use kafka_protocol::messages::{OffsetDeleteRequest, OffsetDeleteResponse};
 
+use super::fields::{group_subject, name};
 use super::partitions::{ByTopic, Sorted, flatten, response_topics};
-use super::wire::{group_subject, name};
-use crate::api::Api;
+use super::{check_group_log, check_named_group};
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{About, Call, Subject};
 
 impl Api for OffsetDeleteRequest {
     const ERRORS: &[ResponseError] = errors![InvalidGroupId, GroupIdNotFound, NonEmptyGroup];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<OffsetDeleteResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<OffsetDeleteResponse> {
         let group = name(&self.group_id);
         let sorted = Sorted::new(cluster, topics(&self));
         let known: Vec<_> = sorted.known().map(|(partition, ())| partition).collect();
-        let results = cluster.check_named_group(call, &group).and_then(|()| {
-            cluster.check_group_log(&group)?;
+        let results = check_named_group(cluster, call, &group).and_then(|()| {
+            check_group_log(cluster, &group)?;
             Ok(cluster.with_groups(|groups| groups.delete_offsets(&group, &known))?)
         });
         let response = OffsetDeleteResponse::default();
         let results =
-            results.map_err(|rejection| rejection.report(cluster, call, About::group(&group)));
+            results.map_err(|failure| failure.report(cluster, call, About::group(&group)));
         if let Err(code) = results {
-            return Some(response.with_error_code(code));
+            return Reply(response.with_error_code(code));
         }
         let codes = sorted.answer(cluster, call, About::group(&group), results);
         let topics =
             response_topics!(codes, OffsetDeleteResponseTopic, OffsetDeleteResponsePartition);
-        Some(response.with_topics(topics))
+        Reply(response.with_topics(topics))
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> OffsetDeleteResponse {

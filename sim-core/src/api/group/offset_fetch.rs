@@ -11,9 +11,11 @@ use kafka_protocol::messages::offset_fetch_response::{
 };
 use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
 
-use super::rejection::{Rejection, about_partition, limit_repeats, outcome, refuse_all};
-use super::wire::{group_subject, name};
-use crate::api::{Api, text};
+use super::check_group_coordinator;
+use super::fields::{group_subject, name};
+use crate::api::failure::{Failure, outcome, refuse_all};
+use crate::api::repeats::limit_repeats;
+use crate::api::{Api, Progress, Reply, text};
 use crate::cluster::Cluster;
 use crate::group::{Fetcher, GroupError, Slot};
 use crate::model::{About, Call, Name, Subject, TopicPartition};
@@ -22,17 +24,17 @@ impl Api for OffsetFetchRequest {
     const ERRORS: &[ResponseError] =
         errors![UnknownMemberId, StaleMemberEpoch, UnstableOffsetCommit];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<OffsetFetchResponse> {
-        if let Err(rejection) = limit_repeats(self.groups.iter().map(|group| &group.group_id)) {
-            return refuse_all(&self, cluster, call, rejection);
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<OffsetFetchResponse> {
+        if let Err(failure) = limit_repeats(self.groups.iter().map(|group| &group.group_id)) {
+            return refuse_all(&self, cluster, call, &failure);
         }
         let groups = groups(&self, call.version).into_iter().map(|request| {
-            fetch(cluster, call, &request, self.require_stable).unwrap_or_else(|rejection| {
-                rejection.report(cluster, call, About::group(&request.group_id));
-                refusal(&request, rejection.error, call.version)
+            fetch(cluster, call, &request, self.require_stable).unwrap_or_else(|failure| {
+                failure.report(cluster, call, About::group(&request.group_id));
+                refusal(&request, failure.error, call.version)
             })
         });
-        Some(response(groups.collect(), call.version))
+        Reply(response(groups.collect(), call.version))
     }
 
     fn refuse(&self, error: ResponseError, version: i16) -> OffsetFetchResponse {
@@ -86,20 +88,21 @@ fn fetch(
     call: &Call,
     request: &OffsetFetchRequestGroup,
     require_stable: bool,
-) -> Result<OffsetFetchResponseGroup, Rejection> {
+) -> Result<OffsetFetchResponseGroup, Failure> {
     let group = name(&request.group_id);
-    cluster.check_group_coordinator(call, &group)?;
+    check_group_coordinator(cluster, call, &group)?;
     let member_id = request.member_id.as_ref().map(name);
     let epoch = request.member_epoch;
-    cluster.groups.check_fetcher(&group, &Fetcher { member_id, epoch })?;
+    cluster.groups().check_fetcher(&group, &Fetcher { member_id, epoch })?;
     let topics = request.topics.clone().unwrap_or_else(|| committed_topics(cluster, &group));
     limit_repeats(topics.iter().map(|topic| &topic.name))?;
     topics.iter().try_for_each(|topic| limit_repeats(&topic.partition_indexes))?;
     Ok(answer(request, &topics, |partition| {
-        let slot = cluster.groups.slot(&group, partition);
+        let slot = cluster.groups().slot(&group, partition);
         if let Some(stager) = slot.and_then(Slot::stager).filter(|_| require_stable) {
             let unstable = Err(GroupError::Unstable(stager.transactional_id.clone()));
-            return no_offset(outcome(cluster, call, unstable, about_partition(&group, partition)));
+            let about = About { partition: Some(partition.clone()), ..About::group(&group) };
+            return no_offset(outcome(cluster, call, unstable, about));
         }
         let Some(position) = slot.and_then(Slot::committed) else {
             return no_offset(0);
@@ -113,7 +116,7 @@ fn fetch(
 
 /// A partition that only has a staged offset is not among them.
 fn committed_topics(cluster: &Cluster, group: &Name) -> Vec<OffsetFetchRequestTopics> {
-    let partitions: Vec<_> = cluster.groups.committed_partitions(group).collect();
+    let partitions: Vec<_> = cluster.groups().committed_partitions(group).collect();
     let topics = partitions.chunk_by(|a, b| a.topic == b.topic).map(|partitions| {
         OffsetFetchRequestTopics::default()
             .with_name(text(&partitions[0].topic))

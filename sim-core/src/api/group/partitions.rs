@@ -4,8 +4,8 @@
 use kafka_protocol::messages::TopicName;
 use kafka_protocol::protocol::StrBytes;
 
-use super::rejection::Rejection;
-use super::wire::name;
+use super::fields::name;
+use crate::api::failure::Failure;
 use crate::api::repeats::combine;
 use crate::cluster::Cluster;
 use crate::group::{GroupError, Position};
@@ -27,7 +27,7 @@ impl<T> Sorted<T> {
     pub fn new(cluster: &Cluster, topics: ByTopic<T>) -> Self {
         let mut sorted = Self { known: Vec::new(), unknown: Vec::new() };
         for (name, partitions) in topics {
-            let topic = cluster.topics.get(&name);
+            let topic = cluster.topics().get(&name);
             let exists =
                 |(index, _): &(i32, T)| topic.and_then(|it| it.partition(*index)).is_some();
             let (known, unknown): (Vec<_>, Vec<_>) = partitions.into_iter().partition(exists);
@@ -64,7 +64,7 @@ impl<T> Sorted<T> {
                 return shared_code;
             };
             let about = About { partition: Some(partition), ..about.clone() };
-            Rejection::from(error).report(cluster, call, about)
+            Failure::from(error).report(cluster, call, about)
         };
         let mut errors = results.into_iter().map(Result::err);
         let known = map(self.known, |partition| code(partition, errors.next().flatten()));
@@ -117,7 +117,7 @@ impl Sorted<Commit<'_>> {
         cluster: &Cluster,
         expires_at: Option<Timestamp>,
     ) -> (Vec<(TopicPartition, Position)>, Results) {
-        let limit = cluster.settings.offset_metadata_max_bytes;
+        let limit = cluster.settings().offset_metadata_max_bytes;
         let mut positions = Vec::new();
         let results = self.known().map(|(partition, commit)| {
             let metadata = commit.metadata.map(name).unwrap_or_default();
@@ -127,7 +127,7 @@ impl Sorted<Commit<'_>> {
                 return Err(GroupError::MetadataTooLarge { length, limit });
             }
             let (offset, leader_epoch) = (Offset(commit.offset), commit.leader_epoch);
-            let committed_at = cluster.clock.now();
+            let committed_at = cluster.clock().now();
             let position = Position { offset, leader_epoch, metadata, committed_at, expires_at };
             positions.push((partition, position));
             Ok(())

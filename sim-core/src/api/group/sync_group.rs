@@ -4,9 +4,10 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SyncGroupRequest, SyncGroupResponse};
 
-use super::rejection::Rejection;
-use super::wire::{group_subject, identity, name};
-use crate::api::{Api, text};
+use super::fields::{group_subject, identity, name};
+use super::{check_group_log, check_named_group};
+use crate::api::failure::Failure;
+use crate::api::{Api, Progress, Reply, text};
 use crate::cluster::Cluster;
 use crate::group::{GroupError, Sync, Synced};
 use crate::model::{About, Call, Name, Subject};
@@ -21,10 +22,12 @@ impl Api for SyncGroupRequest {
         RebalanceInProgress,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<SyncGroupResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<SyncGroupResponse> {
         let group = name(&self.group_id);
-        let rejection = park(&self, cluster, call, &group).err()?;
-        Some(response(cluster, call, &group, Err(rejection)))
+        match hand_over(&self, cluster, call, &group) {
+            Ok(()) => Progress::Held,
+            Err(failure) => Reply(response(cluster, call, &group, Err(failure))),
+        }
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> SyncGroupResponse {
@@ -40,17 +43,17 @@ impl Api for SyncGroupRequest {
     }
 }
 
-fn park(
+fn hand_over(
     request: &SyncGroupRequest,
     cluster: &mut Cluster,
     call: &Call,
     group: &Name,
-) -> Result<(), Rejection> {
+) -> Result<(), Failure> {
     if call.version >= 5 && (request.protocol_type.is_none() || request.protocol_name.is_none()) {
         let cause = "from version 5 the request must name its protocol type and protocol";
         return Err(GroupError::InconsistentProtocol(cause).into());
     }
-    cluster.check_named_group(call, group)?;
+    check_named_group(cluster, call, group)?;
     let assignments = request.assignments.iter();
     let sync = Sync {
         who: identity(&request.member_id, request.group_instance_id.as_ref()),
@@ -60,7 +63,7 @@ fn park(
         assignments: assignments
             .map(|each| (name(&each.member_id), Bytes::copy_from_slice(&each.assignment)))
             .collect(),
-        can_store: cluster.check_group_log(group).is_ok(),
+        can_store: check_group_log(cluster, group).is_ok(),
     };
     cluster.with_groups(|groups| groups.sync(group, call, sync));
     Ok(())
@@ -70,7 +73,7 @@ pub(super) fn response(
     cluster: &mut Cluster,
     call: &Call,
     group: &Name,
-    result: Result<Synced, Rejection>,
+    result: Result<Synced, Failure>,
 ) -> SyncGroupResponse {
     let response = SyncGroupResponse::default();
     match result {
@@ -78,8 +81,8 @@ pub(super) fn response(
             .with_protocol_type(synced.protocol_type.as_ref().map(text))
             .with_protocol_name(synced.protocol.as_ref().map(text))
             .with_assignment(synced.assignment),
-        Err(rejection) => {
-            response.with_error_code(rejection.report(cluster, call, About::group(group)))
+        Err(failure) => {
+            response.with_error_code(failure.report(cluster, call, About::group(group)))
         }
     }
 }

@@ -7,14 +7,15 @@ use kafka_protocol::messages::txn_offset_commit_response::{
 };
 use kafka_protocol::messages::{TxnOffsetCommitRequest, TxnOffsetCommitResponse};
 
+use super::fields::{group_subject, identity, name};
 use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, response_topics};
-use super::rejection::Rejection;
-use super::wire::{group_subject, identity, name};
-use crate::api::Api;
-use crate::api::errors::{Code, with_old_abortable};
-use crate::cluster::{Cluster, CoordinatorKind, WriteError};
+use super::{check_group_log, check_named_group};
+use crate::api::errors::with_old_abortable;
+use crate::api::failure::Failure;
+use crate::api::{Api, Progress, Reply};
+use crate::cluster::Cluster;
 use crate::group::{Committer, Stager};
-use crate::model::{About, Call, Name, Producer, Subject};
+use crate::model::{About, Call, CoordinatorKind, Name, Producer, Subject};
 use crate::txn::TransactionVersion;
 
 impl Api for TxnOffsetCommitRequest {
@@ -36,13 +37,16 @@ impl Api for TxnOffsetCommitRequest {
         RequestTimedOut,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<TxnOffsetCommitResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<TxnOffsetCommitResponse> {
         let (group, id) = (name(&self.group_id), name(&self.transactional_id));
         let sorted = Sorted::new(cluster, commits!(self));
         let results = stage(&self, cluster, call, (&group, &id), &sorted);
         let about = About { transactional_id: Some(id), ..About::group(&group) };
-        let results = results.map_err(|failure| failure.report(cluster, call, about.clone()));
-        Some(response(sorted.answer(cluster, call, about, results)))
+        let results = results.map_err(|failure| {
+            let error = for_version(failure.error, call.version);
+            cluster.refuse(call, error, &failure.reason, about.clone())
+        });
+        Reply(response(sorted.answer(cluster, call, about, results)))
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> TxnOffsetCommitResponse {
@@ -62,30 +66,6 @@ impl Api for TxnOffsetCommitRequest {
     }
 }
 
-enum Failure {
-    Group(Rejection),
-    Transaction(WriteError),
-}
-
-impl<E: Into<Rejection>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::Group(error.into())
-    }
-}
-
-impl Failure {
-    fn report(self, cluster: &mut Cluster, call: &Call, about: About) -> i16 {
-        match self {
-            Self::Group(Rejection { error, reason }) => {
-                cluster.refuse(call, for_version(error, call.version), &reason, about)
-            }
-            Self::Transaction(error) => {
-                cluster.refuse_write(call, for_version(error.code(), call.version), &error, about)
-            }
-        }
-    }
-}
-
 /// The transaction is checked before the member, and the producer's epoch at the log after both.
 fn stage(
     request: &TxnOffsetCommitRequest,
@@ -97,12 +77,12 @@ fn stage(
     if !sorted.has_known() {
         return Ok(Vec::new());
     }
-    cluster.check_named_group(call, group)?;
+    check_named_group(cluster, call, group)?;
     let producer = Producer::new(*request.producer_id, request.producer_epoch);
     let version = TransactionVersion::of_request(call.version, 5);
     cluster
         .verify_offsets_transaction(transactional_id, producer, group, version)
-        .map_err(Failure::Transaction)?;
+        .map_err(|error| Failure::of_write(&error, cluster, Some(transactional_id)))?;
     let committer = Committer {
         who: identity(&request.member_id, request.group_instance_id.as_ref()),
         generation: request.generation_id,
@@ -116,8 +96,10 @@ fn stage(
     let (positions, results) = sorted.positions(cluster, None);
     cluster.with_groups(|groups| groups.admit_commit(group, &committer, &positions))?;
     if !positions.is_empty() {
-        cluster.check_group_log(group)?;
-        cluster.write_staged_offsets(producer, group).map_err(Failure::Transaction)?;
+        check_group_log(cluster, group)?;
+        cluster
+            .write_staged_offsets(producer, group)
+            .map_err(|error| Failure::of_write(&error, cluster, Some(transactional_id)))?;
         cluster.with_groups(|groups| groups.commit(group, &committer, positions));
     }
     Ok(results)

@@ -3,27 +3,28 @@
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{AddOffsetsToTxnRequest, AddOffsetsToTxnResponse};
 
+use super::check_coordinator;
+use super::report;
 use super::{COORDINATOR_ERRORS, subject_of};
-use crate::api::Api;
 use crate::api::errors::with_old_fencing;
-use crate::cluster::{Cluster, CoordinatorKind};
-use crate::model::{Call, Producer, Subject};
+use crate::api::{Api, Progress, Reply};
+use crate::cluster::Cluster;
+use crate::model::{Call, CoordinatorKind, Producer, Subject};
 
 impl Api for AddOffsetsToTxnRequest {
     const ERRORS: &[ResponseError] = COORDINATOR_ERRORS;
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<AddOffsetsToTxnResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<AddOffsetsToTxnResponse> {
         let id = &self.transactional_id;
         let producer = Producer::new(self.producer_id.0, self.producer_epoch);
         let partition = cluster.coordinator_partition(CoordinatorKind::Group, &self.group_id);
-        let added = cluster
-            .check_transaction_coordinator(call, id)
-            .and_then(|()| cluster.add_to_transaction(id, producer, &[partition]));
-        Some(match added {
+        let added = check_coordinator(cluster, call, id).and_then(|()| {
+            cluster
+                .with_transaction(id, |all, cx| all.add_partitions(cx, id, producer, &[partition]))
+        });
+        Reply(match added {
             Ok(()) => AddOffsetsToTxnResponse::default(),
-            Err(error) => {
-                self.refuse(cluster.refuse_transaction(call, id, &error, 2), call.version)
-            }
+            Err(error) => self.refuse(report(cluster, call, id, &error, 2), call.version),
         })
     }
 

@@ -10,12 +10,14 @@ use kafka_protocol::messages::add_partitions_to_txn_response::{
 };
 use kafka_protocol::messages::{AddPartitionsToTxnRequest, AddPartitionsToTxnResponse};
 
+use super::check_coordinator;
+use super::report;
 use super::subject_of;
 use crate::api::errors::with_old_fencing;
-use crate::api::{Api, text};
+use crate::api::{Api, Progress, Reply, text};
 use crate::cluster::Cluster;
-use crate::model::{About, Call, Producer, Subject, TopicPartition};
-use crate::replication::{LeaderError, is_internal};
+use crate::model::{About, Call, Producer, Subject, TopicPartition, is_internal};
+use crate::replication::LeaderError;
 
 type Codes = BTreeMap<TopicPartition, i16>;
 type Results = Vec<AddPartitionsToTxnTopicResult>;
@@ -41,8 +43,8 @@ impl Api for AddPartitionsToTxnRequest {
         TransactionAbortable,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<AddPartitionsToTxnResponse> {
-        Some(respond(&self, call.version, |transaction| add(cluster, call, transaction)))
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<AddPartitionsToTxnResponse> {
+        Reply(respond(&self, call.version, |transaction| add(cluster, call, transaction)))
     }
 
     fn refuse(&self, error: ResponseError, version: i16) -> AddPartitionsToTxnResponse {
@@ -87,7 +89,7 @@ fn partitions(transaction: &AddPartitionsToTxnTransaction) -> impl Iterator<Item
 fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTransaction) -> Results {
     let (id, producer) = (&transaction.transactional_id, producer(transaction));
     let partitions: Vec<_> = partitions(transaction).collect();
-    let objection = |partition: &TopicPartition| match cluster.topics.partition(partition) {
+    let objection = |partition: &TopicPartition| match cluster.topics().partition(partition) {
         _ if call.version < 4 && is_internal(&partition.topic) => Some(TopicAuthorizationFailed),
         None => Some(UnknownTopicOrPartition),
         Some(_) => None,
@@ -107,23 +109,21 @@ fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTrans
         );
         return by_topic(codes);
     }
-    let mut result = cluster.check_transaction_coordinator(call, id);
+    let mut result = check_coordinator(cluster, call, id);
     if result.is_ok() && transaction.verify_only {
         let verify = |partition: TopicPartition| {
-            let verified = cluster.verify_in_transaction(id, producer, &partition);
+            let verified = cluster.transactions().verify(id, producer, &partition);
             (
                 partition,
-                verified.map_or_else(
-                    |error| cluster.refuse_transaction(call, id, &error, 2).code(),
-                    |()| 0,
-                ),
+                verified.map_or_else(|error| report(cluster, call, id, &error, 2).code(), |()| 0),
             )
         };
         return by_topic(partitions.into_iter().map(verify).collect());
     }
-    result = result.and_then(|()| cluster.add_to_transaction(id, producer, &partitions));
-    let code =
-        result.map_or_else(|error| cluster.refuse_transaction(call, id, &error, 2).code(), |()| 0);
+    result = result.and_then(|()| {
+        cluster.with_transaction(id, |all, cx| all.add_partitions(cx, id, producer, &partitions))
+    });
+    let code = result.map_or_else(|error| report(cluster, call, id, &error, 2).code(), |()| 0);
     all_alike(transaction, code)
 }
 

@@ -4,8 +4,9 @@ use kafka_protocol::ResponseError::{self, *};
 use kafka_protocol::messages::describe_transactions_response::{TopicData, TransactionState};
 use kafka_protocol::messages::{DescribeTransactionsRequest, DescribeTransactionsResponse};
 
+use super::check_coordinator;
 use crate::api::errors::Code;
-use crate::api::{Api, text};
+use crate::api::{Api, Progress, Reply, text};
 use crate::cluster::Cluster;
 use crate::model::{Call, Subject, TransactionView};
 
@@ -20,10 +21,10 @@ impl Api for DescribeTransactionsRequest {
         TransactionalIdNotFound,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<DescribeTransactionsResponse> {
-        Some(respond(&self, |id| {
-            cluster.check_transaction_coordinator(call, id).map_err(|error| error.code())?;
-            Ok(describe(&cluster.transactions.get(id).ok_or(TransactionalIdNotFound)?.view()))
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<DescribeTransactionsResponse> {
+        Reply(respond(&self, |id| {
+            check_coordinator(cluster, call, id).map_err(|error| error.code())?;
+            Ok(describe(&cluster.transactions().get(id).ok_or(TransactionalIdNotFound)?.view()))
         }))
     }
 

@@ -4,9 +4,11 @@
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{EndTxnRequest, EndTxnResponse};
 
+use super::check_coordinator;
+use super::report;
 use super::{COORDINATOR_ERRORS, subject_of};
-use crate::api::Api;
 use crate::api::errors::with_old_fencing;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::Cluster;
 use crate::model::{Call, Outcome, Producer, Subject};
 use crate::txn::TransactionVersion;
@@ -14,20 +16,19 @@ use crate::txn::TransactionVersion;
 impl Api for EndTxnRequest {
     const ERRORS: &[ResponseError] = COORDINATOR_ERRORS;
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<EndTxnResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<EndTxnResponse> {
         let id = &self.transactional_id;
         let producer = Producer::new(self.producer_id.0, self.producer_epoch);
         let version = TransactionVersion::of_request(call.version, 5);
-        let ended = cluster.check_transaction_coordinator(call, id).and_then(|()| {
-            cluster.end_transaction(id, producer, Outcome::of(self.committed), version)
+        let outcome = Outcome::of(self.committed);
+        let ended = check_coordinator(cluster, call, id).and_then(|()| {
+            cluster.with_transaction(id, |all, cx| all.end(cx, id, producer, outcome, version))
         });
-        Some(match ended {
+        Reply(match ended {
             Ok(next) => EndTxnResponse::default()
                 .with_producer_id(next.id.0.into())
                 .with_producer_epoch(next.epoch.0),
-            Err(error) => {
-                self.refuse(cluster.refuse_transaction(call, id, &error, 2), call.version)
-            }
+            Err(error) => self.refuse(report(cluster, call, id, &error, 2), call.version),
         })
     }
 
@@ -40,7 +41,7 @@ impl Api for EndTxnRequest {
     }
 
     fn subject(&self, cluster: &Cluster) -> Subject {
-        let transaction = cluster.transactions.get(self.transactional_id.as_str());
+        let transaction = cluster.transactions().get(self.transactional_id.as_str());
         let partitions =
             transaction.into_iter().flat_map(|transaction| transaction.partitions.keys());
         Subject {

@@ -3,10 +3,11 @@
 use kafka_protocol::ResponseError::{self, *};
 use kafka_protocol::messages::{InitProducerIdRequest, InitProducerIdResponse};
 
-use crate::api::Api;
+use super::report;
 use crate::api::errors::with_old_fencing;
-use crate::cluster::{Cluster, CoordinatorKind};
-use crate::model::{Call, Producer, Subject, millis};
+use crate::api::{Api, Progress, Reply};
+use crate::cluster::Cluster;
+use crate::model::{Call, CoordinatorKind, Producer, Subject, millis};
 use crate::txn::{FencedBy, TxnError};
 
 impl Api for InitProducerIdRequest {
@@ -26,14 +27,14 @@ impl Api for InitProducerIdRequest {
         TransactionAbortable,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<InitProducerIdResponse> {
-        Some(match init(&self, cluster, call) {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<InitProducerIdResponse> {
+        Reply(match init(&self, cluster, call) {
             Ok(producer) => InitProducerIdResponse::default()
                 .with_producer_id(producer.id.0.into())
                 .with_producer_epoch(producer.epoch.0),
             Err(error) => {
                 let id = self.transactional_id.as_ref().map_or("", |id| id.as_str());
-                self.refuse(cluster.refuse_transaction(call, id, &error, 4), call.version)
+                self.refuse(report(cluster, call, id, &error, 4), call.version)
             }
         })
     }
@@ -73,13 +74,14 @@ fn init(
 ) -> Result<Producer, TxnError> {
     let expected = expected(request)?;
     let Some(id) = &request.transactional_id else {
-        return Ok(Producer::new(cluster.ids.next_producer_id.take().0, 0));
+        return Ok(cluster.new_producer());
     };
     TxnError::check_id(id)?;
-    let (asked, max) = (request.transaction_timeout_ms, cluster.settings.transaction_max_timeout);
+    let (asked, max) = (request.transaction_timeout_ms, cluster.settings().transaction_max_timeout);
     if asked <= 0 || millis(asked) > max {
         return Err(TxnError::InvalidTimeout { asked, max: max.as_millis() });
     }
     cluster.check_coordinator(call, CoordinatorKind::Transaction, id)?;
-    cluster.init_producer(id, asked, expected, FencedBy::Client(call.origin.client_id.clone()))
+    let caller = FencedBy::Client(call.origin.client_id.clone());
+    cluster.with_transaction(id, |all, cx| all.init(cx, id, asked, expected, caller))
 }

@@ -7,9 +7,9 @@ use kafka_protocol::messages::list_transactions_response::TransactionState;
 use kafka_protocol::messages::{ListTransactionsRequest, ListTransactionsResponse};
 use regex_lite::Regex;
 
-use crate::api::{Api, text};
-use crate::cluster::{Cluster, CoordinatorKind};
-use crate::model::{About, Call};
+use crate::api::{Api, Progress, Reply, text};
+use crate::cluster::Cluster;
+use crate::model::{About, Call, CoordinatorKind};
 use crate::txn::Transaction;
 
 /// The last two are states that Kafka passes through without a client ever seeing them.
@@ -32,9 +32,9 @@ impl Api for ListTransactionsRequest {
         InvalidRegularExpression,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<ListTransactionsResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<ListTransactionsResponse> {
         if cluster.is_loading_any(call.node, CoordinatorKind::Transaction) {
-            return Some(self.refuse(CoordinatorLoadInProgress, call.version));
+            return Reply(self.refuse(CoordinatorLoadInProgress, call.version));
         }
         let pattern =
             self.transactional_id_pattern.as_deref().filter(|pattern| !pattern.is_empty());
@@ -44,13 +44,13 @@ impl Api for ListTransactionsRequest {
             Ok(pattern) => pattern,
             Err(error) => {
                 cluster.refuse(call, InvalidRegularExpression, &error, About::default());
-                return Some(self.refuse(InvalidRegularExpression, call.version));
+                return Reply(self.refuse(InvalidRegularExpression, call.version));
             }
         };
         let states: BTreeSet<&str> =
             self.state_filters.iter().map(|state| state.as_str()).collect();
         let producer_ids: BTreeSet<i64> = self.producer_id_filters.iter().map(|id| id.0).collect();
-        let now = cluster.clock.now();
+        let now = cluster.clock().now();
         let listed = |txn: &&Transaction| {
             cluster.coordinates(call.node, CoordinatorKind::Transaction, &txn.id)
                 && (states.is_empty() || states.contains(txn.state.to_string().as_str()))
@@ -59,14 +59,14 @@ impl Api for ListTransactionsRequest {
                     || now.0 - txn.started_at.map_or(-1, |at| at.0) > self.duration_filter)
                 && pattern.as_ref().is_none_or(|pattern| pattern.is_match(&txn.id))
         };
-        let transactions = cluster.transactions.values().filter(listed).map(|txn| {
+        let transactions = cluster.transactions().iter().filter(listed).map(|txn| {
             TransactionState::default()
                 .with_transactional_id(text(&txn.id))
                 .with_producer_id(txn.producer.id.0.into())
                 .with_transaction_state(text(txn.state))
         });
         let unknown = states.iter().filter(|state| !STATES.contains(state)).map(text);
-        Some(
+        Reply(
             ListTransactionsResponse::default()
                 .with_unknown_state_filters(unknown.collect())
                 .with_transaction_states(transactions.collect()),

@@ -11,8 +11,8 @@ mod write_txn_markers;
 use kafka_protocol::ResponseError::{self, *};
 
 use super::errors::{Code, with_old_fencing};
-use crate::cluster::{Cluster, CoordinatorKind};
-use crate::model::{About, Call, Subject};
+use crate::cluster::Cluster;
+use crate::model::{About, Call, CoordinatorKind, Subject};
 use crate::txn::TxnError;
 
 /// What AddOffsetsToTxn and EndTxn can be answered with.
@@ -34,24 +34,22 @@ const COORDINATOR_ERRORS: &[ResponseError] = &[
     TransactionAbortable,
 ];
 
-impl Cluster {
-    fn check_transaction_coordinator(&mut self, call: &Call, id: &str) -> Result<(), TxnError> {
-        TxnError::check_id(id)?;
-        Ok(self.check_coordinator(call, CoordinatorKind::Transaction, id)?)
-    }
+fn check_coordinator(cluster: &mut Cluster, call: &Call, id: &str) -> Result<(), TxnError> {
+    TxnError::check_id(id)?;
+    Ok(cluster.check_coordinator(call, CoordinatorKind::Transaction, id)?)
+}
 
-    /// `first_with_fenced` is the API's first version that knows PRODUCER_FENCED.
-    fn refuse_transaction(
-        &mut self,
-        call: &Call,
-        id: &str,
-        error: &TxnError,
-        first_with_fenced: i16,
-    ) -> ResponseError {
-        let code = with_old_fencing(error.code(), call.version >= first_with_fenced);
-        self.refuse(call, code, error, About::transaction(id));
-        code
-    }
+/// Records the refusal. `first_with_fenced` is the API's first version that knows PRODUCER_FENCED.
+fn report(
+    cluster: &mut Cluster,
+    call: &Call,
+    id: &str,
+    error: &TxnError,
+    first_with_fenced: i16,
+) -> ResponseError {
+    let code = with_old_fencing(error.code(), call.version >= first_with_fenced);
+    cluster.refuse(call, code, error, About::transaction(id));
+    code
 }
 
 fn subject_of(id: &str) -> Subject {

@@ -7,9 +7,9 @@ use kafka_protocol::messages::write_txn_markers_response::{
 };
 use kafka_protocol::messages::{WriteTxnMarkersRequest, WriteTxnMarkersResponse};
 
-use crate::api::Api;
 use crate::api::errors::Code;
 use crate::api::repeats::merge_topics;
+use crate::api::{Api, Progress, Reply};
 use crate::cluster::{Cluster, WriteError};
 use crate::model::records::Marker;
 use crate::model::{About, Call, NodeId, Outcome, Producer, Subject, TopicPartition};
@@ -29,7 +29,7 @@ impl Api for WriteTxnMarkersRequest {
         KafkaStorageError,
     ];
 
-    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Option<WriteTxnMarkersResponse> {
+    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Progress<WriteTxnMarkersResponse> {
         for marker in &mut self.markers {
             merge_topics(
                 &mut marker.topics,
@@ -38,7 +38,7 @@ impl Api for WriteTxnMarkersRequest {
                 |&index| index,
             );
         }
-        Some(respond(&self, |marker, id| match write(cluster, call.node, marker, &id) {
+        Reply(respond(&self, |marker, id| match write(cluster, call.node, marker, &id) {
             Ok(()) => 0,
             Err(error) => cluster.refuse(call, error.code(), &error, About::partition(id)),
         }))
@@ -64,7 +64,7 @@ fn write(
 ) -> Result<(), WriteError> {
     // Kafka looks only among the partitions that this node stores.
     let stored_here =
-        cluster.topics.partition(id).filter(|partition| partition.replicas.contains(&node));
+        cluster.topics().partition(id).filter(|partition| partition.replicas.contains(&node));
     stored_here.ok_or(LeaderError::UnknownPartition)?.check_leader(node, None)?;
     let marker = Marker {
         producer: Producer::new(asked.producer_id.0, asked.producer_epoch),

@@ -13,7 +13,7 @@ use crate::model::{Call, GroupChange, Name};
 /// A member that has never had an answer sends no heartbeats, so it gets this long instead.
 const NEW_MEMBER_TIMEOUT: Duration = Duration::from_secs(300);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Join {
     pub who: Identity,
     pub session_timeout: Duration,
@@ -27,7 +27,7 @@ pub(crate) struct Join {
 }
 
 /// What a member learns by joining.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Generation {
     pub id: i32,
     pub protocol_type: Option<Name>,

@@ -16,7 +16,7 @@ pub(crate) struct Protocol {
     pub metadata: Bytes,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ClassicMember {
     pub who: Identity,
     pub client_id: Name,

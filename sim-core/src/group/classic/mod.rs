@@ -38,7 +38,7 @@ pub(super) enum Retention {
     From(Timestamp),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ClassicGroup {
     id: Name,
     state: State,

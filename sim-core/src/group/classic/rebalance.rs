@@ -14,7 +14,7 @@ use crate::model::{GroupChange, Name};
 const MIN_WAIT_FOR_A_LEADER: Duration = Duration::from_millis(100);
 
 /// KIP-134: an empty group waits for more members for as long as they keep coming.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct InitialDelay {
     remaining: Duration,
     pub member_added: bool,

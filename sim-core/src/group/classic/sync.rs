@@ -9,7 +9,7 @@ use crate::group::context::Context;
 use crate::group::{GroupError, Identity};
 use crate::model::{Call, GroupChange, Name};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Sync {
     pub who: Identity,
     pub generation: i32,

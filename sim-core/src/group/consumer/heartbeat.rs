@@ -15,7 +15,7 @@ use crate::model::{GroupChange, Name};
 /// The epoch of a static member that has left for now.
 pub(crate) const STATIC_LEAVE_EPOCH: i32 = -2;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Heartbeat {
     pub who: Identity,
     pub client_id: Name,
@@ -36,7 +36,7 @@ impl Heartbeat {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct HeartbeatAnswer {
     pub member_id: Name,
     pub epoch: i32,

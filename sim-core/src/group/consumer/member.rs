@@ -42,7 +42,7 @@ pub(super) enum MemberState {
 }
 
 /// What is kept of a member that joined with JoinGroup.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ClassicTerms {
     pub session_timeout: Duration,
     pub protocols: Vec<Protocol>,
@@ -51,7 +51,7 @@ pub(crate) struct ClassicTerms {
 }
 
 /// The parts of itself that a member sends only when they change.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct MemberUpdate {
     pub rack_id: Option<Name>,
     pub rebalance_timeout: Option<Duration>,
@@ -61,7 +61,7 @@ pub(crate) struct MemberUpdate {
     pub assignor: Option<Assignor>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ConsumerMember {
     pub who: Identity,
     pub client_id: Name,

@@ -20,7 +20,7 @@ use super::roster::Roster;
 use super::{Catalog, ClassicGroup, Committer, Fetcher, GroupError, Identity, TopicInfo};
 use crate::model::{GroupChange, GroupView, Name, SessionTime, TopicPartition};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ConsumerGroup {
     id: Name,
     /// Rises whenever the target assignment has to be computed again.

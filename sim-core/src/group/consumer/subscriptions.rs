@@ -19,7 +19,7 @@ const MIN_RESOLUTION_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_COMPILED_BYTES: usize = 256 << 10;
 
 /// The regular expressions that members use, each with the topics that it matched.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Regexes {
     /// None until it is resolved.
     matches: BTreeMap<Name, Option<BTreeSet<Name>>>,

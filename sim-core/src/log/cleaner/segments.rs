@@ -8,7 +8,7 @@ use crate::model::records::Batch;
 use crate::model::settings::TopicConfig;
 use crate::model::{Offset, Timestamp};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::log) struct Segments {
     /// In order, and empty until the first write. The last is the active segment.
     list: Vec<Segment>,

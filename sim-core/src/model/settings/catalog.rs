@@ -13,7 +13,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use super::value::{Kind, Rule};
+use super::value::{Constraint, Kind};
 use crate::model::nearest;
 
 pub(crate) static BROKER: LazyLock<Catalog> =
@@ -93,7 +93,7 @@ impl Definition {
     /// Checks a value, and spells it as Kafka would show it.
     pub fn normalize(&self, typed: &str) -> Result<String, String> {
         let invalid = |expected| format!("{} must be {expected}, not {typed:?}", self.name);
-        let rule = Rule::parse(self.rule, self.is(Flag::AnyCase));
+        let rule = Constraint::parse(self.rule, self.is(Flag::AnyCase));
         rule.apply(self.kind, typed).map_err(invalid)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::{env, fs};
 
 use super::catalog::Definition;
-use super::value::Rule;
+use super::value::Constraint;
 use super::{BROKER, Catalog, Flag, GROUP, Settings, TOPIC};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/settings.md");
@@ -41,8 +41,8 @@ fn acting(catalog: &Catalog) -> impl Iterator<Item = &Definition> {
 
 fn write_row(page: &mut String, row: &Definition, default: Option<&str>, last: &str) {
     let kind = format!("{:?}", row.kind).to_lowercase();
-    let values = match Rule::parse(row.rule, false) {
-        Rule::Any => kind,
+    let values = match Constraint::parse(row.rule, false) {
+        Constraint::Any => kind,
         rule => format!("{kind}, {}", rule.expectation()),
     };
     writeln!(page, "| `{}` | {} | {values} | {last} |", row.name, default.unwrap_or("none"))

@@ -58,7 +58,7 @@ impl Kind {
 
 /// Which values of its type a setting takes.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Rule {
+pub(super) enum Constraint {
     Any,
     /// `max` may be empty.
     Range {
@@ -73,7 +73,7 @@ pub(super) enum Rule {
     Replicas,
 }
 
-impl Rule {
+impl Constraint {
     pub fn parse(column: &'static str, any_case: bool) -> Self {
         match (column, column.split_once("..")) {
             ("", _) => Self::Any,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{HostTime, SessionTime, Timestamp, millis};
 
 /// Cluster time: it follows the host, except when a test pauses or advances it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Clock {
     started_at: Timestamp,
     host: HostTime,

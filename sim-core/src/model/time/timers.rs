@@ -1,9 +1,10 @@
 //! Deadlines, as ordered keys.
 
+use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Deadlines by key. Setting a key replaces its deadline, so a stale timer cannot fire.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Timers<Key, Time> {
     by_key: BTreeMap<Key, Time>,
     by_deadline: BTreeSet<(Time, Key)>,
@@ -23,13 +24,19 @@ impl<Key: Ord + Clone, Time: Ord + Copy> Timers<Key, Time> {
         self.by_deadline.insert((deadline, key));
     }
 
-    pub fn cancel(&mut self, key: &Key) {
+    pub fn cancel<Q: Ord + ?Sized>(&mut self, key: &Q)
+    where
+        Key: Borrow<Q>,
+    {
         if let Some((key, deadline)) = self.by_key.remove_entry(key) {
             self.by_deadline.remove(&(deadline, key));
         }
     }
 
-    pub fn is_set(&self, key: &Key) -> bool {
+    pub fn is_set<Q: Ord + ?Sized>(&self, key: &Q) -> bool
+    where
+        Key: Borrow<Q>,
+    {
         self.by_key.contains_key(key)
     }
 

@@ -7,7 +7,7 @@ use bytes::{BufMut, Bytes, BytesMut};
 use kafka_protocol::messages::FetchResponse;
 use kafka_protocol::protocol::Encodable;
 
-use crate::api::dispatch::encode;
+use crate::api::encode::encode;
 use crate::model::Frame;
 
 /// A smaller batch costs less to copy than to give a piece of its own.

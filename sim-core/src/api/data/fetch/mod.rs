@@ -3,7 +3,7 @@
 //! new leader.
 
 mod frame;
-mod plan;
+mod query;
 
 use std::collections::BTreeSet;
 
@@ -18,13 +18,13 @@ use kafka_protocol::messages::{FetchRequest, FetchResponse, TopicName};
 use uuid::Uuid;
 
 use self::frame::{Records, frame};
-use self::plan::{Plan, Query, Read};
+use self::query::{PartitionRead, Query, Read};
 use super::isolation;
 use crate::api::errors::Code;
 use crate::api::metadata::broker_id;
-use crate::api::parking::Waiting;
+use crate::api::progress::encoded;
 use crate::api::repeats::last_mentions;
-use crate::api::{Api, text};
+use crate::api::{Api, Progress, Reply, Wait, Waiting, text};
 use crate::cluster::Cluster;
 use crate::log::{Log, Slice};
 use crate::model::records::Batch;
@@ -34,15 +34,15 @@ use crate::model::{
 use crate::replication::{LeaderError, Partition, Topics};
 
 /// A partition as the request named it: by the topic's name or by its id.
-type Address = ((TopicName, Uuid), i32);
+type Mention = ((TopicName, Uuid), i32);
 
-#[derive(Debug)]
-pub(in crate::api) struct ParkedFetch {
+#[derive(Clone, Debug)]
+pub(crate) struct ParkedFetch {
     query: Query,
     /// One for each partition of the query.
-    addresses: Vec<Address>,
+    mentions: Vec<Mention>,
     /// Partitions that did not exist. Kafka does not wait for them, and lists them last.
-    unknown: Vec<(Address, PartitionData)>,
+    unknown: Vec<(Mention, PartitionData)>,
 }
 
 impl Api for FetchRequest {
@@ -65,27 +65,25 @@ impl Api for FetchRequest {
         InconsistentTopicId,
     ];
 
-    fn handle(self, cluster: &mut Cluster, call: &Call) -> Option<FetchResponse> {
+    fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<FetchResponse> {
         if !matches!(self.session_epoch, -1 | 0) {
-            return Some(self.refuse(FetchSessionIdNotFound, call.version));
+            return Reply(self.refuse(FetchSessionIdNotFound, call.version));
         }
         let isolation = isolation(self.isolation_level);
         let fetch =
             ParkedFetch::new(&self, isolation.unwrap_or(Isolation::ReadUncommitted), cluster, call);
         let (partitions, max_wait) = (&fetch.query.partitions, millis(self.max_wait_ms));
         if isolation.is_none() && !partitions.is_empty() {
-            return Some(failed_as_a_whole(&self, UnknownServerError, call.version));
+            return Reply(failed_as_a_whole(&self, UnknownServerError, call.version));
         }
-        if max_wait.is_zero()
-            || partitions.is_empty()
-            || fetch.query.is_satisfied(&cluster.topics, call)
-        {
-            fetch.finish(cluster, call);
-        } else {
-            let watches = partitions.iter().map(|(id, _)| id.clone()).collect();
-            cluster.park(call, Waiting::Fetch(fetch), watches, max_wait);
-        }
-        None
+        let waits = !partitions.is_empty()
+            && !max_wait.is_zero()
+            && !fetch.query.is_satisfied(cluster.topics(), call);
+        let (watches, at_most) = match waits {
+            true => (partitions.iter().map(|(id, _)| id.clone()).collect(), max_wait),
+            false => Default::default(),
+        };
+        Progress::Wait(Wait { waiting: Waiting::Fetch(fetch), watches, at_most })
     }
 
     fn refuse(&self, error: ResponseError, _: i16) -> FetchResponse {
@@ -93,7 +91,7 @@ impl Api for FetchRequest {
             FetchSessionIdNotFound | InvalidFetchSessionEpoch => {
                 FetchResponse::default().with_error_code(error.code())
             }
-            _ => respond(entries(self).map(|entry| (address(&entry), failed(error)))),
+            _ => respond(entries(self).map(|entry| (mention(&entry), failed(error)))),
         }
     }
 
@@ -104,7 +102,7 @@ impl Api for FetchRequest {
 
     fn subject(&self, cluster: &Cluster) -> Subject {
         let partitions = entries(self).map(|(topic, asked)| {
-            let name = cluster.topics.name_of(&topic.topic, topic.topic_id);
+            let name = cluster.topics().name_of(&topic.topic, topic.topic_id);
             (TopicPartition::new(name, asked.partition), Some(Offset(asked.fetch_offset)))
         });
         Subject {
@@ -117,52 +115,52 @@ impl Api for FetchRequest {
 
 impl ParkedFetch {
     fn new(request: &FetchRequest, isolation: Isolation, cluster: &Cluster, call: &Call) -> Self {
-        let (mut partitions, mut addresses, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
-        for entry @ (topic, asked) in last_mentions(entries(request).collect(), address) {
+        let (mut partitions, mut mentions, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+        for entry @ (topic, asked) in last_mentions(entries(request).collect(), mention) {
             let id = (call.version >= 13).then_some(topic.topic_id);
-            let found = cluster.topics.resolve(&topic.topic, id);
+            let found = cluster.topics().resolve(&topic.topic, id);
             match found.and_then(|found| {
                 found.partition(asked.partition).ok_or(LeaderError::UnknownPartition)
             }) {
                 Ok(partition) => {
                     partitions.push((partition.id.clone(), asked.clone()));
-                    addresses.push(address(&entry));
+                    mentions.push(mention(&entry));
                 }
-                Err(error) => unknown.push((address(&entry), failed(error.code()))),
+                Err(error) => unknown.push((mention(&entry), failed(error.code()))),
             }
         }
         // Kafka resolves every id before it looks for any partition.
         unknown.sort_by_key(|(_, data)| data.error_code != UnknownTopicId.code());
-        let most = i32::try_from(cluster.settings.fetch_max_bytes).unwrap_or(i32::MAX);
+        let most = i32::try_from(cluster.settings().fetch_max_bytes).unwrap_or(i32::MAX);
         let query = Query {
             partitions,
             isolation,
             min_bytes: request.min_bytes,
             max_bytes: request.max_bytes.min(most),
         };
-        Self { query, addresses, unknown }
+        Self { query, mentions, unknown }
     }
 
     pub fn is_ready(&self, topics: &Topics, call: &Call) -> bool {
         self.query.is_ready(topics, call)
     }
 
-    pub fn finish(self, cluster: &mut Cluster, call: &Call) {
+    pub fn finish(self, cluster: &mut Cluster, call: &Call) -> Progress {
         let (mut events, mut read) = (Vec::new(), Vec::new());
         let answers = self
             .query
-            .plan(&cluster.topics, call)
+            .plan(cluster.topics(), call)
             .inspect(|plan| read.push(plan.as_ref().and_then(records)))
             .map(|plan| match plan {
                 Some(plan) => answer(plan, self.query.isolation, call, &mut events),
                 None => failed(UnknownTopicOrPartition).with_aborted_transactions(None),
             });
-        let mut response = respond(self.addresses.into_iter().zip(answers).chain(self.unknown));
+        let mut response = respond(self.mentions.into_iter().zip(answers).chain(self.unknown));
         response.node_endpoints = hinted_leaders(&response, cluster, call);
         let has_records = read.iter().any(Option::is_some);
         let frame = frame(call.correlation_id, &response, read, call.version);
         events.into_iter().for_each(|event| cluster.emit(event));
-        cluster.reply_encoded::<FetchRequest>(call, frame, || has_records);
+        encoded(call, frame, has_records)
     }
 }
 
@@ -171,18 +169,18 @@ fn entries(request: &FetchRequest) -> impl Iterator<Item = (&FetchTopic, &FetchP
     topics.flat_map(|topic| topic.partitions.iter().map(move |asked| (topic, asked)))
 }
 
-fn address((topic, asked): &(&FetchTopic, &FetchPartition)) -> Address {
+fn mention((topic, asked): &(&FetchTopic, &FetchPartition)) -> Mention {
     ((topic.topic.clone(), topic.topic_id), asked.partition)
 }
 
 /// All but the records.
 fn answer(
-    plan: Plan<'_>,
+    plan: PartitionRead<'_>,
     isolation: Isolation,
     call: &Call,
     events: &mut Vec<EventKind>,
 ) -> PartitionData {
-    let Plan { partition, from, read } = plan;
+    let PartitionRead { partition, from, read } = plan;
     let (log, replica_end) = (&partition.log, partition.end_of(call.node));
     let data = PartitionData::default()
         .with_high_watermark(log.high_watermark().min(replica_end).0)
@@ -218,7 +216,7 @@ fn answer(
 }
 
 /// Neighbours from one topic share an entry.
-fn respond(answers: impl Iterator<Item = (Address, PartitionData)>) -> FetchResponse {
+fn respond(answers: impl Iterator<Item = (Mention, PartitionData)>) -> FetchResponse {
     let mut topics: Vec<FetchableTopicResponse> = Vec::new();
     for (((name, id), index), data) in answers {
         let data = data.with_partition_index(index);
@@ -240,7 +238,7 @@ fn hinted_leaders(response: &FetchResponse, cluster: &Cluster, call: &Call) -> V
     let hints = partitions.map(|data| data.current_leader.leader_id.0);
     let leaders: BTreeSet<i32> = hints.filter(|&id| id >= 0).collect();
     let endpoint = |id| {
-        let address = cluster.nodes.address(NodeId(id), call.origin.listener);
+        let address = cluster.nodes().address(NodeId(id), call.origin.listener);
         NodeEndpoint::default()
             .with_node_id(id.into())
             .with_host(text(&address.host))
@@ -252,12 +250,14 @@ fn hinted_leaders(response: &FetchResponse, cluster: &Cluster, call: &Call) -> V
 /// From v13 only the top-level code says so.
 fn failed_as_a_whole(request: &FetchRequest, error: ResponseError, version: i16) -> FetchResponse {
     let named = entries(request).filter(|_| version < 13);
-    respond(named.map(|entry| (address(&entry), failed(error))))
+    respond(named.map(|entry| (mention(&entry), failed(error))))
         .with_error_code(error.code())
         .with_session_id(request.session_id)
 }
 
-fn records<'a>(plan: &Plan<'a>) -> Option<Records<impl Iterator<Item = &'a Bytes> + use<'a>>> {
+fn records<'a>(
+    plan: &PartitionRead<'a>,
+) -> Option<Records<impl Iterator<Item = &'a Bytes> + use<'a>>> {
     match &plan.read {
         Ok(Read::Records(slice)) if slice.len > 0 => Some(Records {
             batches: plan.partition.log.batches_in(slice).map(Batch::bytes),

@@ -6,24 +6,23 @@ use std::time::Duration;
 use kafka_protocol::ResponseError::{
     self, NotEnoughReplicasAfterAppend, NotLeaderOrFollower, RequestTimedOut,
 };
+use kafka_protocol::messages::ProduceResponse;
 use kafka_protocol::messages::produce_response::{LeaderIdAndEpoch, NodeEndpoint};
-use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
 use crate::api::errors::Code;
 use crate::api::metadata::broker_id;
-use crate::api::parking::Waiting;
-use crate::api::text;
+use crate::api::{Progress, Wait, Waiting, text};
 use crate::cluster::Cluster;
 use crate::model::{About, Call, NodeId, Offset, TopicPartition};
 use crate::replication::Topics;
 
-#[derive(Debug)]
-pub(in crate::api) struct ParkedProduce {
+#[derive(Clone, Debug)]
+pub(crate) struct ParkedProduce {
     pub(super) response: ProduceResponse,
     pub(super) unreplicated: Vec<Unreplicated>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Unreplicated {
     /// In the reply: the topic's index, then the partition's.
     pub place: (usize, usize),
@@ -59,12 +58,17 @@ impl Unreplicated {
 }
 
 impl ParkedProduce {
-    pub(super) fn await_replicas(mut self, cluster: &mut Cluster, call: &Call, timeout: Duration) {
-        if self.settle(&cluster.topics, call.node) {
-            return self.finish(cluster, call);
+    pub(super) fn await_replicas(
+        mut self,
+        cluster: &mut Cluster,
+        call: &Call,
+        at_most: Duration,
+    ) -> Progress<ProduceResponse> {
+        if self.settle(cluster.topics(), call.node) {
+            return Progress::Reply(self.finish(cluster, call));
         }
         let watches = self.unreplicated.iter().map(|write| write.partition.clone()).collect();
-        cluster.park(call, Waiting::Produce(self), watches, timeout);
+        Progress::Wait(Wait { waiting: Waiting::Produce(self), watches, at_most })
     }
 
     /// Ticks off the writes that are replicated. Returns whether none is worth waiting for.
@@ -73,14 +77,14 @@ impl ParkedProduce {
         self.unreplicated.iter().all(|write| write.outcome(topics, node).is_some())
     }
 
-    pub fn finish(mut self, cluster: &mut Cluster, call: &Call) {
+    pub fn finish(mut self, cluster: &mut Cluster, call: &Call) -> ProduceResponse {
         for write in self.unreplicated {
             let timed_out = Err((
                 RequestTimedOut,
                 "the batch is stored, but an in-sync replica has not copied it",
             ));
             if let Err((error, reason)) =
-                write.outcome(&cluster.topics, call.node).unwrap_or(timed_out)
+                write.outcome(cluster.topics(), call.node).unwrap_or(timed_out)
             {
                 let response =
                     &mut self.response.responses[write.place.0].partition_responses[write.place.1];
@@ -91,7 +95,7 @@ impl ParkedProduce {
         if call.version >= 10 {
             point_to_leaders(cluster, call, &mut self.response);
         }
-        cluster.reply::<ProduceRequest>(call, self.response);
+        self.response
     }
 }
 
@@ -104,8 +108,9 @@ fn point_to_leaders(cluster: &Cluster, call: &Call, response: &mut ProduceRespon
             .iter_mut()
             .filter(|entry| entry.error_code == NotLeaderOrFollower.code())
         {
-            let found =
-                cluster.topics.resolve(&topic.name, (call.version >= 13).then_some(topic.topic_id));
+            let found = cluster
+                .topics()
+                .resolve(&topic.name, (call.version >= 13).then_some(topic.topic_id));
             if let Some(partition) = found.ok().and_then(|found| found.partition(entry.index)) {
                 leaders.extend(partition.leader);
                 entry.current_leader = LeaderIdAndEpoch::default()
@@ -115,7 +120,7 @@ fn point_to_leaders(cluster: &Cluster, call: &Call, response: &mut ProduceRespon
         }
     }
     response.node_endpoints.extend(leaders.into_iter().map(|node| {
-        let address = cluster.nodes.address(node, call.origin.listener);
+        let address = cluster.nodes().address(node, call.origin.listener);
         NodeEndpoint::default()
             .with_node_id(node.0.into())
             .with_host(text(&address.host))

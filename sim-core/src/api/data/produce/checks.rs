@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::{ProduceRequest, TopicName};
 use uuid::Uuid;
 
-use super::failure::Failure;
+use super::failure::Unwritten;
 use super::{entries, resolve};
 use crate::api::errors::Code;
+use crate::api::failure::Failure;
 use crate::api::repeats::merge_topics;
 use crate::cluster::{Cluster, WriteError};
 use crate::model::records::{Batch, Compression, FramingError};
@@ -18,12 +19,9 @@ use crate::replication::LeaderError;
 use crate::txn::{TransactionVersion, TxnError};
 
 /// One partition's batch, until something refuses it.
-pub(super) type Write = Result<(TopicPartition, Batch), Failure>;
+pub(super) type Write = Result<(TopicPartition, Batch), Unwritten>;
 
-/// Why every partition of a request fails.
-pub(super) type Rejection = (ResponseError, String);
-
-pub(super) fn parse(
+fn parse(
     cluster: &Cluster,
     topic: &TopicProduceData,
     data: &PartitionProduceData,
@@ -34,19 +32,16 @@ pub(super) fn parse(
         .ok_or(LeaderError::UnknownPartition)?;
     let mut records = data.records.clone().unwrap_or_default();
     let batch = Batch::take_with_any_codec(&mut records)?;
-    if version < 7 && batch.try_compression().map_err(Failure::UnknownCodec)? == Compression::Zstd {
-        return Err(Failure::Early(
-            UnsupportedCompressionType,
-            "zstd needs Produce v7 or later".into(),
-        ));
+    if version < 7 && batch.try_compression().map_err(Unwritten::UnknownCodec)? == Compression::Zstd
+    {
+        return Err(Unwritten::early(UnsupportedCompressionType, "zstd needs Produce v7 or later"));
     }
     match Batch::take_with_any_codec(&mut records) {
         Err(FramingError::Incomplete) => Ok((partition.id.clone(), batch)),
         Err(error) => Err(error.into()),
-        Ok(_) => Err(Failure::Early(
-            InvalidRecord,
-            "a partition may get only one batch in a request".into(),
-        )),
+        Ok(_) => {
+            Err(Unwritten::early(InvalidRecord, "a partition may get only one batch in a request"))
+        }
     }
 }
 
@@ -57,24 +52,23 @@ pub(super) fn mention(topic: &TopicProduceData, data: &PartitionProduceData) -> 
     (topic.name.clone(), topic.topic_id, data.index)
 }
 
-/// Of a partition that is named twice, Kafka writes the last valid batch, and yet answers for an
-/// invalid one. This leaves each partition once, and gives the answers that then overrule.
-pub(super) fn merge_repeats(
+/// Leaves each partition in the request once, and gives a write for each. Of one that is named
+/// twice, Kafka writes the last valid batch, and yet answers for an invalid one: those answers
+/// come second, and overrule.
+pub(super) fn parse_all(
     request: &mut ProduceRequest,
     cluster: &Cluster,
     version: i16,
-) -> BTreeMap<Mention, Failure> {
-    let mut overruling = BTreeMap::new();
+) -> (Vec<Write>, BTreeMap<Mention, Failure>) {
+    let writes = entries(request).map(|(topic, data)| parse(cluster, topic, data, version));
+    let (mut valid, mut overruling) = (BTreeMap::new(), BTreeMap::new());
     if !has_repeats(request) {
-        return overruling;
+        return (writes.collect(), overruling);
     }
-    let mut valid = BTreeMap::new();
-    for (topic, data) in entries(request) {
-        match parse(cluster, topic, data, version) {
-            Err(failure @ Failure::Early(..)) => {
-                _ = overruling.insert(mention(topic, data), failure)
-            }
-            _ => _ = valid.insert(mention(topic, data), data.records.clone()),
+    for ((topic, data), write) in entries(request).zip(writes) {
+        match write {
+            Err(Unwritten::Early(failure)) => _ = overruling.insert(mention(topic, data), failure),
+            write => _ = valid.insert(mention(topic, data), write),
         }
     }
     merge_topics(
@@ -83,14 +77,13 @@ pub(super) fn merge_repeats(
         |topic| &mut topic.partition_data,
         |data| data.index,
     );
-    for TopicProduceData { name, topic_id, partition_data, .. } in &mut request.topic_data {
-        for data in partition_data {
-            if let Some(records) = valid.remove(&(name.clone(), *topic_id, data.index)) {
-                data.records = records;
-            }
-        }
-    }
-    overruling
+    let writes = entries(request).map(|(topic, data)| {
+        let mention = mention(topic, data);
+        valid
+            .remove(&mention)
+            .unwrap_or_else(|| Err(Unwritten::Early(overruling[&mention].clone())))
+    });
+    (writes.collect(), overruling)
 }
 
 /// Whether a topic or a partition is named twice.
@@ -105,27 +98,25 @@ fn has_repeats(request: &ProduceRequest) -> bool {
 }
 
 /// Before anything else, Kafka reads first batches until it finds a transactional one.
-pub(super) fn screen(request: &ProduceRequest) -> Result<(), Rejection> {
+pub(super) fn screen(request: &ProduceRequest) -> Result<(), Failure> {
     for (_, data) in entries(request) {
         match Batch::take_with_any_codec(&mut data.records.clone().unwrap_or_default()) {
             Ok(batch) if batch.is_transactional() && request.transactional_id.is_some() => break,
             Ok(batch) if batch.is_transactional() => {
                 let reason = "transactional records need a transactional id";
-                return Err((TransactionalIdAuthorizationFailed, reason.into()));
+                return Err(Failure::new(TransactionalIdAuthorizationFailed, reason));
             }
-            Err(error) if error.code() == CorruptMessage => {
-                return Err((CorruptMessage, error.to_string()));
-            }
+            Err(error) if error.code() == CorruptMessage => return Err(error.into()),
             _ => {}
         }
     }
     Ok(())
 }
 
-pub(super) fn transactional_producer(writes: &[Write]) -> Result<Option<Producer>, Rejection> {
+pub(super) fn transactional_producer(writes: &[Write]) -> Result<Option<Producer>, Failure> {
     for write in writes {
-        if let Err(Failure::UnknownCodec(error)) = write {
-            return Err((error.code(), error.to_string()));
+        if let Err(Unwritten::UnknownCodec(error)) = write {
+            return Err((*error).into());
         }
     }
     let batches = writes.iter().flatten().map(|(_, batch)| batch);
@@ -134,7 +125,7 @@ pub(super) fn transactional_producer(writes: &[Write]) -> Result<Option<Producer
     let first = producers.next();
     if producers.any(|other| Some(other) != first) {
         let reason = "the transactional records come from several producers";
-        return Err((InvalidProducerIdMapping, reason.into()));
+        return Err(Failure::new(InvalidProducerIdMapping, reason));
     }
     Ok(first)
 }
@@ -156,7 +147,7 @@ pub(super) fn verify(
         if !batch.is_transactional() || batch.producer().is_none() {
             continue;
         }
-        let leader = cluster.topics.led_by(call.node, &target.topic, target.partition, None);
+        let leader = cluster.topics().led_by(call.node, &target.topic, target.partition, None);
         let started = leader.map(drop).map_err(WriteError::from).and_then(|()| {
             cluster.start_verification(target, producer, batch.base_sequence(), version)
         });
@@ -166,7 +157,7 @@ pub(super) fn verify(
                 partitions.push(target.clone());
                 unverified.push(write);
             }
-            Err(error) => *write = Err(Failure::Verification(error)),
+            Err(error) => *write = Err(Unwritten::Verification(error)),
         }
     }
     if !partitions.is_empty() {
@@ -174,7 +165,7 @@ pub(super) fn verify(
             unverified.into_iter().zip(cluster.ask_coordinator(id, producer, &partitions, version))
         {
             if let Err(error) = answer {
-                *write = Err(Failure::Verification(error.into()));
+                *write = Err(Unwritten::Verification(error.into()));
             }
         }
     }
@@ -185,11 +176,11 @@ pub(super) fn should_retry(cluster: &Cluster, call: &Call, writes: &[Write]) -> 
     let busy = |write: &Write| {
         matches!(
             write,
-            Err(Failure::Verification(WriteError::Transaction(TxnError::MarkersPending(_))))
+            Err(Unwritten::Verification(WriteError::Transaction(TxnError::MarkersPending(_))))
         )
     };
     call.version >= 12
         && writes.iter().any(busy)
-        && cluster.clock.host()
-            < call.received_at + cluster.settings.add_partitions_to_txn_retry_backoff_max
+        && cluster.clock().host()
+            < call.received_at + cluster.settings().add_partitions_to_txn_retry_backoff_max
 }

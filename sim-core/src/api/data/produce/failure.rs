@@ -6,24 +6,31 @@ use kafka_protocol::messages::produce_response::{
 };
 
 use crate::api::errors::{Code, with_old_abortable};
+use crate::api::failure::Failure;
 use crate::api::text;
 use crate::cluster::{Cluster, WriteError};
 use crate::log::AppendError;
 use crate::model::records::FramingError;
 use crate::model::{About, Call, Name, TopicPartition};
 
-pub(super) enum Failure {
+pub(super) enum Unwritten {
     /// Kafka trips over an unknown codec where it checks for zstd, and fails the whole request.
     UnknownCodec(FramingError),
     /// The request never reached the log.
-    Early(ResponseError, String),
+    Early(Failure),
     Verification(WriteError),
     Append(WriteError),
 }
 
-impl<E: Code> From<E> for Failure {
+impl<E: Code> From<E> for Unwritten {
     fn from(error: E) -> Self {
-        Self::Early(error.code(), error.to_string())
+        Self::Early(error.into())
+    }
+}
+
+impl Unwritten {
+    pub fn early(error: ResponseError, reason: impl std::fmt::Display) -> Self {
+        Self::Early(Failure::new(error, reason))
     }
 }
 
@@ -36,19 +43,17 @@ pub(super) fn failed(
     call: &Call,
     target: TopicPartition,
     id: Option<Name>,
-    failure: Failure,
+    failure: Unwritten,
 ) -> PartitionProduceResponse {
     let log_start =
-        cluster.topics.partition(&target).map_or(-1, |partition| partition.log.start().0);
-    let about = About { transactional_id: id, group: None, partition: Some(target) };
+        cluster.topics().partition(&target).map_or(-1, |partition| partition.log.start().0);
+    let about = About { transactional_id: id.clone(), group: None, partition: Some(target) };
     match failure {
-        Failure::UnknownCodec(error) => {
+        Unwritten::UnknownCodec(error) => {
             error_response(cluster.refuse(call, error.code(), &error, about))
         }
-        Failure::Early(error, reason) => {
-            error_response(cluster.refuse(call, error, &reason, about))
-        }
-        Failure::Verification(error) => {
+        Unwritten::Early(failure) => error_response(failure.report(cluster, call, about)),
+        Unwritten::Verification(error) => {
             // Producers retry NOT_ENOUGH_REPLICAS, and would not know what to do with the others.
             let code = match error.code() {
                 CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator => {
@@ -57,12 +62,14 @@ pub(super) fn failed(
                 ConcurrentTransactions if call.version < 12 => NotEnoughReplicas,
                 code => with_old_abortable(code, call.version >= 11),
             };
-            error_response(cluster.refuse_write(call, code, &error, about))
+            let failure =
+                Failure { error: code, ..Failure::of_write(&error, cluster, id.as_deref()) };
+            error_response(failure.report(cluster, call, about))
                 .with_error_message(Some(text(&error)))
         }
-        Failure::Append(error) => {
-            let mut response =
-                error_response(cluster.refuse_write(call, error.code(), &error, about));
+        Unwritten::Append(error) => {
+            let failure = Failure::of_write(&error, cluster, id.as_deref());
+            let mut response = error_response(failure.report(cluster, call, about));
             response.error_message = Some(text(&error));
             if !matches!(error.code(), MessageTooLarge | RecordListTooLarge | CorruptMessage) {
                 response.log_start_offset = log_start;

@@ -8,26 +8,23 @@ mod failure;
 
 use std::time::Duration;
 
-pub(in crate::api) use acks::ParkedProduce;
+pub(crate) use acks::ParkedProduce;
 use acks::Unreplicated;
 use bytes::Bytes;
-use checks::{
-    Write, mention, merge_repeats, parse, screen, should_retry, transactional_producer, verify,
-};
-use failure::{Failure, error_response, failed};
+use checks::{mention, parse_all, screen, should_retry, transactional_producer, verify};
+use failure::{Unwritten, error_response, failed};
 use kafka_protocol::ResponseError::{self, *};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::produce_response::{PartitionProduceResponse, TopicProduceResponse};
 use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
-use crate::api::Api;
 use crate::api::errors::with_old_abortable;
-use crate::api::parking::Waiting;
+use crate::api::{Api, Progress, Reply, Wait, Waiting};
 use crate::cluster::Cluster;
 use crate::log::Appended;
 use crate::model::records::Batch;
-use crate::model::{About, Call, Name, Subject, TopicPartition, millis};
-use crate::replication::{LeaderError, Topic, is_internal};
+use crate::model::{About, Call, Name, Subject, TopicPartition, is_internal, millis};
+use crate::replication::{LeaderError, Topic};
 
 /// Kafka's `add.partitions.to.txn.retry.backoff.ms`.
 const RETRY_BACKOFF: Duration = Duration::from_millis(20);
@@ -68,35 +65,27 @@ impl Api for ProduceRequest {
         TransactionAbortable,
     ];
 
-    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Option<ProduceResponse> {
-        let id = self.transactional_id.as_deref().map(|id| cluster.transactional_name(id));
+    fn handle(mut self, cluster: &mut Cluster, call: &Call) -> Progress<ProduceResponse> {
+        let id = self.transactional_id.as_deref().map(|id| cluster.transactions().name(id));
         let screened = screen(&self);
-        let mut overruling = merge_repeats(&mut self, cluster, call.version);
-        let mut writes: Vec<Write> =
-            entries(&self).map(|(topic, data)| parse(cluster, topic, data, call.version)).collect();
+        let (mut writes, mut overruling) = parse_all(&mut self, cluster, call.version);
         match screened.and_then(|()| transactional_producer(&writes)) {
             Ok(producer) => {
                 if let Some((id, producer)) = id.as_ref().zip(producer) {
                     verify(cluster, call, id, producer, &mut writes);
                 }
             }
-            Err((error, reason)) => {
-                cluster.refuse(
-                    call,
-                    error,
-                    &reason,
-                    About { transactional_id: id, ..About::default() },
-                );
-                if self.expects_reply() {
-                    return Some(self.refuse(error, call.version));
-                }
-                cluster.close(call.origin.connection);
-                return None;
+            Err(failure) => {
+                failure.report(cluster, call, About { transactional_id: id, ..About::default() });
+                return match self.expects_reply() {
+                    true => Reply(self.refuse(failure.error, call.version)),
+                    false => Progress::Close,
+                };
             }
         }
         if should_retry(cluster, call, &writes) {
-            cluster.park(call, Waiting::Retry, Vec::new(), RETRY_BACKOFF);
-            return None;
+            let (waiting, watches) = (Waiting::Retry, Vec::new());
+            return Progress::Wait(Wait { waiting, watches, at_most: RETRY_BACKOFF });
         }
 
         let mut writes = writes.into_iter();
@@ -106,7 +95,11 @@ impl Api for ProduceRequest {
             let appended = write.and_then(|(target, batch)| {
                 append(cluster, call, self.acks, target, &batch, id.as_ref())
             });
-            match overruling.remove(&mention(topic, data)).map_or(appended, Err) {
+            match overruling
+                .remove(&mention(topic, data))
+                .map(Unwritten::Early)
+                .map_or(appended, Err)
+            {
                 Ok((response, awaited)) => {
                     unreplicated
                         .extend((self.acks == -1).then_some(Unreplicated { place, ..awaited }));
@@ -127,14 +120,13 @@ impl Api for ProduceRequest {
         });
         let produce = ParkedProduce { response, unreplicated };
         if self.expects_reply() {
-            produce.await_replicas(cluster, call, millis(self.timeout_ms));
+            produce.await_replicas(cluster, call, millis(self.timeout_ms))
         } else if Self::succeeded(&produce.response) {
-            cluster.send(call.origin.connection, None);
+            Progress::NoReply
         } else {
             // The only way to make such a client refresh its metadata.
-            cluster.close(call.origin.connection);
+            Progress::Close
         }
-        None
     }
 
     fn refuse(&self, error: ResponseError, version: i16) -> ProduceResponse {
@@ -153,7 +145,7 @@ impl Api for ProduceRequest {
         let partition = |(topic, data): (&TopicProduceData, &PartitionProduceData)| {
             (
                 TopicPartition::new(
-                    cluster.topics.name_of(&topic.name, topic.topic_id),
+                    cluster.topics().name_of(&topic.name, topic.topic_id),
                     data.index,
                 ),
                 None,
@@ -211,7 +203,7 @@ fn resolve<'a>(
     topic: &TopicProduceData,
     version: i16,
 ) -> Result<&'a Topic, LeaderError> {
-    cluster.topics.resolve(&topic.name, (version >= 13).then_some(topic.topic_id))
+    cluster.topics().resolve(&topic.name, (version >= 13).then_some(topic.topic_id))
 }
 
 fn append(
@@ -221,23 +213,23 @@ fn append(
     target: TopicPartition,
     batch: &Batch,
     id: Option<&Name>,
-) -> Result<(PartitionProduceResponse, Unreplicated), Failure> {
+) -> Result<(PartitionProduceResponse, Unreplicated), Unwritten> {
     if !(-1..=1).contains(&acks) {
-        return Err(Failure::Early(
+        return Err(Unwritten::early(
             InvalidRequiredAcks,
             format!("acks is {acks}, and must be 0, 1 or -1"),
         ));
     }
     if is_internal(&target.topic) {
-        return Err(Failure::Early(
+        return Err(Unwritten::early(
             InvalidTopicException,
-            "clients may not write to an internal topic".into(),
+            "clients may not write to an internal topic",
         ));
     }
-    let partition = cluster.topics.led_by(call.node, &target.topic, target.partition, None)?;
+    let partition = cluster.topics().led_by(call.node, &target.topic, target.partition, None)?;
     let (log_start, leader_epoch) = (partition.log.start(), partition.leader_epoch);
     let (base_offset, last_offset, timestamp) =
-        match cluster.append(&target, batch, acks == -1, id).map_err(Failure::Append)? {
+        match cluster.append(&target, batch, acks == -1, id).map_err(Unwritten::Append)? {
             Appended::New(stored) => (
                 stored.base_offset(),
                 stored.last_offset(),

@@ -10,7 +10,7 @@ use crate::model::{Call, Isolation, Offset, TopicPartition};
 use crate::replication::{LeaderError, Partition, Topics};
 
 /// The part of a Fetch that concerns partitions which existed when it arrived.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Query {
     pub partitions: Vec<(TopicPartition, FetchPartition)>,
     pub isolation: Isolation,
@@ -18,7 +18,7 @@ pub(super) struct Query {
     pub max_bytes: i32,
 }
 
-pub(super) struct Plan<'a> {
+pub(super) struct PartitionRead<'a> {
     pub partition: &'a Partition,
     pub from: Offset,
     pub read: Result<Read, ReadError>,
@@ -64,7 +64,7 @@ impl Query {
         &'a self,
         topics: &'a Topics,
         call: &'a Call,
-    ) -> impl Iterator<Item = Option<Plan<'a>>> {
+    ) -> impl Iterator<Item = Option<PartitionRead<'a>>> {
         let mut room = self.max_bytes;
         let mut nothing_yet = true;
         self.partitions.iter().map(move |(id, asked)| {
@@ -78,7 +78,7 @@ impl Query {
             room = room.saturating_sub(taken).max(0);
             nothing_yet &= taken == 0;
             let from = Offset(asked.fetch_offset);
-            Some(Plan { partition, from, read })
+            Some(PartitionRead { partition, from, read })
         })
     }
 

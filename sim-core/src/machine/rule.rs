@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use kafka_protocol::ResponseError;
 
-use super::pattern::{Pattern, none_like};
 use crate::api::{api_table, row_of};
+use crate::control::choices::{check_listener, check_node, list};
 use crate::model::{
-    ApiName, Call, ErrorName, Fault, ListenerId, Name, NodeId, Span, Subject, choose,
+    ApiName, Call, ErrorName, Fault, ListenerId, Name, Pattern, Span, Subject, choose,
 };
 use crate::replication::Nodes;
 
 const MAX_TEXT_BYTES: usize = 1024;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Rule {
     pub name: Name,
     fault: Fault,
@@ -23,7 +23,7 @@ pub(super) struct Rule {
     group: Option<Pattern>,
     topic: Option<Pattern>,
     client_id: Option<Pattern>,
-    pub action: Action,
+    pub action: Interference,
     /// Its own stream, so that adding another rule does not change when this one fires.
     dice: fastrand::Rng,
     matched: u64,
@@ -31,7 +31,7 @@ pub(super) struct Rule {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Action {
+pub(super) enum Interference {
     Error(ResponseError),
     Silence,
     Disconnect,
@@ -115,13 +115,13 @@ impl Rule {
     pub fn effect(&self) -> String {
         let object = if self.fault.after { "reply" } else { "request" };
         match self.action {
-            Action::Error(error) if self.fault.after => {
+            Interference::Error(error) if self.fault.after => {
                 format!("replace the reply with {}", ErrorName::from(error))
             }
-            Action::Error(error) => format!("answer {}", ErrorName::from(error)),
-            Action::Silence => format!("swallow the {object}"),
-            Action::Disconnect => format!("drop the {object} and disconnect"),
-            Action::Keep { delay, disconnect } => {
+            Interference::Error(error) => format!("answer {}", ErrorName::from(error)),
+            Interference::Silence => format!("swallow the {object}"),
+            Interference::Disconnect => format!("drop the {object} and disconnect"),
+            Interference::Keep { delay, disconnect } => {
                 let keep = delay.map_or(format!("hold the {object}"), |delay| {
                     format!("delay the {object} by {}", Span(delay))
                 });
@@ -140,11 +140,7 @@ impl fmt::Display for Rule {
         write!(
             f,
             "on {}",
-            if fault.api.trim() == "*" {
-                "any request".into()
-            } else {
-                super::pattern::list(&self.apis)
-            }
+            if fault.api.trim() == "*" { "any request".into() } else { list(&self.apis) }
         )?;
         let matchers = [
             ("transactional id", shown(&fault.transactional_id)),
@@ -169,23 +165,6 @@ impl fmt::Display for Rule {
     }
 }
 
-pub(super) fn check_node(node: NodeId, nodes: &Nodes) -> Result<(), String> {
-    if nodes.exists(node) {
-        Ok(())
-    } else {
-        Err(none_like("node", node, &nodes.all().collect::<Vec<_>>()))
-    }
-}
-
-pub(super) fn check_listener(listener: usize, nodes: &Nodes) -> Result<(), String> {
-    let listeners: Vec<_> = (0..nodes.advertised.len()).collect();
-    if listeners.contains(&listener) {
-        Ok(())
-    } else {
-        Err(none_like("listener", listener, &listeners))
-    }
-}
-
 fn check_matchers(fault: &Fault, nodes: &Nodes) -> Result<(), String> {
     fault.node.map_or(Ok(()), |node| check_node(node, nodes))?;
     fault.listener.map_or(Ok(()), |listener| check_listener(listener, nodes))?;
@@ -207,14 +186,14 @@ fn check_matchers(fault: &Fault, nodes: &Nodes) -> Result<(), String> {
     Err(mistake.into())
 }
 
-fn action(fault: &Fault, apis: &[ApiName]) -> Result<Action, String> {
+fn action(fault: &Fault, apis: &[ApiName]) -> Result<Interference, String> {
     let Fault { error, delay, hold, disconnect, silence, .. } = fault;
     match (error, delay.map(|span| span.0), *hold, *disconnect, *silence) {
-        (Some(error), None, false, false, false) => carried_error(error.parse()?, apis).map(Action::Error),
-        (None, None, false, false, true) => Ok(Action::Silence),
-        (None, None, false, true, false) => Ok(Action::Disconnect),
+        (Some(error), None, false, false, false) => carried_error(error.parse()?, apis).map(Interference::Error),
+        (None, None, false, false, true) => Ok(Interference::Silence),
+        (None, None, false, true, false) => Ok(Interference::Disconnect),
         (None, delay @ Some(_), false, disconnect, false) | (None, delay @ None, true, disconnect, false) => {
-            Ok(Action::Keep { delay, disconnect })
+            Ok(Interference::Keep { delay, disconnect })
         }
         _ => Err("give one action: error, delay, hold, disconnect or silence (disconnect also goes with hold or delay)".into()),
     }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::pattern::none_like;
-use super::rule::{Action, Rule};
-use crate::cluster::{Cluster, HostTimer};
+use super::dispatch::row_for;
+use super::rule::{Interference, Rule};
+use super::{Machine, Timer};
+use crate::control::choices::none_like;
 use crate::model::{
     Answer, ApiName, Call, CallId, CommandError, EventKind, Fault, FaultView, Frame, Name, Output,
     Span, Subject,
@@ -14,8 +15,8 @@ const MAX_RULES: usize = 256;
 const MAX_KEPT: usize = 4096;
 const MAX_KEPT_BYTES: usize = 256 << 20;
 
-#[derive(Debug, Default)]
-pub(crate) struct Rules {
+#[derive(Clone, Debug, Default)]
+pub(super) struct Rules {
     /// The first that fires on a request wins.
     rules: Vec<Rule>,
     /// In order of arrival. A held request outlives its connection, as one stuck in a network would.
@@ -25,7 +26,7 @@ pub(crate) struct Rules {
     waits: BTreeMap<u64, (Name, Span)>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Kept {
     rule: Name,
     call: Call,
@@ -71,42 +72,51 @@ impl Rules {
     }
 }
 
-impl Cluster {
+impl Machine {
     /// Returns whether a rule took the request.
-    pub(crate) fn intercept_request(&mut self, call: &Call, subject: &Subject) -> bool {
+    pub(super) fn intercept_request(&mut self, call: &Call, subject: &Subject) -> bool {
         self.fire(call, subject, false)
             .map(|(rule, action)| self.act(rule, action, call, None))
             .is_some()
     }
 
-    pub(crate) fn intercept_reply(&mut self, call: &Call, subject: &Subject, reply: Frame) {
+    pub(super) fn intercept_reply(&mut self, call: &Call, subject: &Subject, reply: Frame) {
         match self.fire(call, subject, true) {
             Some((rule, action)) => self.act(rule, action, call, Some(reply)),
             None => self.send(call.origin.connection, Some(reply)),
         }
     }
 
-    fn fire(&mut self, call: &Call, subject: &Subject, after: bool) -> Option<(Name, Action)> {
+    fn fire(
+        &mut self,
+        call: &Call,
+        subject: &Subject,
+        after: bool,
+    ) -> Option<(Name, Interference)> {
         let rule = self
             .rules
             .rules
             .iter_mut()
             .find_map(|rule| rule.fires_on(call, subject, after).then_some(rule))?;
         let (name, action, effect) = (rule.name.clone(), rule.action, rule.effect());
-        let cause = self.origin.replace(call.origin.clone());
-        self.emit(EventKind::FaultFired { fault: name.clone(), api: call.api, action: effect });
-        self.origin = cause;
+
+        self.cluster.emit(EventKind::FaultFired {
+            fault: name.clone(),
+            api: call.api,
+            action: effect,
+        });
+
         self.end_fault_waits(|waited| waited == &*name, &Ok(fired(&name)));
         Some((name, action))
     }
 
-    fn act(&mut self, rule: Name, action: Action, call: &Call, reply: Option<Frame>) {
+    fn act(&mut self, rule: Name, action: Interference, call: &Call, reply: Option<Frame>) {
         let connection = call.origin.connection;
         match action {
-            Action::Error(error) => self.send_refusal(call, error),
-            Action::Silence => self.outputs.push(Output::Silence { connection }),
-            Action::Disconnect => self.close(connection),
-            Action::Keep { delay, disconnect } => {
+            Interference::Error(error) => self.proceed(call, (row_for(call).refuse)(call, error)),
+            Interference::Silence => self.cluster.output(Output::Silence { connection }),
+            Interference::Disconnect => self.close(connection),
+            Interference::Keep { delay, disconnect } => {
                 let kept = Kept { rule, call: call.clone(), reply };
                 if self.rules.kept.len() >= MAX_KEPT
                     || self.rules.kept_bytes + kept.size() > MAX_KEPT_BYTES
@@ -119,7 +129,7 @@ impl Cluster {
                 self.rules.kept_bytes += kept.size();
                 self.rules.kept.insert(call.id, kept);
                 if let Some(delay) = delay {
-                    self.set_host_timer(HostTimer::Delayed(call.id), delay);
+                    self.set_timer(Timer::Delayed(call.id), delay);
                 }
                 if disconnect {
                     self.close(connection);
@@ -128,13 +138,13 @@ impl Cluster {
         }
     }
 
-    pub(crate) fn end_delay(&mut self, id: CallId) {
+    pub(super) fn end_delay(&mut self, id: CallId) {
         match self.rules.take(id) {
             Some(Kept { call, reply: Some(reply), .. }) => {
                 self.send(call.origin.connection, Some(reply))
             }
             Some(Kept { call, .. }) => {
-                self.resume_call(Call { received_at: self.clock.host(), ..call })
+                self.serve(&Call { received_at: self.cluster.clock().host(), ..call })
             }
             None => {}
         }
@@ -147,7 +157,7 @@ impl Cluster {
         if self.rules.rules.len() >= MAX_RULES {
             return Err(format!("there are already {MAX_RULES} faults, which is the limit"));
         }
-        let rule = Rule::new(fault, &self.nodes, self.config.seed)?;
+        let rule = Rule::new(fault, self.cluster.nodes(), self.cluster.config().seed)?;
         let message = format!("added fault {}: {rule}", rule.name);
         self.rules.rules.push(rule);
         Ok(message)
@@ -157,7 +167,7 @@ impl Cluster {
         self.rules.find(name)?;
         let kept = self.rules.kept_by(name);
         for &id in &kept {
-            self.host_timers.cancel(&HostTimer::Delayed(id));
+            self.timers.cancel(&Timer::Delayed(id));
             if !discard {
                 self.end_delay(id);
             } else if let Some(Kept { call, .. }) = self.rules.take(id) {
@@ -193,18 +203,18 @@ impl Cluster {
             return Ok(Some(fired(name)));
         }
         self.rules.waits.insert(command, (name.into(), timeout));
-        self.set_host_timer(HostTimer::FaultWait(command), timeout.0);
+        self.set_timer(Timer::FaultWait(command), timeout.0);
         Ok(None)
     }
 
-    pub(crate) fn give_up_fault_wait(&mut self, id: u64) {
+    pub(super) fn give_up_fault_wait(&mut self, id: u64) {
         if let Some((name, timeout)) = self.rules.waits.remove(&id) {
             let result = Err(CommandError::NeverFired { name: name.to_string(), timeout });
-            self.outputs.push(Output::CommandResult { id, result });
+            self.cluster.output(Output::CommandResult { id, result });
         }
     }
 
-    pub(crate) fn cancel_fault_waits(&mut self, of_fault: impl Fn(&str) -> bool, why: &str) {
+    pub(super) fn cancel_fault_waits(&mut self, of_fault: impl Fn(&str) -> bool, why: &str) {
         self.end_fault_waits(of_fault, &Err(CommandError::Refused(why.into())));
     }
 
@@ -214,8 +224,8 @@ impl Cluster {
         result: &Result<Answer, CommandError>,
     ) {
         for (id, _) in self.rules.waits.extract_if(.., |_, (name, _)| of_fault(name)) {
-            self.host_timers.cancel(&HostTimer::FaultWait(id));
-            self.outputs.push(Output::CommandResult { id, result: result.clone() });
+            self.timers.cancel(&Timer::FaultWait(id));
+            self.cluster.output(Output::CommandResult { id, result: result.clone() });
         }
     }
 }
