@@ -1,11 +1,12 @@
-//! What the replayer and the verifier share: the supervisor of the user's program, records files
-//! and the formats of reports.
+//! What the replayer and the verifier share: the supervisor of the user's program, a wire client,
+//! records files and the formats of reports.
 
 pub mod junit;
 pub mod recording;
 mod records;
 mod supervisor;
 mod unix;
+pub mod wire;
 
 pub use records::place_records;
 pub use supervisor::{

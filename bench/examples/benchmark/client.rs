@@ -15,7 +15,7 @@ use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Request, StrBytes};
 
 use crate::brokers::{Broker, Running};
-use crate::wire::{Ask, Connection, Encoded};
+use crate::requests::{Ask, Connection, Encoded};
 
 pub const TIMEOUT_MS: i32 = 20_000;
 /// Stands for the first address in `bootstrap.servers`.

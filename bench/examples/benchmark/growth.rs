@@ -9,7 +9,7 @@ use sim_core::Outcome;
 use crate::brokers::{Broker, Running};
 use crate::client::{Client, Topic};
 use crate::reads::fetch_request;
-use crate::wire::Connection;
+use crate::requests::Connection;
 use crate::workloads::{connect_to_new_topic, repeat, small_batch};
 use crate::writes::{Producer, plain};
 

@@ -5,9 +5,9 @@ mod client;
 mod growth;
 mod reads;
 mod report;
+mod requests;
 mod rows;
 mod verdicts;
-mod wire;
 mod workloads;
 mod writes;
 

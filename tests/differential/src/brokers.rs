@@ -8,8 +8,8 @@ use anyhow::Result;
 use fencepost_tests::{Cluster, Missing, run, toolchain};
 
 use crate::play::Broker;
+use crate::protocol::Protocol;
 use crate::trial::Pair;
-use crate::wire::Protocol;
 
 /// Even seeds take the first, and odd seeds the second.
 const TRANSACTION_VERSIONS: [u16; 2] = [2, 1];

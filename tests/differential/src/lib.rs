@@ -8,8 +8,8 @@ mod coverage;
 mod generate;
 mod history;
 mod play;
+mod protocol;
 mod shrink;
 mod trial;
-mod wire;
 
 pub use trial::{Report, Trial};

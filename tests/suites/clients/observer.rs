@@ -1,19 +1,16 @@
 //! What the cluster holds, read with plain requests that fencepost and Kafka both answer.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
-use bytes::{Buf, Bytes};
+use bytes::Buf;
 use fencepost_tests::{Cluster, PATIENCE, wait_for};
+use harness::wire::{self, Connection, Frame};
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
 use kafka_protocol::messages::fetch_response::PartitionData;
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestTopic;
 use kafka_protocol::messages::{
-    ConsumerGroupDescribeRequest, FetchRequest, MetadataRequest, OffsetFetchRequest, RequestHeader,
-    ResponseHeader,
+    ConsumerGroupDescribeRequest, FetchRequest, MetadataRequest, OffsetFetchRequest,
 };
-use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
+use kafka_protocol::protocol::{Request, StrBytes};
 
 pub struct Observer {
     nodes: Vec<String>,
@@ -147,23 +144,7 @@ fn text(name: &str) -> StrBytes {
 }
 
 fn ask<R: Request>(node: &str, request: &R, version: i16) -> R::Response {
-    let header = RequestHeader::default()
-        .with_request_api_key(R::KEY)
-        .with_request_api_version(version)
-        .with_client_id(Some(text("observer")));
-    let mut body = Vec::new();
-    header.encode(&mut body, R::header_version(version)).unwrap();
-    request.encode(&mut body, version).unwrap();
-
-    let mut stream = TcpStream::connect(node).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    stream.write_all(&[&(body.len() as u32).to_be_bytes(), &*body].concat()).unwrap();
-    let mut length = [0; 4];
-    stream.read_exact(&mut length).unwrap();
-    let mut answer = vec![0; u32::from_be_bytes(length) as usize];
-    stream.read_exact(&mut answer).unwrap();
-
-    let mut answer = Bytes::from(answer);
-    ResponseHeader::decode(&mut answer, R::Response::header_version(version)).unwrap();
-    R::Response::decode(&mut answer, version).unwrap()
+    let mut connection = Connection::open(node, PATIENCE).unwrap();
+    connection.send(&mut Frame::new(request, version, "observer").unwrap()).unwrap();
+    wire::decode::<R>(connection.receive(0).unwrap(), version).unwrap()
 }

@@ -3,7 +3,7 @@
 use sim_core::Compression;
 
 use crate::Broker;
-use crate::wire::zeros;
+use crate::raw::zeros;
 
 const LENGTH: usize = 8;
 const MAGIC: usize = 16;

@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 use sim_core::Compression;
 
 use crate::Broker;
-use crate::wire::{Connection, encode, fetch_from, produce_request, zeros};
+use crate::raw::{Connection, encode, fetch_from, produce_request, zeros};
 
 #[test]
 fn one_record_wakes_2000_waiting_connections() {

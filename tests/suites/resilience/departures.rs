@@ -11,7 +11,7 @@ use sim_core::Compression;
 use socket2::SockRef;
 
 use crate::Broker;
-use crate::wire::{Connection, encode, fetch, fetch_from, produce_request, text, zeros};
+use crate::raw::{Connection, encode, fetch, fetch_from, produce_request, text, zeros};
 
 fn five_writes(size: usize, acks: i16) -> Vec<u8> {
     encode(11, &produce_request(zeros(size, Compression::None)).with_acks(acks)).repeat(5)
@@ -43,7 +43,7 @@ fn requests_are_served_until_a_reply_cannot_be_written(address: &str) {
             create(other, &awaited);
             let mut leaver = Connection::open(address);
             leaver.send(&[fetch(&awaited, 0), five_writes(size, acks)].concat());
-            leaver.0.shutdown(Shutdown::Write).unwrap();
+            leaver.0.socket.shutdown(Shutdown::Write).unwrap();
             let reader = still_reads.then_some(leaver);
             // By this answer, the broker has seen it leave.
             assert_eq!(end_offset(other, "abused"), end);
@@ -78,7 +78,7 @@ fn client_that_closes_its_half_still_gets_every_reply() {
     for (request, count) in [(&small, 1), (&small, 100), (&small, 1000), (&fetch_from(0), 50)] {
         let mut connection = broker.connect();
         connection.send(&request.repeat(count));
-        connection.0.shutdown(Shutdown::Write).unwrap();
+        connection.0.socket.shutdown(Shutdown::Write).unwrap();
         broker.assert_healthy();
         assert_eq!(std::iter::from_fn(|| connection.receive()).count(), count);
     }
@@ -109,7 +109,9 @@ fn client_that_leaves_nothing_to_serve_behind_a_waiting_request_frees_its_connec
             let mut connection = Connection::open(cluster.bootstrap());
             let is_served = connection.call(0, &ApiVersionsRequest::default()).is_some();
             connection.send(&[&fetch_from(0), &writes[..behind]].concat());
-            SockRef::from(&connection.0).set_linger(resets.then_some(Duration::ZERO)).unwrap();
+            SockRef::from(&connection.0.socket)
+                .set_linger(resets.then_some(Duration::ZERO))
+                .unwrap();
             is_served
         });
     }

@@ -4,7 +4,7 @@ use sim_core::api_table;
 
 use crate::Broker;
 use crate::invent::invent;
-use crate::wire::{framed, text};
+use crate::raw::{framed, text};
 
 #[test]
 fn impossible_frame_closes_its_connection_and_is_named_in_the_log() {

@@ -6,7 +6,7 @@ use kafka_protocol::messages::{
 use sim_core::{Compression, Record};
 
 use crate::Broker;
-use crate::wire::{batch_of, text, zeros};
+use crate::raw::{batch_of, text, zeros};
 
 const MAX_MESSAGE_BYTES: usize = 1_048_588;
 

@@ -11,16 +11,16 @@ mod invent;
 mod limits;
 mod load;
 mod memory;
-mod wire;
+mod raw;
 
 use std::process::Command;
 
 use fencepost_tests::{PATIENCE, Process, fencepost_path, wait_until};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use raw::Connection;
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde_json::Value;
-use wire::Connection;
 
 /// Of address space, in KiB: reserving memory counts, even if it is never touched.
 const MEMORY_CAP: u32 = 1 << 20;

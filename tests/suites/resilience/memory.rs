@@ -4,7 +4,7 @@ use kafka_protocol::messages::ApiVersionsRequest;
 use sim_core::Compression;
 
 use crate::Broker;
-use crate::wire::{encode, fetch_from, framed, produce_request, zeros};
+use crate::raw::{encode, fetch_from, framed, produce_request, zeros};
 
 const SETTING: &str = "fencepost.max.buffered.bytes";
 const START_OF_A_100_MB_PRODUCE: &[u8] = b"\x06\0\0\0\0\0";

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Generator;
-use crate::wire::{Codec, Flaw};
+use crate::protocol::{Codec, Flaw};
 
 const CODECS: [Codec; 5] = [Codec::Gzip, Codec::Snappy, Codec::JavaSnappy, Codec::Lz4, Codec::Zstd];
 

@@ -12,7 +12,7 @@ use super::session::Session;
 use super::settle::Settler;
 use super::turns::Turns;
 use crate::history::{Outcome, Request, Step, Transcript, items};
-use crate::wire::{Connection, Protocol};
+use crate::protocol::{Connection, Protocol};
 
 /// The versions to send, by API name.
 pub type Versions = BTreeMap<String, RangeInclusive<i16>>;

@@ -14,7 +14,7 @@ use crate::codes::COORDINATOR_LOAD_IN_PROGRESS;
 use crate::history::{
     LONG_TIMEOUT_MS, Outcome, Request, SHORT_TIMEOUT_MS, SILENCE, Step, TOPICS, Transcript, WAITING,
 };
-use crate::wire::Connection;
+use crate::protocol::Connection;
 
 /// How long a request may take before it counts as parked.
 const GRACE: Duration = Duration::from_millis(300);

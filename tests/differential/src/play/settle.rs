@@ -11,7 +11,7 @@ use super::broker::Broker;
 use super::names::{MARK, now};
 use crate::codes::{LEADER_NOT_AVAILABLE, NONE, UNKNOWN_TOPIC_OR_PARTITION};
 use crate::history::{Request, SHORT_TIMEOUT_MS, error_codes, items};
-use crate::wire::Connection;
+use crate::protocol::Connection;
 
 /// After this, go on: an effect that never comes shows in the following answers.
 const PATIENCE: Duration = Duration::from_secs(20);

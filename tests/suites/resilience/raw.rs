@@ -1,19 +1,18 @@
 //! A client that sends whatever bytes it is told to.
 
-use std::io::{Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::io::Write;
+use std::net::Shutdown;
 
 use bytes::Bytes;
 use fencepost_tests::PATIENCE;
+use harness::wire::{self, Frame};
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
-use kafka_protocol::messages::{
-    DeleteTopicsRequest, FetchRequest, ProduceRequest, RequestHeader, ResponseHeader,
-};
-use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
+use kafka_protocol::messages::{DeleteTopicsRequest, FetchRequest, ProduceRequest};
+use kafka_protocol::protocol::{Request, StrBytes};
 use sim_core::{BatchBuilder, Compression, Record};
 
-pub struct Connection(pub TcpStream);
+pub struct Connection(pub wire::Connection);
 
 pub fn text<T: From<StrBytes>>(text: impl Into<String>) -> T {
     StrBytes::from_string(text.into()).into()
@@ -24,12 +23,7 @@ pub fn framed(request: &[u8]) -> Vec<u8> {
 }
 
 pub fn encode<R: Request>(version: i16, request: &R) -> Vec<u8> {
-    let header =
-        RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
-    let mut bytes = Vec::new();
-    header.encode(&mut bytes, R::header_version(version)).unwrap();
-    request.encode(&mut bytes, version).unwrap();
-    framed(&bytes)
+    Frame::new(request, version, "").unwrap().0
 }
 
 pub fn batch_of(record: Record, compression: Compression) -> Vec<u8> {
@@ -64,37 +58,26 @@ pub fn fetch(topic: &str, offset: i64) -> Vec<u8> {
 
 impl Connection {
     pub fn open(address: &str) -> Self {
-        let socket = TcpStream::connect(address).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
-        socket.set_write_timeout(Some(PATIENCE)).unwrap();
-        Self(socket)
+        Self(wire::Connection::open(address, PATIENCE).unwrap())
     }
 
     /// The broker may hang up before it has read everything.
     pub fn send(&mut self, bytes: &[u8]) {
-        self.0.write_all(bytes).ok();
+        self.0.socket.write_all(bytes).ok();
     }
 
     /// The next reply without its size, or `None` once the broker has hung up.
     pub fn receive(&mut self) -> Option<Bytes> {
-        let mut size = [0; 4];
-        if let Err(error) = self.0.read_exact(&mut size) {
-            assert_ne!(
-                error.kind(),
-                std::io::ErrorKind::WouldBlock,
-                "the broker neither answered nor hung up"
-            );
-            return None;
+        match self.0.read_frame() {
+            Err(wire::Error::HungUp) => None,
+            reply => Some(reply.unwrap()),
         }
-        let mut reply = vec![0; u32::from_be_bytes(size) as usize];
-        self.0.read_exact(&mut reply).unwrap();
-        Some(reply.into())
     }
 
     /// Says that nothing more will come, so that even a request that waits ends.
     pub fn send_last(mut self, bytes: &[u8]) -> Option<Bytes> {
         self.send(bytes);
-        self.0.shutdown(Shutdown::Write).ok();
+        self.0.socket.shutdown(Shutdown::Write).ok();
         self.receive()
     }
 
@@ -104,9 +87,7 @@ impl Connection {
     }
 
     pub fn reply<R: Request>(&mut self, version: i16) -> Option<R::Response> {
-        let mut reply = self.receive()?;
-        ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();
-        Some(R::Response::decode(&mut reply, version).unwrap())
+        Some(wire::decode::<R>(self.receive()?, version).unwrap())
     }
 
     /// Returns the error code.
