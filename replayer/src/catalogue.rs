@@ -2,9 +2,10 @@
 
 use include_dir::{Dir, include_dir};
 
-use super::format::Source;
-use super::words::suggest;
-use super::{Scenario, ScenarioError};
+use crate::error::ScenarioError;
+use crate::format::Source;
+use crate::script::Script;
+use crate::words::suggest;
 
 // A link to the repository's folder, so that the packaged crate has the files too.
 static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -13,11 +14,11 @@ static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 const FIRST: [&str; 4] =
     ["eos-fencing", "concurrent-txn-lso", "eos-fencing-abort", "concurrent-txn-lso-abort"];
 
-pub fn catalogue() -> Vec<Scenario> {
+pub fn catalogue() -> Vec<Script> {
     names().into_iter().map(|name| builtin(name).expect("a test reads every built-in")).collect()
 }
 
-pub(super) fn builtin(name: &str) -> Result<Scenario, ScenarioError> {
+pub fn builtin(name: &str) -> Result<Script, ScenarioError> {
     let file = FOLDER.get_file(format!("{name}.yaml")).and_then(|file| file.contents_utf8());
     let text = file.ok_or_else(|| {
         ScenarioError::Invalid(format!(
@@ -25,7 +26,7 @@ pub(super) fn builtin(name: &str) -> Result<Scenario, ScenarioError> {
             suggest(name, &names())
         ))
     })?;
-    Scenario::new(name, Source::new(format!("scenarios/{name}.yaml"), text))
+    Script::new(name, Source::new(format!("scenarios/{name}.yaml"), text))
 }
 
 fn names() -> Vec<&'static str> {

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use sim_core::{Command, TopicPartition};
 
-use super::Scenario;
-use super::format::{Actor, File};
+use crate::format::{Actor, File};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -57,14 +56,7 @@ impl Names {
     /// Applies `--var name=instead`. `name` is one of the file's names, or a kind of them: `topic`,
     /// `transactional.id` or `group.id`, which stands for the first, or that of one of `actors`.
     /// Gives whether the file has any such name.
-    pub fn assign(
-        &mut self,
-        scenario: &Scenario,
-        actors: &[String],
-        name: &str,
-        instead: &str,
-    ) -> bool {
-        let file = &scenario.file;
+    pub fn assign(&mut self, file: &File, actors: &[String], name: &str, instead: &str) -> bool {
         let mut found = false;
         for kind in Kind::ALL {
             let declared = kind.declared_in(file);
@@ -110,13 +102,11 @@ impl Names {
         let number = self.shown_partition(partition).partition;
         TopicPartition::new(self.real(Kind::Topic, &partition.topic), number)
     }
-}
 
-impl Scenario {
     /// What `--var` would take instead of `typed`.
-    pub fn suggest_variable(&self, typed: &str) -> String {
-        let own = Kind::ALL.iter().flat_map(|kind| kind.declared_in(&self.file));
-        super::words::suggest(typed, &Vec::from_iter(own.chain(Kind::ALL.map(Kind::noun))))
+    pub fn suggest(file: &File, typed: &str) -> String {
+        let own = Kind::ALL.iter().flat_map(|kind| kind.declared_in(file));
+        crate::words::suggest(typed, &Vec::from_iter(own.chain(Kind::ALL.map(Kind::noun))))
     }
 }
 

@@ -2,16 +2,16 @@
 
 use harness::recording::{Grade, Line, Recording, Scene};
 
-use super::report::{LineKind, Report, StepReport, Verdict};
+use super::report::{Conclusion, LineKind, Report, StepReport};
 
 impl From<&Report> for Recording {
     fn from(report: &Report) -> Self {
         let story = &report.story;
         let grade = match report.verdict {
-            Verdict::Passed => Grade::Passed,
-            Verdict::Failed { .. } => Grade::Failed,
-            Verdict::Skipped { .. } => Grade::Skipped,
-            Verdict::Error { .. } => Grade::CouldNotRun,
+            Conclusion::Passed => Grade::Passed,
+            Conclusion::Failed { .. } => Grade::Failed,
+            Conclusion::Skipped { .. } => Grade::Skipped,
+            Conclusion::Error { .. } => Grade::CouldNotRun,
         };
         let mut scenes: Vec<_> = report.steps.iter().map(scene).collect();
         let mut start = 0;

@@ -7,7 +7,8 @@ use sim_core::{
     Explanation, History, Isolation, Offset, Outcome, ProducerEpoch, TopicPartition, printable,
 };
 
-use super::format::{ClientSetting, File};
+use crate::format::ClientSetting;
+use crate::script::Script;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -15,7 +16,7 @@ pub struct Report {
     #[serde(flatten)]
     pub story: Story,
     #[serde(flatten)]
-    pub verdict: Verdict,
+    pub verdict: Conclusion,
     /// The cluster's, once it has answered.
     pub transaction_version: Option<i16>,
     /// The steps that ran. One that failed is the last.
@@ -44,7 +45,7 @@ pub struct Story {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "verdict", rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Conclusion {
     Passed,
     Failed {
         /// Counted from 1.
@@ -146,8 +147,25 @@ impl Sight {
     pub const MAX_VALUES: usize = 8;
 }
 
-impl From<&File> for Story {
-    fn from(file: &File) -> Self {
+impl Report {
+    /// Of a run that has not begun.
+    pub fn new(script: &Script, verdict: Conclusion) -> Self {
+        Self {
+            name: script.name.clone(),
+            story: script.into(),
+            verdict,
+            transaction_version: None,
+            steps: Vec::new(),
+            steps_in_all: script.file.steps.len(),
+            unchecked: Vec::new(),
+            program: None,
+            history: None,
+        }
+    }
+}
+
+impl From<&Script> for Story {
+    fn from(Script { file, .. }: &Script) -> Self {
         Self {
             title: file.title.clone(),
             summary: file.summary.clone(),
@@ -159,7 +177,7 @@ impl From<&File> for Story {
     }
 }
 
-impl fmt::Display for Verdict {
+impl fmt::Display for Conclusion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Passed => f.write_str("passed"),

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use sim_core::printable;
 
-use super::report::{Content, LineKind, LogPicture, Report, Row, Status, Story, Verdict};
+use super::report::{Conclusion, Content, LineKind, LogPicture, Report, Row, Status, Story};
 use super::words;
 
 const WIDTH: usize = 96;
@@ -36,7 +36,7 @@ pub fn step(report: &Report, index: usize) -> impl Display {
             };
             writeln!(f, "  {mark} {}", printable(&line.text))?;
         }
-        if let Verdict::Failed { step, what, .. } = &report.verdict
+        if let Conclusion::Failed { step, what, .. } = &report.verdict
             && *step == index + 1
         {
             writeln!(f, "  ✗ {}", printable(what))?;
@@ -60,7 +60,7 @@ pub fn step(report: &Report, index: usize) -> impl Display {
 
 pub fn ending(report: &Report) -> impl Display {
     fmt::from_fn(move |f| {
-        if report.verdict == Verdict::Passed && report.steps.len() == report.steps_in_all {
+        if report.verdict == Conclusion::Passed && report.steps.len() == report.steps_in_all {
             lessons(f, &report.story)?;
         }
         writeln!(f, "\n{}", outcome(report))
@@ -71,7 +71,7 @@ pub fn ending(report: &Report) -> impl Display {
 pub fn outcome(report: &Report) -> impl Display {
     fmt::from_fn(move |f| {
         write!(f, "{}: {}", printable(&report.name), report.verdict)?;
-        if let (Verdict::Passed, Some(version)) = (&report.verdict, report.transaction_version) {
+        if let (Conclusion::Passed, Some(version)) = (&report.verdict, report.transaction_version) {
             let (ran, all) = (report.steps.len(), report.steps_in_all);
             write!(f, " ({ran} of {all} steps, transaction.version {version})")?;
         }

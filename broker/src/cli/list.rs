@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use replayer::Scenario;
+use replayer::play::roles;
+use replayer::{Script, Story};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,25 +30,25 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn entry(scenario: &Scenario) -> serde_json::Value {
-    let story = scenario.story();
+fn entry(scenario: &Script) -> serde_json::Value {
+    let story = Story::from(scenario);
     json!({
-        "name": scenario.name(),
+        "name": scenario.name,
         "title": story.title,
         "summary": story.summary,
         "sources": story.sources,
-        "any_broker": !scenario.needs_control(),
-        "playable": scenario.roles(),
+        "any_broker": !scenario.file.needs_control(),
+        "playable": roles(scenario),
     })
 }
 
-fn table(catalogue: &[Scenario]) -> String {
-    let width = catalogue.iter().map(|it| it.name().len()).max().unwrap_or_default();
+fn table(catalogue: &[Script]) -> String {
+    let width = catalogue.iter().map(|it| it.name.len()).max().unwrap_or_default();
     let mut text = format!("{:width$}  {:10}  TITLE\n", "NAME", "RUNS ON");
     for scenario in catalogue {
-        let target = if scenario.needs_control() { "fencepost" } else { "any broker" };
-        text += &format!("{:width$}  {target:10}  {}\n", scenario.name(), scenario.story().title);
-        let actors: Vec<_> = scenario.roles().iter().map(|role| role.actor).collect();
+        let target = if scenario.file.needs_control() { "fencepost" } else { "any broker" };
+        text += &format!("{:width$}  {target:10}  {}\n", scenario.name, scenario.file.title);
+        let actors: Vec<_> = roles(scenario).iter().map(|role| role.actor).collect();
         if !actors.is_empty() {
             text += &format!(
                 "{:width$}  {:10}    your program can play: {}\n",

@@ -16,7 +16,7 @@ use super::export::Playable;
 use super::feed::Capture;
 use super::preview::Budget;
 use harness::recording::Recording;
-use replayer::{Scenario, catalogue};
+use replayer::{Script, catalogue};
 use server::Handle;
 use server::clock;
 
@@ -81,18 +81,19 @@ async fn record(State(live): State<Live>, Query(query): Query<RecordQuery>) -> A
 }
 
 async fn scenarios() -> Answer {
-    let listing = |scenario: &Scenario| {
-        let story = scenario.story();
-        json!({ "name": scenario.name(), "title": story.title, "summary": story.summary })
+    let listing = |scenario: &Script| {
+        let story = &scenario.file;
+        json!({ "name": scenario.name, "title": story.title, "summary": story.summary })
     };
     aside(move || Json(catalogue().iter().map(listing).collect::<Vec<_>>())).await
 }
 
 /// Plays on a cluster of its own, so the live one is not disturbed.
 async fn scenario(Path(name): Path<String>) -> Answer {
-    aside(move || match Scenario::builtin(&name) {
+    aside(move || match replayer::builtin(&name) {
         Ok(scenario) => {
-            Ok(Json(Playable::from(&Recording::from(&scenario.rehearse()))).into_response())
+            Ok(Json(Playable::from(&Recording::from(&replayer::run::rehearse(&scenario))))
+                .into_response())
         }
         Err(error) => Err((StatusCode::NOT_FOUND, error.to_string())),
     })

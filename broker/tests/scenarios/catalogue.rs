@@ -3,7 +3,7 @@ use std::fs;
 use fencepost::{Scenario, Server};
 
 fn names() -> Vec<String> {
-    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap();
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../scenarios")).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
     names.filter_map(|name| Some(name.strip_suffix(".yaml")?.to_owned())).collect()
 }
@@ -22,11 +22,9 @@ fn every_scenario_holds_under_both_transaction_versions() {
 }
 
 #[test]
-fn the_stories_read_as_they_did() {
-    for story in ["eos-fencing", "concurrent-txn-lso"] {
-        for name in [story.to_owned(), format!("{story}-abort")] {
-            insta::assert_snapshot!(&*name, Scenario::builtin(&name).unwrap().run().unwrap());
-        }
+fn every_scenario_reads_as_its_golden_transcript() {
+    for name in names() {
+        insta::assert_snapshot!(&*name, Scenario::builtin(&name).unwrap().run().unwrap());
     }
 }
 

@@ -37,7 +37,7 @@ fn json(status: i32, command: &mut Command) -> Value {
 #[test]
 fn the_published_schema_is_that_of_the_code() {
     let published =
-        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/schema.json"));
+        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../scenarios/schema.json"));
     let (current, _) = exits(0, &mut fencepost("list --schema"));
     assert!(published.unwrap() == current, "run: fencepost list --schema > scenarios/schema.json");
 }

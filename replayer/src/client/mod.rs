@@ -11,20 +11,19 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use apis::Api;
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 pub use consumer::{Consumer, Seen};
 pub use group::{Membership, rebalance};
+use harness::wire::{self, Frame};
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::{
-    ApiVersionsRequest, ApiVersionsResponse, RequestHeader, ResponseHeader,
-};
-use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, StrBytes};
+use kafka_protocol::messages::{ApiVersionsRequest, ApiVersionsResponse};
+use kafka_protocol::protocol::StrBytes;
 pub use producer::{Prepared, Producer, Receipt};
 use routes::Route;
 use sim_core::{ApiName, ErrorName};
 
-use super::format::Protocol;
-use super::target::{Link, Target};
+use crate::format::Protocol;
+use crate::target::{Link, Target};
 
 /// How long a broker may work on a request; we wait twice that for its reply.
 const REQUEST_TIMEOUT_MS: i32 = 10_000;
@@ -84,7 +83,7 @@ impl Trouble {
         error.is_some_and(|it| it.is_retriable() || it == ResponseError::ConcurrentTransactions)
     }
 
-    fn network(link: &Link, cause: &std::io::Error) -> Self {
+    fn network(link: &Link, cause: &wire::Error) -> Self {
         Self::Network { address: link.address.clone(), cause: cause.to_string() }
     }
 
@@ -175,15 +174,8 @@ impl<'t> Client<'t> {
     }
 
     fn post<R: Api>(&mut self, link: &Link, version: i16, request: &R) -> Result<(), Trouble> {
-        // A link has one request in flight at most, so correlation ids would tell nothing.
-        let header = RequestHeader::default()
-            .with_request_api_key(R::KEY)
-            .with_request_api_version(version)
-            .with_client_id(Some(string(&link.client)));
-        let mut frame = BytesMut::new();
-        header.encode(&mut frame, R::header_version(version)).map_err(Trouble::garbled)?;
-        request.encode(&mut frame, version).map_err(Trouble::garbled)?;
-        self.target.send(link, frame.freeze()).map_err(|cause| Trouble::network(link, &cause))
+        let frame = Frame::new(request, version, &link.client)?;
+        self.target.send(link, frame).map_err(|cause| Trouble::network(link, &cause))
     }
 
     fn receive(&mut self, link: &Link, timeout: Duration) -> Result<Bytes, Trouble> {
@@ -191,10 +183,14 @@ impl<'t> Client<'t> {
     }
 }
 
-fn decode<R: Api>(mut reply: Bytes, version: i16) -> Result<R::Response, Trouble> {
-    ResponseHeader::decode(&mut reply, R::Response::header_version(version))
-        .map_err(Trouble::garbled)?;
-    let response = R::Response::decode(&mut reply, version).map_err(Trouble::garbled)?;
+impl From<wire::Error> for Trouble {
+    fn from(error: wire::Error) -> Self {
+        Self::Garbled(error.to_string())
+    }
+}
+
+fn decode<R: Api>(reply: Bytes, version: i16) -> Result<R::Response, Trouble> {
+    let response = wire::decode::<R>(reply, version)?;
     match R::error_codes(&response).into_iter().find(|&code| code != 0) {
         Some(code) => Err(Trouble::Refused { api: ApiName(R::KEY), error: ErrorName(code) }),
         None => Ok(response),

@@ -3,7 +3,6 @@
 //! Doc comments on these types are the descriptions in `scenarios/schema.json`.
 
 mod action;
-mod check;
 mod source;
 mod values;
 
@@ -11,9 +10,9 @@ pub use action::*;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sim_core::{Config, Isolation, Span, TopicPartition};
-pub use source::Source;
-pub use values::{At, Expected, OrNone, Protocol, Text};
+use sim_core::{Isolation, Span, TopicPartition};
+pub use source::{Mistake, Source};
+pub use values::{Acks, At, Expected, OrNone, Protocol, Text};
 
 pub const TRANSACTION_VERSION: &str = "transaction.version";
 
@@ -211,21 +210,6 @@ impl File {
             Some(at)
         })
     }
-
-    /// A cluster of the right size, still with default settings.
-    fn bare_config(&self) -> Config {
-        Config::new(self.brokers.as_deref().copied().unwrap_or(3))
-    }
-
-    /// The cluster that the story asks for, with `overrides` on top of its settings.
-    pub fn config(&self, overrides: &[(String, String)]) -> Result<Config, String> {
-        let mut config = self.bare_config();
-        let own = self.settings.iter().map(|(name, value)| (&name.value, &value.0));
-        for (name, value) in own.chain(overrides.iter().map(|(name, value)| (name, value))) {
-            config.settings.set(name, value)?;
-        }
-        Ok(config)
-    }
 }
 
 impl Topic {
@@ -242,4 +226,10 @@ impl Topic {
             config: self.config.iter().map(|(key, value)| (key.clone(), value.0.clone())).collect(),
         }
     }
+}
+
+/// The JSON Schema of the format, for editors.
+pub fn schema() -> String {
+    let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+    format!("{:#}\n", generator.into_root_schema_for::<File>().to_value())
 }

@@ -1,4 +1,4 @@
-//! From YAML text to a checked [`File`], or to an error that points at the mistake.
+//! From YAML text to a [`File`], or to an error that points at the mistake.
 
 use std::ops::Range;
 
@@ -8,7 +8,8 @@ use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Error, Location, MessageFormatter, Spanned, UserMessageFormatter};
 use sim_core::printable;
 
-use super::{At, File, check};
+use super::{At, File};
+use crate::error::ScenarioError;
 use crate::words::suggest;
 
 const MAX_DEPTH: usize = 32;
@@ -37,10 +38,11 @@ impl Source {
         Self { path: path.into(), text: text.trim_start_matches('\u{feff}').to_owned() }
     }
 
-    pub fn parse(&self) -> Result<File, String> {
+    pub fn parse(&self) -> Result<File, ScenarioError> {
         if self.text.len() > Self::MAX_BYTES {
             let (path, limit) = (&self.path, Self::MAX_BYTES >> 20);
-            return Err(format!("{path} is larger than the limit of {limit} MiB for a scenario"));
+            let why = format!("{path} is larger than the limit of {limit} MiB for a scenario");
+            return Err(ScenarioError::Invalid(why));
         }
         let options = serde_saphyr::options! {
             strict_booleans: true,
@@ -55,9 +57,7 @@ impl Source {
             },
         };
         serde_saphyr::from_str_with_options(&self.text, options)
-            .map_err(|error| Mistake::of(&error, &self.text))
-            .and_then(|file| check::check(&file).map(|()| file))
-            .map_err(|mistake| self.render(&mistake))
+            .map_err(|error| self.refuse(&Mistake::of(&error, &self.text)))
     }
 
     /// `path:line:column`.
@@ -67,7 +67,7 @@ impl Source {
         format!("{}:{}:{column}", self.path, before.matches('\n').count() + 1)
     }
 
-    fn render(&self, mistake: &Mistake) -> String {
+    pub fn refuse(&self, mistake: &Mistake) -> ScenarioError {
         let [start, end] =
             [mistake.span.start, mistake.span.end].map(|at| self.text.floor_char_boundary(at));
         let snippet = Snippet::source(&self.text)
@@ -76,13 +76,13 @@ impl Source {
         // The caller says "error", as it does for every other one.
         let title = Level::ERROR.no_name().primary_title(&mistake.message);
         let help = mistake.help.iter().map(|help| Level::HELP.message(printable(help)));
-        Renderer::plain().render(&[title.element(snippet).elements(help)])
+        ScenarioError::Invalid(Renderer::plain().render(&[title.element(snippet).elements(help)]))
     }
 }
 
 impl Mistake {
-    pub fn new(span: &Range<usize>, message: impl Into<String>) -> Self {
-        Self { span: span.clone(), message: message.into(), help: None }
+    pub fn new(span: &Range<usize>, message: impl ToString) -> Self {
+        Self { span: span.clone(), message: message.to_string(), help: None }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

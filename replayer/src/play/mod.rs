@@ -19,13 +19,15 @@ use gate::{Gate, PROGRAM, SCRIPT};
 use program::{Program, Records};
 use relations::Ledger;
 use role::Role;
+pub use role::roles;
 use sim_core::{Cluster, Command, Config, Record, printable};
 
-use super::format::{Action, Protocol, SendRecords};
-use super::names::Kind;
-use super::run::{Director, Going, Plan, Run};
-use super::target::Wire;
-use super::{Report, Scenario};
+use crate::format::{Action, Protocol, SendRecords};
+use crate::names::Kind;
+use crate::report::Report;
+use crate::run::{self, Director, Going, Options, Run};
+use crate::script::Script;
+use crate::target::Remote;
 use harness::{OpenControlPort, Output, Supervisor};
 use server::Server;
 
@@ -54,57 +56,54 @@ struct Play<'s> {
     fenced: Vec<String>,
 }
 
-impl Scenario {
-    pub fn play(&self, casting: Casting, plan: Plan) -> anyhow::Result<Report> {
-        let roles = casting.actors.iter().map(|actor| self.role(actor));
-        let mut roles: Vec<_> = roles.collect::<Result<_, _>>().map_err(|why| anyhow!(why))?;
-        for role in &mut roles {
-            let named = plan.names.chosen(Kind::Topic, &role.partition.topic);
-            let input = casting.inputs.first().filter(|_| role.id.is_none());
-            role.topic = named.or(input.map(|(name, _)| name.as_str())).map(str::to_owned);
-        }
-        let config = self.file.config(&self.overrides).map_err(|why| anyhow!(why))?;
-        let adapted = self.adapted_to(&roles, config.settings.transaction_max_timeout);
-        let server = host(config, &casting)?;
-        let bootstrap = server.bootstrap_of(PROGRAM);
-        let mut wire = Wire::new(&server.bootstrap_of(SCRIPT), Some(server.handle()));
-        let mut supervisor = Supervisor::new(server, casting.open_control_port)?;
-        let instance = supervisor.add_instance(0, PROGRAM)?;
-        let launch = supervisor.launch(instance, casting.command);
-        let mut play = Play::new(roles, supervisor, &casting)?;
-        if casting.command.is_empty() {
-            eprintln!("Start your program with bootstrap.servers={bootstrap}");
-            for role in &play.roles {
-                eprintln!("As {} it should: {}", printable(role.actor), role.does.join(", "));
-            }
-        } else {
-            play.program.supervisor.start(instance, launch, Some(casting.output))?;
-        }
-        let mut report = adapted.run_on(&mut wire, &mut play, plan);
-        report.program = play.program.finish();
-        Ok(report)
+pub fn play(script: &Script, casting: Casting, options: Options) -> anyhow::Result<Report> {
+    let roles = casting.actors.iter().map(|actor| role::find(script, actor));
+    let mut roles: Vec<_> = roles.collect::<Result<_, _>>()?;
+    for role in &mut roles {
+        let named = options.names.chosen(Kind::Topic, &role.partition.topic);
+        let input = casting.inputs.first().filter(|_| role.id.is_none());
+        role.topic = named.or(input.map(|(name, _)| name.as_str())).map(str::to_owned);
     }
+    let config = script.config.clone();
+    let adapted = adapted(script, &roles, config.settings.transaction_max_timeout);
+    let server = host(config, &casting)?;
+    let bootstrap = server.bootstrap_of(PROGRAM);
+    let mut brokers = Remote::new(&server.bootstrap_of(SCRIPT), Some(server.handle()));
+    let mut supervisor = Supervisor::new(server, casting.open_control_port)?;
+    let instance = supervisor.add_instance(0, PROGRAM)?;
+    let launch = supervisor.launch(instance, casting.command);
+    let mut play = Play::new(roles, supervisor, &casting)?;
+    if casting.command.is_empty() {
+        eprintln!("Start your program with bootstrap.servers={bootstrap}");
+        for role in &play.roles {
+            eprintln!("As {} it should: {}", printable(role.actor), role.does.join(", "));
+        }
+    } else {
+        play.program.supervisor.start(instance, launch, Some(casting.output))?;
+    }
+    let mut report = run::on(&adapted, &mut brokers, &mut play, options);
+    report.program = play.program.finish();
+    Ok(report)
+}
 
-    /// The story with its scripted actors made fit to act beside a program.
-    fn adapted_to(&self, roles: &[Role], longest_timeout: Duration) -> Self {
-        let moves_time =
-            self.file.actions().any(|it| matches!(it.value, Action::Wait(_) | Action::Control(_)));
-        let longest_ms = longest_timeout.as_millis().try_into().unwrap_or(i32::MAX);
-        let mut adapted = self.clone();
-        for actor in adapted.file.actors.values_mut() {
-            // The program may be slow, or started by hand. A `time-out` comes about by command.
-            if !moves_time {
-                actor.transaction_timeout_ms = Some(longest_ms.max(actor.transaction_timeout_ms()));
-            }
-            // A successor on protocol v1 stays one epoch ahead, and Kafka takes a v2 commit from
-            // one epoch behind for a retry.
-            if roles.iter().any(|it| it.is_successor && it.id == actor.transactional_id.as_deref())
-            {
-                actor.protocol.get_or_insert(Protocol::V1);
-            }
+/// The story with its scripted actors made fit to act beside a program.
+fn adapted(script: &Script, roles: &[Role], longest_timeout: Duration) -> Script {
+    let moves_time =
+        script.file.actions().any(|it| matches!(it.value, Action::Wait(_) | Action::Control(_)));
+    let longest_ms = longest_timeout.as_millis().try_into().unwrap_or(i32::MAX);
+    let mut adapted = script.clone();
+    for actor in adapted.file.actors.values_mut() {
+        // The program may be slow, or started by hand. A `time-out` comes about by command.
+        if !moves_time {
+            actor.transaction_timeout_ms = Some(longest_ms.max(actor.transaction_timeout_ms()));
         }
-        adapted
+        // A successor on protocol v1 stays one epoch ahead, and Kafka takes a v2 commit from
+        // one epoch behind for a retry.
+        if roles.iter().any(|it| it.is_successor && it.id == actor.transactional_id.as_deref()) {
+            actor.protocol.get_or_insert(Protocol::V1);
+        }
     }
+    adapted
 }
 
 fn host(mut config: Config, casting: &Casting) -> anyhow::Result<Server> {

@@ -115,6 +115,9 @@ impl Program {
                 return Ok(answer);
             }
             let is_quiet = self.serve(&may_pass)?;
+            if is_quiet && let Err(cause) = self.supervisor.server.handle().inspect(|_| ()) {
+                return Err(Stop::Broken(cause.to_string()));
+            }
             let gave_up = match (exit, self.timeout) {
                 (Some(status), _) if is_quiet => format!("the program ended early ({status})"),
                 (_, Some(limit)) if started.elapsed() > limit => {

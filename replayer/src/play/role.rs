@@ -7,8 +7,8 @@ use serde::Serialize;
 use sim_core::{ErrorName, TopicPartition};
 
 use super::program::is_internal;
-use crate::Scenario;
 use crate::format::{Action, File};
+use crate::script::Script;
 use crate::words::{self, suggest};
 
 /// An actor that can be played.
@@ -31,28 +31,22 @@ pub struct Role<'f> {
     pub(super) is_successor: bool,
 }
 
-impl Scenario {
-    pub fn roles(&self) -> Vec<Role<'_>> {
-        self.file.actors.keys().filter_map(|actor| Role::new(&self.file, actor).ok()).collect()
-    }
+pub fn roles(Script { file, .. }: &Script) -> Vec<Role<'_>> {
+    file.actors.keys().filter_map(|actor| Role::new(file, actor).ok()).collect()
+}
 
-    pub(super) fn role(&self, actor: &str) -> Result<Role<'_>, String> {
-        let playable = words::list(self.roles().iter().map(|role| role.actor));
-        let Some((actor, _)) = self.file.actors.get_key_value(actor) else {
-            let actors: Vec<_> = self.file.actors.keys().map(|it| it.as_str()).collect();
-            return Err(format!(
-                "{} has no actor {actor:?}; {}",
-                self.name,
-                suggest(actor, &actors)
-            ));
-        };
-        Role::new(&self.file, actor).map_err(|why| {
-            format!(
-                "a program cannot play {actor}, because {why}. In {} it can play: {playable}",
-                self.name
-            )
-        })
-    }
+pub(super) fn find<'s>(script: &'s Script, actor: &str) -> anyhow::Result<Role<'s>> {
+    let Script { name, file, .. } = script;
+    let Some((actor, _)) = file.actors.get_key_value(actor) else {
+        let actors: Vec<_> = file.actors.keys().map(|it| it.as_str()).collect();
+        anyhow::bail!("{name} has no actor {actor:?}; {}", suggest(actor, &actors));
+    };
+    Role::new(file, actor).map_err(|why| {
+        let playable = words::list(roles(script).iter().map(|role| role.actor));
+        anyhow::anyhow!(
+            "a program cannot play {actor}, because {why}. In {name} it can play: {playable}"
+        )
+    })
 }
 
 impl<'f> Role<'f> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use sim_core::TopicPartition;
 
-use super::{Going, Run, Stop};
+use super::state::{Going, Run, Stop};
 use crate::client::{Client, Consumer, STAGEHAND, Seen, Trouble, rebalance};
 use crate::format::{At, CommitOffsets, Join, Poll, Text};
 use crate::names::Kind;

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use sim_core::TopicPartition;
 
 use super::observe::Staged;
-use super::{Going, Run, Stop};
+use super::state::{Going, Run, Stop};
 use crate::client::Trouble;
 use crate::format::{Expect, OrNone};
 use crate::words;

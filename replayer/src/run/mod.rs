@@ -6,36 +6,28 @@ mod observe;
 mod picture;
 mod produce;
 mod stage;
+mod state;
 
-use std::collections::HashMap;
-use std::fmt::Display;
+use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use indexmap::IndexMap;
-use sim_core::{ErrorName, ProducerEpoch, ProducerId, Span};
+use sim_core::Span;
 
-pub use self::expect::Facts;
-use self::produce::Sent;
-use super::Scenario;
-use super::client::{Client, Consumer, Producer, Sender, Trouble};
-use super::format::{Action, Expected, File, Protocol, Step};
-use super::names::{Kind, Names, rewrite_names};
-use super::report::{Line, LineKind, Report, Sight, StepReport, Verdict};
-use super::target::Target;
+pub(crate) use self::expect::Facts;
+pub(crate) use self::state::{Going, Run, Stop};
+use crate::client::Client;
+use crate::format::Action;
+use crate::names::{Names, rewrite_names};
+use crate::report::{Conclusion, Report};
+use crate::script::Script;
+use crate::target::{InProcess, Remote, Target};
 
-/// Why a story ends early.
-#[derive(Debug)]
-pub enum Stop {
-    Mismatch { what: String, expected: String, actual: String },
-    Skip(String),
-    Broken(String),
-}
-
-pub type Going<T = ()> = Result<T, Stop>;
+/// What the names that a run makes on another broker begin with.
+pub const DEFAULT_PREFIX: &str = "fencepost-";
 
 /// Decides how each action comes about. By default all are scripted.
-pub trait Director {
+pub(crate) trait Director {
     fn set_up(&mut self, run: &mut Run) -> Going {
         run.file.topics.keys().try_for_each(|topic| run.create_topic(topic))?;
         run.await_leaders()
@@ -51,13 +43,13 @@ pub trait Director {
     }
 }
 
-pub struct Scripted;
+struct Scripted;
 
 impl Director for Scripted {}
 
 /// How a scenario is to be run.
 #[derive(Default)]
-pub struct Plan<'a> {
+pub struct Options<'a> {
     pub names: Names,
     /// Stop after this many steps.
     pub until: Option<usize>,
@@ -67,115 +59,103 @@ pub struct Plan<'a> {
     pub on_step: Option<&'a mut dyn FnMut(&Report)>,
 }
 
-/// A story in progress.
-pub struct Run<'f> {
-    pub file: &'f File,
-    pub client: Client<'f>,
-    pub names: Names,
-    producers: HashMap<&'f str, Producer<'f>>,
-    consumers: IndexMap<&'f str, Consumer<'f>>,
-    /// Each producer's last request, and those that are held, by name.
-    last_sent: HashMap<&'f str, Sent<'f>>,
-    held: HashMap<&'f str, Sent<'f>>,
-    /// Who has written as which producer, for the picture.
-    pub authors: HashMap<(ProducerId, ProducerEpoch), String>,
-    /// The file's names for the topics that exist.
-    created: Vec<String>,
-    lines: Vec<Line>,
-    unchecked: Vec<String>,
+pub fn rehearse(script: &Script) -> Report {
+    in_process(script, Options::default()).0
 }
 
-impl Scenario {
-    pub fn run_on(
-        &self,
-        target: &mut dyn Target,
-        director: &mut dyn Director,
-        mut plan: Plan,
-    ) -> Report {
-        let mut report = self.report(Verdict::Passed);
-        let client = match Client::connect(target) {
-            Ok(client) => client,
-            Err(trouble) => {
-                return self.report(Verdict::Error { reason: trouble.to_string() });
-            }
-        };
-        report.transaction_version = Some(client.protocol.number());
-        let mut run = Run::new(&self.file, client, std::mem::take(&mut plan.names));
-        if let Err(verdict) = self.tell(&mut run, director, &mut plan, &mut report) {
-            report.verdict = verdict;
+/// Also gives the cluster as the story left it, unless it broke down.
+pub fn in_process(script: &Script, options: Options) -> (Report, Option<InProcess>) {
+    match InProcess::new(script.config.clone()) {
+        Ok(mut cluster) => {
+            let report = on(script, &mut cluster, &mut Scripted, options);
+            (report, cluster.breakdown().is_none().then_some(cluster))
         }
-        report.history = run.client.target.snapshot().map(|snapshot| snapshot.history);
-        if !run.client.target.is_ours() {
-            run.clean_up();
-        }
-        report.unchecked = run.unchecked;
-        report
+        Err(error) => (Report::new(script, broken(error)), None),
     }
+}
 
-    fn tell<'f>(
-        &'f self,
-        run: &mut Run<'f>,
-        director: &mut dyn Director,
-        plan: &mut Plan,
-        report: &mut Report,
-    ) -> Result<(), Verdict> {
-        let steps = &self.file.steps;
-        let first = &steps[0].actions[0].span;
-        run.check_broker()
-            .and_then(|()| director.set_up(run))
-            .map_err(|it| self.verdict(it, 1, first))?;
-        let timed = steps.iter().zip(self.file.playback_times());
-        for (number, (step, at)) in (1..).zip(timed).take(plan.until.unwrap_or(usize::MAX)) {
-            let result = step.actions.iter().enumerate().try_for_each(|(index, action)| {
-                if plan.interrupted.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-                    return Err(Verdict::Error { reason: "interrupted".to_owned() });
-                }
-                let is_last = number == steps.len() && index + 1 == step.actions.len();
-                (director.perform(run, action))
-                    .and_then(|()| if is_last { director.conclude(run) } else { Ok(()) })
-                    .map_err(|stop| self.verdict(stop, number, &action.span))
-            });
-            let is_reachable = !matches!(result, Err(Verdict::Error { .. }));
-            report.steps.push(run.finish_step(step, at, is_reachable));
-            if let Err(verdict) = &result {
-                report.verdict = verdict.clone();
-            }
-            if let Some(on_step) = &mut plan.on_step {
-                on_step(report);
-            }
-            result?;
-        }
-        Ok(())
+pub fn on_brokers(script: &Script, bootstrap: &str, prefix: &str, mut options: Options) -> Report {
+    if script.file.needs_control() {
+        let reason = "it needs control of the cluster, so it runs only in process".to_owned();
+        return Report::new(script, Conclusion::Skipped { reason });
     }
+    options.names.prefix = format!("{prefix}{:012x}-", RandomState::new().hash_one(()) >> 16);
+    on(script, &mut Remote::new(bootstrap, None), &mut Scripted, options)
+}
 
-    fn verdict(&self, stop: Stop, step: usize, span: &std::ops::Range<usize>) -> Verdict {
-        match stop {
-            Stop::Mismatch { what, expected, actual } => {
-                Verdict::Failed { step, at: self.source.position(span), what, expected, actual }
+pub(crate) fn on(
+    script: &Script,
+    target: &mut dyn Target,
+    director: &mut dyn Director,
+    mut options: Options,
+) -> Report {
+    let client = match Client::connect(target) {
+        Ok(client) => client,
+        Err(trouble) => return Report::new(script, broken(trouble)),
+    };
+    let mut report = Report::new(script, Conclusion::Passed);
+    report.transaction_version = Some(client.protocol.number());
+    let mut run = Run::new(&script.file, client, std::mem::take(&mut options.names));
+    tell(script, &mut run, director, &mut options, &mut report);
+    report.history = run.client.target.snapshot().map(|snapshot| snapshot.history);
+    if !run.client.target.is_ours() {
+        run.clean_up();
+    }
+    report.unchecked = run.unchecked;
+    report
+}
+
+fn tell<'f>(
+    script: &'f Script,
+    run: &mut Run<'f>,
+    director: &mut dyn Director,
+    options: &mut Options,
+    report: &mut Report,
+) {
+    let steps = &script.file.steps;
+    let conclude = |run: &Run, result: Going, step: usize, span: &Range<usize>| match (
+        run.client.target.breakdown(),
+        result,
+    ) {
+        (Some(cause), _) => Err(broken(cause)),
+        (_, Ok(())) => Ok(()),
+        (_, Err(Stop::Mismatch { what, expected, actual })) => {
+            let at = script.source.position(span);
+            Err(Conclusion::Failed { step, at, what, expected, actual })
+        }
+        (_, Err(Stop::Skip(reason))) => Err(Conclusion::Skipped { reason }),
+        (_, Err(Stop::Broken(reason))) => Err(broken(reason)),
+    };
+    let ready = run.check_broker().and_then(|()| director.set_up(run));
+    if let Err(verdict) = conclude(run, ready, 1, &steps[0].actions[0].span) {
+        return report.verdict = verdict;
+    }
+    let timed = steps.iter().zip(script.file.playback_times());
+    for (number, (step, at)) in (1..).zip(timed).take(options.until.unwrap_or(usize::MAX)) {
+        let result = step.actions.iter().enumerate().try_for_each(|(index, action)| {
+            if options.interrupted.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                return Err(broken("interrupted"));
             }
-            Stop::Skip(reason) => Verdict::Skipped { reason },
-            Stop::Broken(reason) => Verdict::Error { reason },
+            let is_last = number == steps.len() && index + 1 == step.actions.len();
+            let result = (director.perform(run, action))
+                .and_then(|()| if is_last { director.conclude(run) } else { Ok(()) });
+            conclude(run, result, number, &action.span)
+        });
+        report.verdict = result.err().unwrap_or(Conclusion::Passed);
+        let is_reachable = !matches!(report.verdict, Conclusion::Error { .. });
+        report.steps.push(run.finish_step(step, at, is_reachable));
+        options.on_step.iter_mut().for_each(|on_step| on_step(report));
+        if report.verdict != Conclusion::Passed {
+            break;
         }
     }
+}
+
+fn broken(reason: impl ToString) -> Conclusion {
+    Conclusion::Error { reason: reason.to_string() }
 }
 
 impl<'f> Run<'f> {
-    fn new(file: &'f File, client: Client<'f>, names: Names) -> Self {
-        Self {
-            file,
-            client,
-            names,
-            producers: HashMap::new(),
-            consumers: IndexMap::new(),
-            last_sent: HashMap::new(),
-            held: HashMap::new(),
-            authors: HashMap::new(),
-            created: Vec::new(),
-            lines: Vec::new(),
-            unchecked: Vec::new(),
-        }
-    }
-
     pub fn perform(&mut self, action: &'f Action) -> Going {
         match action {
             Action::Init(init) => self.init(init),
@@ -215,112 +195,6 @@ impl<'f> Run<'f> {
                 .try_for_each(|it| self.did(format!("explain: {}", it.text))),
             Ok(other) => self.did(format!("control: {}", serde_json::json!(other))),
             Err(why) => Err(Stop::mismatch("a control command", "that it takes effect", why)),
-        }
-    }
-
-    pub fn did(&mut self, text: String) -> Going {
-        self.lines.push(Line { kind: LineKind::Did, text });
-        Ok(())
-    }
-
-    pub fn confirm(&mut self, text: String) -> Going {
-        self.lines.push(Line { kind: LineKind::Held, text });
-        Ok(())
-    }
-
-    pub fn leave_unchecked(&mut self, text: String) {
-        self.unchecked.push(text.clone());
-        self.lines.push(Line { kind: LineKind::Unchecked, text });
-    }
-
-    /// Repeats `attempt` until it is satisfied or `limit` has passed, and gives its last value.
-    pub fn eventually<T>(
-        &mut self,
-        limit: Duration,
-        mut attempt: impl FnMut(&mut Self) -> Going<(bool, T)>,
-    ) -> Going<T> {
-        let started = self.client.target.now();
-        loop {
-            let (is_satisfied, value) = attempt(self)?;
-            let waited = self.client.target.now().since(started);
-            if is_satisfied || waited >= limit {
-                return Ok(value);
-            }
-            self.client.target.sleep((waited / 8).max(Duration::from_millis(2)));
-        }
-    }
-
-    pub fn protocol(&self, actor: &str) -> Protocol {
-        self.file.actors[actor].protocol.unwrap_or(self.client.protocol)
-    }
-
-    fn sender(&self, name: &'f str, error: &Expected<ErrorName>) -> Sender<'f> {
-        let protocol = self.protocol(name);
-        Sender { name, protocol, expects: error.under(protocol).copied() }
-    }
-
-    /// The broker's name for an actor's transactional id.
-    pub fn transactional_id(&self, actor: &str) -> Option<String> {
-        let id = self.file.actors[actor].transactional_id.as_ref()?;
-        Some(self.names.real(Kind::TransactionalId, id))
-    }
-
-    /// Holds a request's result against the error that was expected. `None` means that it came.
-    fn judge<T>(&mut self, what: &str, by: Sender, result: Result<T, Trouble>) -> Going<Option<T>> {
-        match (result, by.expects) {
-            (Ok(value), None) => Ok(Some(value)),
-            (Ok(_), Some(error)) => Err(Stop::mismatch(what, error, "success")),
-            (Err(trouble), Some(error)) if trouble.error() == Some(error) => {
-                self.confirm(format!("{what}: {trouble}")).map(|()| None)
-            }
-            (Err(trouble @ Trouble::Refused { .. }), expected) => {
-                let expected = expected.map_or("success".to_owned(), |error| error.to_string());
-                Err(Stop::mismatch(what, expected, trouble))
-            }
-            (Err(trouble), _) => Err(trouble.into()),
-        }
-    }
-
-    fn finish_step(&mut self, step: &Step, at: Duration, is_reachable: bool) -> StepReport {
-        let snapshot = self.client.target.snapshot();
-        let sights =
-            self.consumers.values().filter(|it| self.file.polls(it.name)).map(|it| Sight {
-                actor: it.name.to_owned(),
-                isolation: it.isolation,
-                earlier: it.seen.len().saturating_sub(Sight::MAX_VALUES),
-                sees: it.seen[it.seen.len().saturating_sub(Sight::MAX_VALUES)..].to_vec(),
-            });
-        StepReport {
-            title: step.title.clone(),
-            say: step.say.clone(),
-            at_ms: at.as_millis() as u64,
-            consumers: sights.collect(),
-            lines: std::mem::take(&mut self.lines),
-            partitions: if is_reachable { self.pictures(snapshot.as_ref()) } else { Vec::new() },
-            last_event: snapshot
-                .as_ref()
-                .and_then(|it| it.history.events.last())
-                .map_or(0, |it| it.seq),
-            explanations: snapshot.map(|it| it.explanations).unwrap_or_default(),
-        }
-    }
-}
-
-impl Stop {
-    pub fn mismatch(what: impl Display, expected: impl Display, actual: impl Display) -> Self {
-        Self::Mismatch {
-            what: what.to_string(),
-            expected: expected.to_string(),
-            actual: actual.to_string(),
-        }
-    }
-}
-
-impl From<Trouble> for Stop {
-    fn from(trouble: Trouble) -> Self {
-        match trouble {
-            Trouble::Unsupported(_) => Self::Skip(trouble.to_string()),
-            _ => Self::Broken(trouble.to_string()),
         }
     }
 }

@@ -3,7 +3,7 @@
 use kafka_protocol::ResponseError;
 use sim_core::{Batch, Isolation, NodeId, Offset, Producer, TopicPartition};
 
-use super::Run;
+use super::state::Run;
 use crate::client::{STAGEHAND, Sender, Trouble};
 use crate::names::Kind;
 use crate::target::Snapshot;

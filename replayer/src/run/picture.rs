@@ -1,19 +1,50 @@
-//! The end of each log, with what became of every record.
+//! The picture after a step: the end of each log, with what became of every record.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use sim_core::{Batch, Outcome};
 
-use super::Run;
-use crate::report::{Content, LogPicture, Row, Status};
+use super::state::Run;
+use crate::format::Step;
+use crate::report::{Content, LogPicture, Row, Sight, Status, StepReport};
 use crate::target::Snapshot;
 use crate::words;
 
 const MAX_ROWS: usize = 12;
 
 impl Run<'_> {
+    pub(super) fn finish_step(
+        &mut self,
+        step: &Step,
+        at: Duration,
+        is_reachable: bool,
+    ) -> StepReport {
+        let snapshot = self.client.target.snapshot();
+        let sights =
+            self.consumers.values().filter(|it| self.file.polls(it.name)).map(|it| Sight {
+                actor: it.name.to_owned(),
+                isolation: it.isolation,
+                earlier: it.seen.len().saturating_sub(Sight::MAX_VALUES),
+                sees: it.seen[it.seen.len().saturating_sub(Sight::MAX_VALUES)..].to_vec(),
+            });
+        StepReport {
+            title: step.title.clone(),
+            say: step.say.clone(),
+            at_ms: at.as_millis() as u64,
+            consumers: sights.collect(),
+            lines: std::mem::take(&mut self.lines),
+            partitions: if is_reachable { self.pictures(snapshot.as_ref()) } else { Vec::new() },
+            last_event: snapshot
+                .as_ref()
+                .and_then(|it| it.history.events.last())
+                .map_or(0, |it| it.seq),
+            explanations: snapshot.map(|it| it.explanations).unwrap_or_default(),
+        }
+    }
+
     /// A picture is no expectation, so one that cannot be drawn is left out.
-    pub(super) fn pictures(&mut self, inside: Option<&Snapshot>) -> Vec<LogPicture> {
+    fn pictures(&mut self, inside: Option<&Snapshot>) -> Vec<LogPicture> {
         let mut partitions = self.file.partitions(None, None);
         partitions.retain(|it| self.created.iter().any(|topic| **topic == *it.topic));
         let mut pictures = Vec::new();

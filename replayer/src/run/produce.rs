@@ -5,22 +5,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use sim_core::{Offset, Outcome, Record, TransactionState};
 
-use super::{Going, Run, Stop};
-use crate::client::{Client, Membership, Prepared, Producer, Receipt, Sender};
+use super::state::{Going, Run, Sent, Stop};
+use crate::client::{Client, Membership, Producer, Receipt, Sender};
 use crate::format::{Deliver, End, Expected, Fate, Init, Loss, Retry, SendOffsets, SendRecords};
 use crate::words;
 
 /// Kafka looks for transactions that have timed out every ten seconds; a busy one needs more.
 const TIMEOUT_SWEEP: Duration = Duration::from_secs(30);
-
-/// A request that can be sent again.
-#[derive(Clone)]
-pub struct Sent<'f> {
-    by: &'f str,
-    /// Such as "commit".
-    noun: String,
-    request: Prepared,
-}
 
 impl<'f> Run<'f> {
     fn producer(&mut self, name: &'f str) -> (&mut Producer<'f>, &mut Client<'f>) {

@@ -2,7 +2,7 @@
 
 use kafka_protocol::ResponseError;
 
-use super::{Going, Run, Stop};
+use super::state::{Going, Run, Stop};
 use crate::client::{Producer, STAGEHAND, Trouble};
 use crate::format::{DeleteRecords, TRANSACTION_VERSION};
 use crate::names::Kind;
@@ -32,7 +32,7 @@ impl Run<'_> {
                 self.client
                     .target
                     .control(topic.command(&real, view.nodes.len()))
-                    .map_err(failed)?;
+                    .map_err(|why| failed(why.to_string()))?;
             }
             None => match self.client.create_topic(&real, topic) {
                 Err(Trouble::Unsupported(_)) => self.rely_on_auto_creation(name, &real)?,

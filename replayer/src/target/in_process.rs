@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use bytes::Bytes;
+use harness::wire::{self, Frame};
 use sim_core::{
     Answer, Cluster, Command, CommandError, Config, ConnectionId, HostTime, Input, ListenerId,
     NodeId, Output, Span, Timestamp,
@@ -22,12 +24,15 @@ pub struct InProcess {
     connections_made: u64,
     replies: BTreeMap<ConnectionId, Bytes>,
     answer: Option<Result<Answer, CommandError>>,
+    /// What the core panicked with. It is never stepped again.
+    panic: Option<String>,
 }
 
 impl InProcess {
-    pub fn new(config: Config) -> Result<Self, String> {
+    pub fn new(config: Config) -> Result<Self, server::Error> {
         let started_at = config.started_at;
-        let cluster = Cluster::new(config)?;
+        let cluster =
+            Cluster::new(config).map_err(|why| server::Error::Invalid(why.to_string()))?;
         let nodes = cluster.view().nodes;
         Ok(Self {
             cluster,
@@ -39,6 +44,7 @@ impl InProcess {
             connections_made: 0,
             replies: BTreeMap::new(),
             answer: None,
+            panic: None,
         })
     }
 
@@ -50,7 +56,13 @@ impl InProcess {
 
     fn step(&mut self, input: Input) {
         let mut outputs = Vec::new();
-        self.cluster.step(self.now, input, &mut outputs);
+        let step = AssertUnwindSafe(|| self.cluster.step(self.now, input, &mut outputs));
+        if self.panic.is_none()
+            && let Err(panic) = catch_unwind(step)
+        {
+            let text = panic.downcast_ref::<&str>().map(|text| text.to_string());
+            self.panic = Some(text.or(panic.downcast_ref().cloned()).unwrap_or_default());
+        }
         for output in outputs {
             match output {
                 Output::Reply { connection, frame } => {
@@ -69,7 +81,9 @@ impl InProcess {
     fn run(&mut self, span: Duration, done: impl Fn(&Self) -> bool) {
         let end = self.now + span;
         let limit = |it: &Self| if done(it) { it.now } else { end };
-        while let Some(deadline) = self.cluster.next_deadline().filter(|&at| at <= limit(self)) {
+        while self.panic.is_none()
+            && let Some(deadline) = self.cluster.next_deadline().filter(|&at| at <= limit(self))
+        {
             self.now = self.now.max(deadline);
             self.step(Input::Tick);
         }
@@ -105,20 +119,21 @@ impl Target for InProcess {
         self.nodes.keys().cloned().collect()
     }
 
-    fn send(&mut self, link: &Link, frame: Bytes) -> io::Result<()> {
+    fn send(&mut self, link: &Link, Frame(frame): Frame) -> Result<(), wire::Error> {
         let connection = self.connect(link)?;
-        self.step(Input::Request { connection, frame });
+        self.step(Input::Request { connection, frame: Bytes::from(frame).slice(4..) });
         Ok(())
     }
 
-    fn receive(&mut self, link: &Link, timeout: Duration) -> io::Result<Bytes> {
-        let connection = *self.links.get(link).ok_or(io::ErrorKind::ConnectionReset)?;
+    fn receive(&mut self, link: &Link, timeout: Duration) -> Result<Bytes, wire::Error> {
+        let connection = *self.links.get(link).ok_or(wire::Error::HungUp)?;
         self.run(timeout, |it| {
             it.replies.contains_key(&connection) || !it.links.contains_key(link)
         });
         self.replies.remove(&connection).ok_or_else(|| {
+            let is_open = self.links.contains_key(link);
             self.disconnect(|it| it == link);
-            io::Error::other("no reply")
+            if is_open { wire::Error::Silent } else { wire::Error::HungUp }
         })
     }
 
@@ -142,13 +157,18 @@ impl Target for InProcess {
         true
     }
 
-    fn control(&mut self, command: Command) -> Result<Answer, String> {
+    fn control(&mut self, command: Command) -> Result<Answer, server::Error> {
         self.step(Input::Command { id: 0, command: Box::new(command) });
         self.run(Span::MAX, |it| it.answer.is_some());
-        self.answer.take().expect("every command is answered").map_err(|error| error.to_string())
+        self.breakdown().map_or(Ok(()), Err)?;
+        self.answer.take().expect("every command is answered").map_err(server::Error::of_command)
+    }
+
+    fn breakdown(&self) -> Option<server::Error> {
+        self.panic.clone().map(server::Error::Invalid)
     }
 
     fn snapshot(&self) -> Option<Snapshot> {
-        Some(Snapshot::of(&self.cluster))
+        self.panic.is_none().then(|| Snapshot::of(&self.cluster))
     }
 }

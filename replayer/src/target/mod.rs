@@ -1,18 +1,18 @@
 //! Where a story runs: a cluster stepped in this thread, or brokers at the end of sockets.
 
 mod in_process;
-mod wire;
+mod remote;
 
 use std::collections::BTreeMap;
-use std::io;
 use std::time::Duration;
 
 use bytes::Bytes;
+use harness::wire::{self, Frame};
 pub use in_process::InProcess;
+pub use remote::Remote;
 use sim_core::{
     Answer, Batch, Cluster, Command, Explanation, History, Timestamp, TopicPartition, View,
 };
-pub use wire::Wire;
 
 /// One client's connection to one node.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,11 +24,11 @@ pub struct Link {
 pub trait Target {
     fn bootstrap(&self) -> Vec<String>;
 
-    /// Sends one request, given without its size prefix. Connects if need be.
-    fn send(&mut self, link: &Link, request: Bytes) -> io::Result<()>;
+    /// Sends one request. Connects if need be.
+    fn send(&mut self, link: &Link, request: Frame) -> Result<(), wire::Error>;
 
     /// The next reply, without its size prefix. After an error the link starts afresh.
-    fn receive(&mut self, link: &Link, timeout: Duration) -> io::Result<Bytes>;
+    fn receive(&mut self, link: &Link, timeout: Duration) -> Result<Bytes, wire::Error>;
 
     /// Closes all of a client's connections.
     fn hang_up(&mut self, client: &str);
@@ -44,7 +44,10 @@ pub trait Target {
     /// Whether it is fencepost's own cluster, which takes commands and can be looked into.
     fn is_ours(&self) -> bool;
 
-    fn control(&mut self, command: Command) -> Result<Answer, String>;
+    fn control(&mut self, command: Command) -> Result<Answer, server::Error>;
+
+    /// Why our own cluster has stopped, if it has. Whatever else went wrong then means nothing.
+    fn breakdown(&self) -> Option<server::Error>;
 
     fn snapshot(&self) -> Option<Snapshot>;
 }

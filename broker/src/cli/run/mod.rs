@@ -18,8 +18,9 @@ use super::args::{self, TopicArg, sized};
 use super::serve::{describe, ready_line, stay_up};
 use crate::http::open_on_loopback;
 use harness::{Output, place_records};
-use replayer::play::Casting;
-use replayer::{DEFAULT_PREFIX, InProcess, Names, Plan, Report, Scenario, Verdict};
+use replayer::play::{Casting, play};
+use replayer::run::{self, DEFAULT_PREFIX, Options};
+use replayer::{Conclusion, InProcess, Names, Report, Script};
 use server::Server;
 use verify::Workload;
 
@@ -129,15 +130,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let mut on_step = |report: &Report| {
             printer.step(report);
             if args.step
-                && report.verdict == Verdict::Passed
+                && report.verdict == Conclusion::Passed
                 && report.steps.len() < report.steps_in_all
             {
                 wait_for_key();
             }
         };
         let report;
-        (report, cluster) = args
-            .run_one(scenario, Plan { names, until, interrupted, on_step: Some(&mut on_step) })?;
+        (report, cluster) = args.run_one(
+            scenario,
+            Options { names, until, interrupted, on_step: Some(&mut on_step) },
+        )?;
         printer.ending(&report);
         reports.push((report, started.elapsed()));
         if interrupted.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
@@ -156,26 +159,26 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 impl Args {
     fn run_one(
         &self,
-        scenario: &Scenario,
-        plan: Plan,
+        scenario: &Script,
+        options: Options,
     ) -> anyhow::Result<(Report, Option<InProcess>)> {
         Ok(match &self.bootstrap_server {
-            Some(address) => (scenario.run_on_wire(address, &self.prefix, plan), None),
-            None if self.actor.is_empty() => scenario.run_in_process(plan),
-            None => (scenario.play(self.casting()?, plan)?, None),
+            Some(address) => (run::on_brokers(scenario, address, &self.prefix, options), None),
+            None if self.actor.is_empty() => run::in_process(scenario, options),
+            None => (play(scenario, self.casting()?, options)?, None),
         })
     }
 
     /// Each scenario's names. A variable has to mean something in at least one.
-    fn names(&self, scenarios: &[Scenario]) -> anyhow::Result<Vec<Names>> {
+    fn names(&self, scenarios: &[Script]) -> anyhow::Result<Vec<Names>> {
         let mut names = vec![Names::default(); scenarios.len()];
         for (name, value) in &self.var {
             ensure!(!value.is_empty(), "--var {name} has no value");
             let pairs = names.iter_mut().zip(scenarios);
-            let uses =
-                pairs.map(|(names, scenario)| names.assign(scenario, &self.actor, name, value));
+            let uses = pairs
+                .map(|(names, scenario)| names.assign(&scenario.file, &self.actor, name, value));
             if uses.filter(|&is_used| is_used).count() == 0 {
-                bail!("unknown --var {name:?}; {}", scenarios[0].suggest_variable(name));
+                bail!("unknown --var {name:?}; {}", Names::suggest(&scenarios[0].file, name));
             }
         }
         Ok(names)

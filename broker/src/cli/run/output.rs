@@ -11,7 +11,7 @@ use serde_json::json;
 
 use harness::junit::{self, Status};
 use harness::recording::{Export, Recording};
-use replayer::{Report, Scenario, Verdict, transcript};
+use replayer::{Conclusion, Report, Script, transcript};
 
 pub type Timed = (Report, Duration);
 
@@ -27,9 +27,9 @@ impl Printer {
         Self { json, shows_steps, result: Ok(()) }
     }
 
-    pub fn opening(&mut self, scenario: &Scenario) {
+    pub fn opening(&mut self, scenario: &Script) {
         if self.shows_steps {
-            self.print(transcript::opening(scenario.name(), &scenario.story()));
+            self.print(transcript::opening(&scenario.name, &scenario.into()));
         }
     }
 
@@ -45,7 +45,7 @@ impl Printer {
         } else {
             self.print(format!("{}\n", transcript::outcome(report)));
         }
-        if let Verdict::Error { reason } = &report.verdict {
+        if let Conclusion::Error { reason } = &report.verdict {
             eprintln!("error: {}", sim_core::printable(reason));
         }
     }
@@ -92,10 +92,10 @@ fn tally(reports: &[Timed]) -> [usize; 4] {
     let mut counts = [0; 4];
     for (report, _) in reports {
         counts[match report.verdict {
-            Verdict::Passed => 0,
-            Verdict::Failed { .. } => 1,
-            Verdict::Skipped { .. } => 2,
-            Verdict::Error { .. } => 3,
+            Conclusion::Passed => 0,
+            Conclusion::Failed { .. } => 1,
+            Conclusion::Skipped { .. } => 2,
+            Conclusion::Error { .. } => 3,
         }] += 1;
     }
     counts
@@ -114,10 +114,10 @@ pub fn write_junit(path: &Path, reports: &[Timed]) -> anyhow::Result<()> {
     let case = |(report, time): &Timed| junit::Case {
         name: report.name.clone(),
         status: match &report.verdict {
-            Verdict::Passed => Status::Passed,
-            failed @ Verdict::Failed { .. } => Status::Failed(failed.to_string()),
-            Verdict::Skipped { reason } => Status::Skipped(reason.clone()),
-            Verdict::Error { reason } => Status::Error(reason.clone()),
+            Conclusion::Passed => Status::Passed,
+            failed @ Conclusion::Failed { .. } => Status::Failed(failed.to_string()),
+            Conclusion::Skipped { reason } => Status::Skipped(reason.clone()),
+            Conclusion::Error { reason } => Status::Error(reason.clone()),
         },
         output: transcript::whole(report),
         time: *time,

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use sim_core::{Config, printable};
 
-use replayer::Scenario;
+use replayer::Script;
 
 /// Reads every scenario before any runs.
 pub fn scenarios(
     words: &[String],
     all: bool,
     settings: &[(String, String)],
-) -> anyhow::Result<Vec<Scenario>> {
+) -> anyhow::Result<Vec<Script>> {
     let mut scenarios = if all { replayer::catalogue() } else { Vec::new() };
     for word in words {
         scenarios.extend(named_by(word)?);
@@ -22,25 +22,25 @@ pub fn scenarios(
             eprintln!("warning: {warning}");
         }
     }
-    let with_settings = |scenario: Scenario| {
+    let with_settings = |scenario: Script| {
         settings.iter().try_fold(scenario, |scenario, (name, value)| scenario.set(name, value))
     };
     Ok(scenarios.into_iter().map(with_settings).collect::<Result<_, _>>()?)
 }
 
 /// A bare word is a built-in's name if there is such a one, wherever the command is run.
-fn named_by(word: &str) -> anyhow::Result<Vec<Scenario>> {
+fn named_by(word: &str) -> anyhow::Result<Vec<Script>> {
     let path = Path::new(word);
     let is_bare = !word.contains(['/', '.']);
-    match Scenario::builtin(word) {
+    match replayer::builtin(word) {
         Ok(builtin) => Ok(vec![builtin]),
         Err(unknown) if is_bare && !path.exists() => Err(unknown.into()),
         Err(_) if path.is_dir() => {
             let files = yaml_files(path).with_context(|| format!("cannot read {word}"))?;
             ensure!(!files.is_empty(), "there is no .yaml or .yml file in {word}");
-            Ok(files.iter().map(Scenario::from_file).collect::<Result<_, _>>()?)
+            Ok(files.iter().map(Script::from_file).collect::<Result<_, _>>()?)
         }
-        Err(_) => Ok(vec![Scenario::from_file(path)?]),
+        Err(_) => Ok(vec![Script::from_file(path)?]),
     }
 }
 
@@ -63,9 +63,9 @@ fn yaml_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
 }
 
 /// A step's number, from its number or its title.
-pub fn step(scenario: &Scenario, typed: &str) -> anyhow::Result<usize> {
+pub fn step(scenario: &Script, typed: &str) -> anyhow::Result<usize> {
     let plain = |title: &str| title.to_lowercase().replace('-', " ");
-    let steps = || (1..).zip(scenario.step_titles());
+    let steps = || (1..).zip(scenario.file.steps.iter().map(|step| step.title.as_str()));
     let by_number = steps().find(|(number, _)| typed.parse() == Ok(*number));
     match by_number.or_else(|| steps().find(|(_, title)| plain(title) == plain(typed))) {
         Some((number, _)) => Ok(number),

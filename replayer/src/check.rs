@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use sim_core::{Command, Config, Span, TopicPartition};
 
-use super::source::Mistake;
-use super::values::Acks;
-use super::{Action, Actor, At, Expect, File, Poll, SendRecords};
+use crate::format::{Acks, Action, Actor, At, Expect, File, Mistake, Poll, SendRecords};
 use crate::names::{Kind, rewrite_names};
 use crate::target::{InProcess, Target};
 
@@ -20,10 +18,12 @@ const MAX_WAIT: Span = Span(Duration::from_secs(10 * 86_400));
 
 type Checked<T = ()> = Result<T, Mistake>;
 
-pub fn check(file: &File) -> Checked {
+/// Gives the cluster that the file asks for.
+pub fn check(file: &File) -> Checked<Config> {
+    let config = config(file)?;
     let mut checker = Checker {
         file,
-        scratch: scratch_cluster(file)?,
+        scratch: scratch_cluster(file, config.clone())?,
         initialized: HashSet::new(),
         has_sent: HashSet::new(),
         positioned: HashSet::new(),
@@ -32,20 +32,25 @@ pub fn check(file: &File) -> Checked {
     };
     file.actors.iter().try_for_each(|(name, actor)| check_settings(name, actor))?;
     check_steps(file)?;
-    file.actions().try_for_each(|action| checker.action(action))
+    file.actions().try_for_each(|action| checker.action(action))?;
+    Ok(config)
 }
 
-/// The cluster itself is the judge of settings, topics and fault rules.
-fn scratch_cluster(file: &File) -> Checked<InProcess> {
+fn config(file: &File) -> Checked<Config> {
     let brokers = file.brokers.as_ref();
     if let Some(brokers) = brokers.filter(|count| !(1..=Config::MAX_BROKERS).contains(count)) {
         let message = format!("a cluster has 1 to {} brokers", Config::MAX_BROKERS);
         return Err(Mistake::new(&brokers.span, message));
     }
-    let mut config = file.bare_config();
+    let mut config = Config::new(brokers.map_or(3, |count| count.value));
     for (name, value) in &file.settings {
         config.settings.set(name, &value.0).map_err(|why| Mistake::new(&name.span, why))?;
     }
+    Ok(config)
+}
+
+/// The cluster itself is the judge of topics and fault rules.
+fn scratch_cluster(file: &File, config: Config) -> Checked<InProcess> {
     let brokers = config.brokers.into();
     let mut cluster = InProcess::new(config).map_err(|why| Mistake::new(&(0..0), why))?;
     let mut partitions = 0;
