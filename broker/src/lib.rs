@@ -14,5 +14,7 @@
 //!
 //! Depend on this crate with `default-features = false` to leave out the command line and the page.
 
+#![warn(missing_docs)]
+
 pub use replayer::{Scenario, ScenarioError};
 pub use server::{Builder, Error, Fault, Server, view};

@@ -1,131 +1,128 @@
 //! The state machine, and where each of its outputs goes.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use mio::{Poll, Token};
-use sim_core::{Answer, Cluster, Command, ConnectionId, Event, HostTime, Input, NodeId, Output};
+use sim_core::{
+    Answer, Cluster, Command, ConnectionId, Event, EventKind, HostTime, Input, Output,
+    PartitionChange,
+};
+use tokio::sync::Notify;
 
-use super::connection::Connection;
-use super::memory;
-use super::ports::Port;
 use crate::Error;
+use crate::net::budget::{self, Budget};
+use crate::net::link::{Link, Outcome};
+use crate::net::ports::Port;
 
-pub(crate) type Responder = Box<dyn FnOnce(Result<Answer, Error>) + Send>;
+/// Keeps a far deadline within what a timer takes.
+const LONGEST_SLEEP: Duration = Duration::from_secs(86_400);
+
+type Responder = Box<dyn FnOnce(Result<Answer, Error>)>;
 /// Returns whether it wants more.
-pub(crate) type Subscriber = Box<dyn FnMut(&Arc<Event>) -> bool + Send>;
+type Subscriber = Box<dyn FnMut(&Arc<Event>) -> bool>;
 
 pub(crate) struct Engine {
     pub cluster: Cluster,
     /// An instant, and the cluster's host time at it.
     origin: (Instant, HostTime),
     outputs: Vec<Output>,
-    pub poll: Poll,
-    pub ports: Vec<Port>,
-    pub connections: BTreeMap<ConnectionId, Connection>,
-    /// Connections that may have something to send, or may have closed.
-    pub touched: VecDeque<ConnectionId>,
-    /// Ports of started nodes that could not listen.
-    pub unbound: Vec<Token>,
-    pub has_freed_memory: bool,
+    pub ports: Vec<Rc<Port>>,
+    links: BTreeMap<ConnectionId, Rc<Link>>,
+    budget: Rc<Budget>,
     responders: BTreeMap<u64, Responder>,
-    last_command: u64,
-    subscribers: Vec<Subscriber>,
+    pub subscribers: Vec<Subscriber>,
+    /// Of a connection or a command.
+    last_id: u64,
+    /// When the main task wakes by itself. Only an earlier deadline is worth setting a timer anew.
+    wakes_at: HostTime,
+    /// Asks the main task to call [`Self::keep_house`].
+    pub alarm: Rc<Notify>,
+    has_deleted_batches: bool,
 }
 
 impl Engine {
-    pub fn new(
-        cluster: Cluster,
-        origin: (Instant, HostTime),
-        poll: Poll,
-        ports: Vec<Port>,
-    ) -> Self {
+    pub fn new(cluster: Cluster, elapsed: HostTime, ports: Vec<Rc<Port>>) -> Self {
+        for node in cluster.stopped_nodes() {
+            ports.iter().filter(|port| port.node == node).for_each(|port| port.listen(false));
+        }
         Self {
             cluster,
-            origin,
+            origin: (Instant::now(), elapsed),
             outputs: Vec::new(),
-            poll,
             ports,
-            connections: BTreeMap::new(),
-            touched: VecDeque::new(),
-            unbound: Vec::new(),
-            has_freed_memory: false,
+            links: BTreeMap::new(),
+            budget: Rc::default(),
             responders: BTreeMap::new(),
-            // A scenario's cluster remembers its own commands, whose ids ours must not repeat.
-            last_command: u32::MAX.into(),
             subscribers: Vec::new(),
+            // A scenario's cluster remembers its own ids, which ours must not repeat.
+            last_id: u32::MAX.into(),
+            wakes_at: HostTime::ZERO,
+            alarm: Rc::default(),
+            has_deleted_batches: false,
         }
     }
 
-    pub fn now(&self) -> HostTime {
+    fn now(&self) -> HostTime {
         self.origin.1 + self.origin.0.elapsed()
     }
 
-    pub fn step(&mut self, input: Input) -> bool {
-        let now = self.now();
-        self.drive(|cluster, outputs| cluster.step(now, input, outputs))
-    }
-
-    /// A step whose consequences wait for [`Self::settle`], so that its reply may go out first.
-    pub fn apply(&mut self, input: Input) -> bool {
-        let now = self.now();
-        self.drive(|cluster, outputs| cluster.apply(now, input, outputs))
-    }
-
-    pub fn settle(&mut self) -> bool {
-        self.drive(Cluster::settle)
-    }
-
-    /// Returns false if the state machine panicked. That is a bug, which should cost one
-    /// connection and not the test process that embeds us.
-    fn drive(&mut self, act: impl FnOnce(&mut Cluster, &mut Vec<Output>)) -> bool {
+    pub fn step(&mut self, input: Input) {
         let mut outputs = std::mem::take(&mut self.outputs);
-        let act = AssertUnwindSafe(|| act(&mut self.cluster, &mut outputs));
-        let survived = catch_unwind(act).is_ok();
+        self.cluster.step(self.now(), input, &mut outputs);
         outputs.drain(..).for_each(|output| self.deliver(output));
         self.outputs = outputs;
-        survived
+        let is_due_sooner = self.cluster.next_deadline().is_some_and(|at| at < self.wakes_at);
+        if is_due_sooner || self.has_deleted_batches {
+            self.alarm.notify_one();
+        }
+    }
+
+    pub fn tick(&mut self) {
+        self.step(Input::Tick);
+    }
+
+    /// An idle cluster's clock stands at its last step, so this takes one.
+    pub fn present(&mut self) -> &Cluster {
+        self.tick();
+        &self.cluster
+    }
+
+    /// Does what need not follow every step, and returns when the next tick is due.
+    pub fn keep_house(&mut self) -> Instant {
+        if std::mem::take(&mut self.has_deleted_batches) {
+            self.links.values().for_each(|link| link.buffers().count_shared_batches());
+            self.keep_budget();
+        }
+        let latest = self.now() + LONGEST_SLEEP;
+        self.wakes_at = self.cluster.next_deadline().map_or(latest, |at| at.min(latest));
+        self.origin.0 + self.wakes_at.saturating_sub(self.origin.1)
     }
 
     fn deliver(&mut self, output: Output) {
+        let tell = |connection, outcome| {
+            if let Some(link) = self.links.get(&connection) {
+                link.conclude(outcome);
+            }
+        };
         match output {
-            Output::Reply { connection, frame } => {
-                self.touch(connection, |open| open.finish_request(Some(frame)))
+            Output::Reply { connection, frame } => tell(connection, Outcome::Reply(frame)),
+            Output::NoReply { connection } => tell(connection, Outcome::NoReply),
+            Output::Silence { connection } => tell(connection, Outcome::Silence),
+            Output::Close { connection } => {
+                self.links.get(&connection).into_iter().for_each(|link| link.close());
             }
-            Output::NoReply { connection } => {
-                self.touch(connection, |open| open.finish_request(None))
+            Output::Listen { node, accepting } => {
+                let ports = self.ports.iter().filter(|port| port.node == node);
+                ports.for_each(|port| port.listen(accepting));
             }
-            Output::Silence { connection } => self.touch(connection, Connection::silence),
-            Output::Close { connection } => self.touch(connection, Connection::close),
-            Output::Listen { node, accepting } => self.listen(node, accepting),
             Output::CommandResult { id, result } => {
                 if let Some(respond) = self.responders.remove(&id) {
-                    respond(result.map_err(Error::of_command));
+                    respond(result.map_err(Error::from));
                 }
             }
             Output::Event(event) => self.publish(&event),
-        }
-    }
-
-    /// Changes a connection, and has it flushed afterwards.
-    pub fn touch(&mut self, id: ConnectionId, act: impl FnOnce(&mut Connection)) {
-        if let Some(connection) = self.connections.get_mut(&id) {
-            act(connection);
-            if self.touched.back() != Some(&id) {
-                self.touched.push_back(id);
-            }
-        }
-    }
-
-    fn listen(&mut self, node: NodeId, accepting: bool) {
-        for port in self.ports.iter_mut().filter(|port| port.node == node) {
-            if !accepting {
-                port.close();
-            } else if port.open(self.poll.registry()).is_err() {
-                self.unbound.push(port.token);
-            }
         }
     }
 
@@ -135,20 +132,65 @@ impl Engine {
         } else {
             tracing::debug!("{event}");
         }
-        self.has_freed_memory |= memory::is_freed_by(event);
+        self.has_deleted_batches |= deletes_batches(event);
         self.subscribers.retain_mut(|subscriber| subscriber(event));
     }
 
-    pub fn command(&mut self, command: Command, respond: Responder) {
-        self.last_command += 1;
-        let id = self.last_command;
-        self.responders.insert(id, respond);
-        if !self.step(Input::Command { id, command: Box::new(command) }) {
-            self.responders.remove(&id);
-        }
+    pub fn command(
+        &mut self,
+        command: Command,
+        respond: impl FnOnce(Result<Answer, Error>) + 'static,
+    ) {
+        self.last_id += 1;
+        self.responders.insert(self.last_id, Box::new(respond));
+        self.step(Input::Command { id: self.last_id, command: Box::new(command) });
     }
 
-    pub fn subscribe(&mut self, subscriber: Subscriber) {
-        self.subscribers.push(subscriber);
+    pub fn is_full(&self) -> bool {
+        self.links.len() >= self.cluster.settings().max_connections
     }
+
+    pub fn connect(&mut self, port: &Port) -> Rc<Link> {
+        self.last_id += 1;
+        let connection = ConnectionId(self.last_id);
+        let link = Rc::new(Link::new(connection, &self.budget));
+        self.links.insert(connection, link.clone());
+        self.step(Input::Connected { connection, node: port.node, listener: port.listener });
+        link
+    }
+
+    pub fn disconnect(&mut self, connection: ConnectionId) {
+        self.links.remove(&connection);
+        self.step(Input::Disconnected { connection });
+    }
+
+    /// Past the limit, those that have stalled for longest pay, and not the one that passed it.
+    pub fn keep_budget(&mut self) {
+        let limit = self.cluster.settings().max_buffered_bytes;
+        if self.budget.held() <= limit {
+            return;
+        }
+        let holders = self.links.values().filter_map(|link| link.buffers().shrink(link.id));
+        for connection in budget::to_close(holders.collect(), limit) {
+            let cause = format!(
+                "it has been still for longest, and connections hold more than the {limit} bytes \
+                 of requests and unread replies that fencepost.max.buffered.bytes allows"
+            );
+            self.step(Input::Malformed { connection, cause });
+            self.links[&connection].abandon();
+        }
+    }
+}
+
+fn deletes_batches(event: &Event) -> bool {
+    use PartitionChange::{Compacted, RecordsDeleted, Truncated};
+    matches!(
+        event.kind,
+        EventKind::Reset
+            | EventKind::TopicDeleted { .. }
+            | EventKind::Partition {
+                change: RecordsDeleted | Compacted { .. } | Truncated { .. },
+                ..
+            }
+    )
 }

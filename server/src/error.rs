@@ -30,10 +30,19 @@ pub enum Error {
     /// The cluster has stopped.
     #[error("the cluster has stopped")]
     Stopped,
+    /// The cluster met a bug of its own, which the text names, and stopped rather than answer from
+    /// a state that may be wrong. Every later call fails in the same way.
+    #[error(
+        "the cluster stopped on a bug in fencepost {version}: {0}. Please report it in the \
+         project's issue tracker, with the panic from standard error and what was running",
+        version = env!("CARGO_PKG_VERSION")
+    )]
+    Crashed(String),
 }
 
-impl Error {
-    pub fn of_command(error: CommandError) -> Self {
+#[doc(hidden)]
+impl From<CommandError> for Error {
+    fn from(error: CommandError) -> Self {
         match error {
             CommandError::Refused(why) => Self::Invalid(why),
             CommandError::NeverFired { .. } => Self::NeverFired(error.to_string()),

@@ -1,50 +1,73 @@
 //! The way into the cluster's thread from any other.
 
-use std::ops::ControlFlow;
-use std::sync::Arc;
-use std::sync::mpsc::{Sender, sync_channel};
+use std::any::Any;
+use std::sync::mpsc::sync_channel;
+use std::sync::{Arc, OnceLock};
 
-use mio::Waker;
-use sim_core::{Answer, Cluster, Command, Event, Input};
+use sim_core::{Answer, Cluster, Command, Event};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 
-use super::engine::Engine;
 use crate::Error;
+use crate::engine::Engine;
 
-pub(crate) type Job = Box<dyn FnOnce(&mut Engine) -> ControlFlow<()> + Send>;
+pub(crate) type Job = Box<dyn FnOnce(&mut Engine) + Send>;
 
+#[derive(Debug)]
+pub(crate) enum Ending {
+    Dropped,
+    Panicked(String),
+}
+
+impl Ending {
+    pub fn of_panic(panic: &dyn Any) -> Self {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        Self::Panicked(formatted.or(panic.downcast_ref().copied()).unwrap_or("a panic").into())
+    }
+
+    fn error(&self) -> Error {
+        match self {
+            Self::Dropped => Error::Stopped,
+            Self::Panicked(cause) => Error::Crashed(cause.clone()),
+        }
+    }
+}
+
+/// The blocking calls are safe within an async test too, since the cluster has its own thread.
 #[derive(Clone, Debug)]
 pub struct Handle {
-    pub(crate) jobs: Sender<Job>,
-    pub(crate) waker: Arc<Waker>,
+    jobs: UnboundedSender<Job>,
+    ending: Arc<OnceLock<Ending>>,
 }
 
 impl Handle {
-    /// If the cluster has stopped, the job is dropped, and with it whatever would have answered.
-    fn send(&self, job: Job) {
-        if self.jobs.send(job).is_ok() {
-            self.waker.wake().expect("the waker is open for as long as a handle has it");
-        }
+    pub(crate) fn new() -> (Self, UnboundedReceiver<Job>) {
+        let (jobs, inbox) = unbounded_channel();
+        (Self { jobs, ending: Arc::default() }, inbox)
     }
 
-    fn submit(&self, job: impl FnOnce(&mut Engine) + Send + 'static) {
-        self.send(Box::new(|engine| {
-            job(engine);
-            ControlFlow::Continue(())
-        }));
+    /// The first ending counts.
+    pub(crate) fn end(&self, ending: Ending) {
+        self.ending.set(ending).ok();
+        // Wakes the main task, which then finds that it is over.
+        self.submit(|_| {});
     }
 
-    pub(crate) fn shut_down(&self) {
-        self.send(Box::new(|_| ControlFlow::Break(())));
+    /// Fails, without waiting, if the cluster has stopped or crashed.
+    pub fn check(&self) -> Result<(), Error> {
+        self.ending.get().map_or(Ok(()), |ending| Err(ending.error()))
     }
 
-    /// Blocks, which is safe within an async test too: the cluster has its own thread.
     pub fn command(&self, command: Command) -> Result<Answer, Error> {
         let (sender, answer) = sync_channel(1);
-        self.submit(move |engine| {
-            engine.command(command, Box::new(move |result| drop(sender.send(result))))
-        });
-        answer.recv().map_err(|_| Error::Stopped)?
+        self.submit(|engine| engine.command(command, move |result| drop(sender.send(result))));
+        answer.recv().map_err(|_| self.why_unanswered())?
+    }
+
+    pub async fn command_async(&self, command: Command) -> Result<Answer, Error> {
+        let (sender, answer) = oneshot::channel();
+        self.submit(|engine| engine.command(command, move |result| drop(sender.send(result))));
+        answer.await.map_err(|_| self.why_unanswered())?
     }
 
     /// `look` runs on the cluster's thread, so clients wait while it does.
@@ -53,18 +76,8 @@ impl Handle {
         look: impl FnOnce(&Cluster) -> T + Send + 'static,
     ) -> Result<T, Error> {
         let (sender, answer) = sync_channel(1);
-        self.submit(move |engine| drop(sender.send(inspect_now(engine, look))));
-        answer.recv().map_err(|_| Error::Stopped)
-    }
-}
-
-impl Handle {
-    pub async fn command_async(&self, command: Command) -> Result<Answer, Error> {
-        let (sender, answer) = oneshot::channel();
-        self.submit(move |engine| {
-            engine.command(command, Box::new(move |result| drop(sender.send(result))))
-        });
-        answer.await.map_err(|_| Error::Stopped)?
+        self.submit(move |engine| drop(sender.send(look(engine.present()))));
+        answer.recv().map_err(|_| self.why_unanswered())
     }
 
     pub async fn inspect_async<T: Send + 'static>(
@@ -72,31 +85,23 @@ impl Handle {
         look: impl FnOnce(&Cluster) -> T + Send + 'static,
     ) -> Result<T, Error> {
         let (sender, answer) = oneshot::channel();
-        self.submit(move |engine| drop(sender.send(inspect_now(engine, look))));
-        answer.await.map_err(|_| Error::Stopped)
+        self.submit(move |engine| drop(sender.send(look(engine.present()))));
+        answer.await.map_err(|_| self.why_unanswered())
     }
 
-    /// Gets every later event in order, on the cluster's thread, until it returns false.
-    /// It must neither block nor call this handle.
+    /// Gets every later event in order, on the cluster's thread, until it returns false. It is
+    /// dropped when the cluster ends, and must neither block nor call this handle.
     pub fn subscribe(&self, subscriber: impl FnMut(&Arc<Event>) -> bool + Send + 'static) {
-        self.submit(move |engine| engine.subscribe(Box::new(subscriber)));
+        self.submit(move |engine| engine.subscribers.push(Box::new(subscriber)));
     }
-}
 
-/// An idle cluster's clock stands at its last step.
-fn inspect_now<T>(engine: &mut Engine, look: impl FnOnce(&Cluster) -> T) -> T {
-    engine.step(Input::Tick);
-    look(&engine.cluster)
-}
+    /// If the cluster has ended, the job is dropped, and with it whatever would have answered.
+    fn submit(&self, job: impl FnOnce(&mut Engine) + Send + 'static) {
+        self.jobs.send(Box::new(job)).ok();
+    }
 
-#[cfg(test)]
-mod tests {
-    use crate::Server;
-
-    #[test]
-    fn panic_in_a_view_leaves_the_cluster_running() {
-        let server = Server::builder().start().unwrap();
-        assert!(server.handle.inspect::<()>(|_| panic!("a bug")).is_err());
-        assert_eq!(server.state().unwrap().nodes.len(), 3);
+    /// A panic drops its job while it unwinds, a moment before its cause is known.
+    fn why_unanswered(&self) -> Error {
+        self.ending.wait().error()
     }
 }

@@ -7,15 +7,14 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use clap::builder::BoolishValueParser;
+use harness::succeed_on_signal;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use server::{Advertised, Error, Host, Listener, Options};
 use sim_core::{Address, Cluster, Config, ListenerId, Span};
 
-use super::args::{TopicArg, key_value};
+use super::args::{TopicArg, key_value, sized};
 use super::event_log;
 use crate::http::ControlPort;
-use harness::succeed_on_signal;
-use server::{Advertised, share_one_heap};
-use server::{Error, Server};
 
 const DEFAULT_CONTROL_PORT: u16 = 9080;
 
@@ -50,7 +49,7 @@ pub struct Args {
     json: bool,
     /// Another run of ports, with its own advertised address. Repeat it, or separate with commas.
     #[arg(long, env = "FENCEPOST_LISTENER", value_name = "PORT=HOST[:PORT]", value_parser = listener, value_delimiter = ',')]
-    listener: Vec<(u16, Advertised)>,
+    listener: Vec<Listener>,
     /// Accept this name, or any with `*`, in the Host header of control requests.
     #[arg(long, env = "FENCEPOST_CONTROL_ALLOW_HOST", value_name = "NAME", value_delimiter = ',')]
     control_allow_host: Vec<String>,
@@ -82,11 +81,11 @@ fn advertised(text: &str) -> Result<Advertised, String> {
     Ok(Advertised { host, first_port: Some(port) })
 }
 
-fn listener(text: &str) -> Result<(u16, Advertised), String> {
+fn listener(text: &str) -> Result<Listener, String> {
     let parts =
         text.split_once('=').and_then(|(port, address)| Some((port.parse().ok()?, address)));
-    let (port, address) = parts.ok_or("expected PORT=HOST[:PORT], such as 29092=kafka")?;
-    Ok((port, advertised(address)?))
+    let (first_port, address) = parts.ok_or("expected PORT=HOST[:PORT], such as 29092=kafka")?;
+    Ok(Listener { first_port, advertised: Some(advertised(address)?) })
 }
 
 /// The usual soft limit is far below `max.connections`. If it stays, running out of files is logged.
@@ -96,30 +95,23 @@ fn allow_more_open_files() -> nix::Result<()> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    share_one_heap();
     allow_more_open_files().ok();
     let listeners = args.listener.len();
-    let mut builder = Server::builder()
-        .brokers(args.brokers.try_into()?)
-        .port(args.port)
-        .host(args.host)
-        .advertise(args.advertise)
-        .marker_delay(args.marker_delay.0);
-    builder = args.seed.into_iter().fold(builder, |builder, seed| builder.seed(seed));
-    builder = args
-        .topic
-        .into_iter()
-        .fold(builder, |builder, topic| builder.topic(topic.name, topic.partitions.unwrap_or(1)));
-    builder = args.set.into_iter().fold(builder, |builder, (name, value)| builder.set(name, value));
-    builder = args
-        .listener
-        .into_iter()
-        .fold(builder, |builder, (port, address)| builder.listener(port, address));
-
-    let (config, warnings) = builder.config()?;
+    let main = Listener { first_port: args.port, advertised: args.advertise };
+    let options = Options {
+        brokers: args.brokers.try_into()?,
+        host: args.host,
+        listeners: std::iter::once(main).chain(args.listener).collect(),
+        topics: sized(&args.topic, 1),
+        settings: args.set,
+        seed: args.seed,
+        marker_delay: args.marker_delay.0,
+        trace_requests: false,
+    };
+    let (config, warnings) = options.config()?;
     warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     let cluster = Cluster::new(config).map_err(Error::Invalid)?;
-    let server = builder
+    let server = options
         .start_with(cluster, Duration::ZERO)
         .map_err(|error| with_remedy(error, "--port"))?;
     let control_port =
@@ -166,13 +158,13 @@ fn with_remedy(error: Error, flag: &str) -> anyhow::Error {
 }
 
 /// The addresses, for a program.
-pub(super) fn ready_line(server: &Server, control: &dyn harness::ControlPort) -> String {
+pub(super) fn ready_line(server: &Host, control: &dyn harness::ControlPort) -> String {
     serde_json::json!({ "bootstrap": server.bootstrap_servers(), "control": control.url() })
         .to_string()
 }
 
 /// The addresses, for a person.
-pub(super) fn describe(server: &Server, control: &dyn harness::ControlPort) -> String {
+pub(super) fn describe(server: &Host, control: &dyn harness::ControlPort) -> String {
     format!(
         "fencepost {} is ready. Ctrl-C stops it.\n  bootstrap.servers  {}\n  page and controls  {}",
         env!("CARGO_PKG_VERSION"),
@@ -181,17 +173,27 @@ pub(super) fn describe(server: &Server, control: &dyn harness::ControlPort) -> S
     )
 }
 
-/// Prints `banner`, then logs until SIGINT or SIGTERM ends the process.
-pub(super) fn stay_up(
-    server: &Server,
-    banner: &str,
-    show_events: bool,
-) -> anyhow::Result<ExitCode> {
+/// Prints `banner`, then logs until SIGINT or SIGTERM ends the process, or the cluster crashes.
+pub(super) fn stay_up(server: &Host, banner: &str, show_events: bool) -> anyhow::Result<ExitCode> {
     // Before the banner, on which a harness may act at once. Nothing is stored, so there is
     // nothing to wind down.
     succeed_on_signal()?;
     let log = event_log::subscribe(server.handle(), show_events);
     writeln!(io::stdout(), "{banner}")?;
     log.print();
-    Err(Error::Stopped.into())
+    Ok(server.handle().check().map(|()| ExitCode::SUCCESS)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn serving_ends_with_the_cause_when_the_cluster_panics() {
+        let server = Options::default().start().unwrap();
+        let handle = server.handle();
+        std::thread::spawn(move || handle.inspect::<()>(|_| panic!("a broken invariant")));
+        let error = stay_up(&server, "", false).unwrap_err().to_string();
+        assert!(error.contains("a broken invariant") && error.contains("report it"), "{error}");
+    }
 }

@@ -18,7 +18,7 @@ use axum::serve::IncomingStream;
 use tokio::sync::oneshot;
 use tower::service_fn;
 
-use server::{Error, Server};
+use server::{Error, Host};
 use server::{Handle, bind};
 
 /// Serves on a thread of its own, so that a slow page never delays a Kafka client.
@@ -27,14 +27,14 @@ pub(crate) struct ControlPort {
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
-pub fn open_on_loopback(server: &Server) -> Result<Box<dyn harness::ControlPort>, Error> {
+pub fn open_on_loopback(server: &Host) -> Result<Box<dyn harness::ControlPort>, Error> {
     Ok(Box::new(ControlPort::start_on(server, (Ipv4Addr::LOCALHOST, 0).into(), Vec::new())?))
 }
 
 impl ControlPort {
     /// `allowed_hosts` may appear in a Host header, besides loopback and the address itself.
     pub fn start_on(
-        server: &Server,
+        server: &Host,
         address: SocketAddr,
         mut allowed_hosts: Vec<String>,
     ) -> Result<Self, Error> {

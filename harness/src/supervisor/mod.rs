@@ -15,7 +15,7 @@ pub use cleanup::Scratch;
 pub use holdings::{Holdings, ProcessId};
 pub use instance::Instance;
 pub use process::{App, Launch, Output};
-use server::{Error, Server};
+use server::{Error, Host};
 use sim_core::{ConnectionId, Event, ListenerId, Origin};
 
 /// The control port that a started program is told of. It closes when it is dropped.
@@ -24,7 +24,7 @@ pub trait ControlPort {
 }
 
 /// The binary serves the control port, since it has the page.
-pub type OpenControlPort = fn(&Server) -> Result<Box<dyn ControlPort>, Error>;
+pub type OpenControlPort = fn(&Host) -> Result<Box<dyn ControlPort>, Error>;
 
 /// One of the cluster's events, with the process whose request caused it.
 pub struct Observed {
@@ -44,11 +44,11 @@ pub struct Supervisor {
     incoming: Receiver<(Instant, Arc<Event>)>,
     observed: VecDeque<Observed>,
     control: Box<dyn ControlPort>,
-    pub server: Server,
+    pub server: Host,
 }
 
 impl Supervisor {
-    pub fn new(server: Server, open_control_port: OpenControlPort) -> Result<Self, Error> {
+    pub fn new(server: Host, open_control_port: OpenControlPort) -> Result<Self, Error> {
         let (sender, incoming) = mpsc::channel();
         (server.handle())
             .subscribe(move |event| sender.send((Instant::now(), event.clone())).is_ok());

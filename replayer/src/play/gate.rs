@@ -52,7 +52,7 @@ impl Gate {
         };
         let rule = Fault::new(self.name(), apis).listener(PROGRAM.0).hold();
         let rule = if self.is_metadata() { rule } else { rule.always().transactional_id("*") };
-        rule.into_command()
+        rule.into()
     }
 
     /// Lets what it holds through, and leaves it shut.

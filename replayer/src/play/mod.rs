@@ -29,7 +29,7 @@ use crate::run::{self, Director, Going, Options, Run};
 use crate::script::Script;
 use crate::target::Remote;
 use harness::{OpenControlPort, Output, Supervisor};
-use server::Server;
+use server::{Host, Listener};
 
 /// Who is played, and by what.
 pub struct Casting<'a> {
@@ -106,13 +106,16 @@ fn adapted(script: &Script, roles: &[Role], longest_timeout: Duration) -> Script
     adapted
 }
 
-fn host(mut config: Config, casting: &Casting) -> anyhow::Result<Server> {
+fn host(mut config: Config, casting: &Casting) -> anyhow::Result<Host> {
     let topics = casting.inputs.iter().chain(&casting.topics);
     config.topics = topics.map(|(name, count)| (name.as_str().into(), *count)).collect();
     config.started_at = server::clock::now();
     config.trace_requests = true;
-    let builder = Server::builder().port(casting.port).extra_listeners(1);
-    Ok(builder.start_with(Cluster::new(config).map_err(|why| anyhow!(why))?, Duration::ZERO)?)
+    let options = server::Options {
+        listeners: [casting.port, 0].map(Listener::on).into(),
+        ..Default::default()
+    };
+    Ok(options.start_with(Cluster::new(config).map_err(|why| anyhow!(why))?, Duration::ZERO)?)
 }
 
 impl<'s> Play<'s> {

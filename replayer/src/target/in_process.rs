@@ -161,7 +161,7 @@ impl Target for InProcess {
         self.step(Input::Command { id: 0, command: Box::new(command) });
         self.run(Span::MAX, |it| it.answer.is_some());
         self.breakdown().map_or(Ok(()), Err)?;
-        self.answer.take().expect("every command is answered").map_err(server::Error::of_command)
+        self.answer.take().expect("every command is answered").map_err(server::Error::from)
     }
 
     fn breakdown(&self) -> Option<server::Error> {

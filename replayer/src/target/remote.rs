@@ -16,7 +16,7 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(20);
 pub struct Remote {
     bootstrap: Vec<String>,
     connections: BTreeMap<Link, Connection>,
-    /// Present if the brokers are a [`server::Server`] in this process.
+    /// Present if the brokers are a [`server::Host`] in this process.
     handle: Option<Handle>,
 }
 

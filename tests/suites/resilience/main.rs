@@ -1,7 +1,6 @@
 //! No client brings the broker down. It runs under a cap on memory, and after each abuse a
 //! healthy client must still commit.
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod batches;
 mod crowds;
 mod departures;

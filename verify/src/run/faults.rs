@@ -111,7 +111,7 @@ impl Run<'_> {
     fn zombie(&mut self, rule: &str) -> anyhow::Result<()> {
         let zombie = self.stage.worker().process;
         let freeze = Fault::new(FREEZE, "*").listener(listener_of(0)).always().hold();
-        self.stage.command(freeze.into_command())?;
+        self.stage.command(freeze.into())?;
         self.stage.evict(zombie);
         // Normally there is none. One that is open would block the successor until it timed out.
         self.stage.expire_transactions(zombie);

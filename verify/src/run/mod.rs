@@ -138,7 +138,7 @@ impl Run<'_> {
     fn feed(&mut self) -> anyhow::Result<()> {
         let fault = self.plan.trial.as_ref().and_then(|trial| trial.fault.clone());
         if let Some(fault) = fault.filter(|fault| fault.wave == self.fed) {
-            self.stage.command(faults::rule(&fault).into_command())?;
+            self.stage.command(faults::rule(&fault).into())?;
             self.armed = Some(fault);
         }
         let wave = self.plan.waves[self.fed].clone();

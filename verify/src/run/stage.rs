@@ -16,7 +16,7 @@ use crate::Setup;
 use crate::workload::Records;
 use harness::ControlPort;
 use harness::Launch;
-use server::{Builder, Server};
+use server::{Host, Listener, Options};
 
 pub const BROKERS: u16 = 3;
 
@@ -36,17 +36,16 @@ pub fn listener_of(instance: usize) -> usize {
     instance + 1
 }
 
-pub fn cluster(setup: &Setup) -> Builder {
-    let builder = Server::builder().brokers(BROKERS).port(setup.port.unwrap_or(0));
-    let builder = setup
-        .topics()
-        .fold(builder, |builder, (topic, partitions)| builder.topic(topic, *partitions));
-    let chosen = setup.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-    let settings = SETTINGS.into_iter().chain(chosen);
-    settings
-        .fold(builder, |builder, (name, value)| builder.set(name, value))
-        .trace_requests()
-        .extra_listeners(2)
+pub fn cluster(setup: &Setup) -> Options {
+    let settings = SETTINGS.into_iter().map(|(name, value)| (name.into(), value.into()));
+    Options {
+        brokers: BROKERS,
+        listeners: [setup.port.unwrap_or(0), 0, 0].map(Listener::on).into(),
+        topics: setup.topics().cloned().collect(),
+        settings: settings.chain(setup.settings.iter().cloned()).collect(),
+        trace_requests: true,
+        ..Options::default()
+    }
 }
 
 pub struct Stage<'a> {
@@ -59,7 +58,7 @@ pub struct Stage<'a> {
     connections: BTreeMap<ConnectionId, ProcessId>,
     events: Receiver<(Instant, Arc<Event>)>,
     control: Box<dyn ControlPort>,
-    server: Server,
+    server: Host,
 }
 
 impl<'a> Stage<'a> {

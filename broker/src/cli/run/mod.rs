@@ -21,7 +21,7 @@ use harness::{Output, place_records};
 use replayer::play::{Casting, play};
 use replayer::run::{self, DEFAULT_PREFIX, Options};
 use replayer::{Conclusion, InProcess, Names, Report, Script};
-use server::Server;
+use server::Listener;
 use verify::Workload;
 
 /// Long enough for a JVM to start on a busy machine.
@@ -221,7 +221,8 @@ fn wait_for_key() {
 /// The clock is paused, or the open transactions would time out while somebody looks at them.
 fn serve(cluster: InProcess, port: u16, json: bool) -> anyhow::Result<ExitCode> {
     let (cluster, elapsed) = cluster.into_cluster();
-    let server = Server::builder().port(port).start_with(cluster, elapsed)?;
+    let options = server::Options { listeners: vec![Listener::on(port)], ..Default::default() };
+    let server = options.start_with(cluster, elapsed)?;
     server.handle().command(Command::ClockPause {}).context("cannot pause the clock")?;
     let control = open_on_loopback(&server)?;
     let resume = format!("fencepost ctl --control {} clock resume", control.url());

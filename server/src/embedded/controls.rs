@@ -5,7 +5,7 @@ use std::time::Duration;
 use sim_core::{Answer, Command, NodeId, Span, TopicPartition};
 
 use super::Server;
-use crate::view::{Event, Explanation, Plain, Rule, State};
+use super::view::{Event, Explanation, Plain, Rule, State};
 use crate::{Error, Fault};
 
 /// Each entry is a method's signature and the command that it sends.
@@ -13,7 +13,7 @@ macro_rules! controls {
     ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) => $command:expr;)*) => {$(
         $(#[$doc])*
         pub fn $name(&self, $($argument: $type),*) -> Result<(), Error> {
-            self.handle.command($command).map(drop)
+            self.0.handle().command($command).map(drop)
         }
     )*};
 }
@@ -21,17 +21,17 @@ macro_rules! controls {
 impl Server {
     /// What the cluster holds.
     pub fn state(&self) -> Result<State, Error> {
-        self.handle.inspect(|cluster| cluster.view().plain())
+        self.0.handle().inspect(|cluster| cluster.view().plain())
     }
 
     /// Why anything is blocked or was refused.
     pub fn explain(&self) -> Result<Vec<Explanation>, Error> {
-        self.handle.inspect(|cluster| cluster.explain().plain())
+        self.0.handle().inspect(|cluster| cluster.explain().plain())
     }
 
     /// What happened, oldest first. The last 10,000 events are kept.
     pub fn events(&self) -> Result<Vec<Event>, Error> {
-        match self.handle.command(Command::Events { after: 0 })? {
+        match self.0.handle().command(Command::Events { after: 0 })? {
             Answer::Events { events, .. } => Ok(events.plain()),
             other => unreachable!("events were answered with {other:?}"),
         }
@@ -81,7 +81,7 @@ impl Server {
         /// Writes the markers that were held.
         fn release_markers() => Command::ReleaseMarkers {};
         /// Adds a request rule.
-        fn add_fault(fault: Fault) => fault.into_command();
+        fn add_fault(fault: Fault) => fault.into();
         /// Blocks until a rule has fired, or fails with [`Error::NeverFired`].
         fn wait_for_fault(name: &str, timeout: Duration) => Command::FaultWait { name: name.into(), timeout: Span(timeout) };
         /// Lets go of the requests or replies that a rule holds.

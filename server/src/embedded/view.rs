@@ -6,7 +6,7 @@
 use sim_core::{Address, Name, NodeId, Offset, ProducerEpoch, ProducerId, Timestamp};
 
 /// From the core's types, which may change, to these, which may only grow.
-pub trait Plain<T> {
+pub(super) trait Plain<T> {
     fn plain(&self) -> T;
 }
 

@@ -37,14 +37,6 @@ impl Fault {
         Self(sim_core::Fault { outcome: Some(Outcome::Abort), ..self.0 })
     }
 
-    pub fn listener(self, listener: usize) -> Self {
-        Self(sim_core::Fault { listener: Some(listener), ..self.0 })
-    }
-
-    pub fn into_command(self) -> Command {
-        Command::FaultAdd(self.0)
-    }
-
     setters! {
         /// Matches this transactional id, which may contain `*`.
         transactional_id(id: impl Into<String>) = Some(id.into());
@@ -58,6 +50,8 @@ impl Fault {
         client_id(id: impl Into<String>) = Some(id.into());
         /// Matches requests sent to this node.
         node(node: i32) = Some(NodeId(node));
+        /// Matches requests that came through this listener; the main one is 0.
+        listener(listener: usize) = Some(listener);
         /// Lets this many matching requests pass first.
         skip(requests: u64) = requests;
         /// Fires this often.
@@ -78,5 +72,12 @@ impl Fault {
         disconnect() = true;
         /// Never answers.
         silence() = true;
+    }
+}
+
+#[doc(hidden)]
+impl From<Fault> for Command {
+    fn from(fault: Fault) -> Self {
+        Self::FaultAdd(fault.0)
     }
 }

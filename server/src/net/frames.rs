@@ -1,11 +1,13 @@
 //! Cutting a byte stream into requests, and naming what is not Kafka's protocol.
 
 use std::io;
+use std::pin::pin;
+use std::task::{Context, Poll, ready};
 
-use bytes::{Buf, BufMut, Bytes, BytesMut};
-use mio::net::TcpStream;
+use bytes::{Buf, Bytes, BytesMut};
 use sim_core::Settings;
-use socket2::SockRef;
+use tokio::io::AsyncReadExt;
+use tokio::net::tcp::ReadHalf;
 
 const MIN_READ: usize = 4 << 10;
 /// A buffer up to this size is kept for the connection's next request.
@@ -38,27 +40,23 @@ impl Frames {
         self.buffer.len()
     }
 
-    /// Whether [`Self::next`] can get further without more bytes.
-    pub fn has_next(&self) -> bool {
-        self.buffer.len() >= self.expected.max(4)
-    }
-
     pub fn has_whole_request(&self) -> bool {
         let size = self.buffer.first_chunk().map(|prefix| u32::from_be_bytes(*prefix) as usize);
         size.is_some_and(|size| self.buffer.len() - 4 >= size)
     }
 
-    /// Reads once. Returns how many bytes came, and how many there was room for.
-    #[expect(unsafe_code)]
-    pub fn fill_from(&mut self, socket: &TcpStream) -> io::Result<(usize, usize)> {
+    /// Reads once. It is no future, since the buffer must be free to shrink while the read waits.
+    pub fn poll_fill(
+        &mut self,
+        socket: &mut ReadHalf,
+        context: &mut Context,
+    ) -> Poll<io::Result<usize>> {
+        // Room that is made before there is anything to read could not reuse the last request's.
+        ready!(socket.as_ref().poll_read_ready(context))?;
         self.make_room();
-        let room = self.buffer.spare_capacity_mut();
-        let bytes = socket.try_io(|| SockRef::from(socket).recv(room))?;
-        let room = room.len();
-        // SAFETY: `recv` has initialized that many bytes after the last.
-        unsafe { self.buffer.advance_mut(bytes) };
+        let read = pin!(socket.read_buf(&mut self.buffer)).poll(context);
         self.peak = self.peak.max(self.buffer.len());
-        Ok((bytes, room))
+        read
     }
 
     /// The buffer grows with what has arrived, never with what is promised.

@@ -1,0 +1,79 @@
+//! All that decides how a cluster starts.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::time::Duration;
+
+use sim_core::{Cluster, Config, HostTime, Span, Timestamp};
+
+use crate::net::ports::{self, Listener};
+use crate::{Error, Host, clock};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub brokers: u16,
+    pub host: IpAddr,
+    /// The first is the main one. One for each process tells whose request is whose.
+    pub listeners: Vec<Listener>,
+    /// Names, with their numbers of partitions.
+    pub topics: Vec<(String, i32)>,
+    pub settings: Vec<(String, String)>,
+    pub seed: Option<u64>,
+    pub marker_delay: Duration,
+    pub trace_requests: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            brokers: 3,
+            host: Ipv4Addr::LOCALHOST.into(),
+            listeners: vec![Listener::on(0)],
+            topics: Vec::new(),
+            settings: Vec::new(),
+            seed: None,
+            marker_delay: Duration::ZERO,
+            trace_requests: false,
+        }
+    }
+}
+
+impl Options {
+    /// Each port accepts connections by the time this returns.
+    pub fn start(&self) -> Result<Host, Error> {
+        let (config, warnings) = self.config()?;
+        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.start_with(Cluster::new(config).map_err(Error::Invalid)?, Duration::ZERO)
+    }
+
+    /// The cluster's starting state, and a warning for each setting that has no effect.
+    pub fn config(&self) -> Result<(Config, Vec<String>), Error> {
+        if self.marker_delay > Span::MAX {
+            return Err(Error::Invalid(
+                "the marker delay is longer than the limit of 100 years".into(),
+            ));
+        }
+        let now = clock::since_1970();
+        let topics = self.topics.iter().map(|(name, count)| (name.as_str().into(), *count));
+        let mut config = Config {
+            topics: topics.collect(),
+            // Unless asked otherwise, a restarted cluster must not repeat its topic ids.
+            seed: self.seed.unwrap_or(now.as_nanos() as u64),
+            started_at: Timestamp(0) + now,
+            marker_delay: self.marker_delay,
+            trace_requests: self.trace_requests,
+            ..Config::new(self.brokers)
+        };
+        let mut warnings = Vec::new();
+        for (name, value) in &self.settings {
+            warnings.extend(config.settings.set(name, value).map_err(Error::Invalid)?);
+        }
+        Ok((config, warnings))
+    }
+
+    /// Serves a cluster that has already run for `elapsed`. Only `host` and `listeners` apply.
+    pub fn start_with(&self, mut cluster: Cluster, elapsed: HostTime) -> Result<Host, Error> {
+        let (sockets, advertised) = ports::bind_all(self.host, &self.listeners, cluster.brokers())?;
+        cluster.set_listeners(advertised.clone());
+        Host::spawn(cluster, elapsed, sockets, advertised).map_err(Error::System)
+    }
+}
