@@ -165,7 +165,7 @@ impl Target for InProcess {
     }
 
     fn breakdown(&self) -> Option<server::Error> {
-        self.panic.clone().map(server::Error::Invalid)
+        self.panic.clone().map(server::Error::Crashed)
     }
 
     fn snapshot(&self) -> Option<Snapshot> {

@@ -73,7 +73,7 @@ impl Target for Remote {
     }
 
     fn breakdown(&self) -> Option<server::Error> {
-        self.handle.as_ref()?.inspect(|_| ()).err()
+        self.handle.as_ref()?.check().err()
     }
 
     fn snapshot(&self) -> Option<Snapshot> {
