@@ -7,10 +7,9 @@ use kafka_protocol::messages::api_versions_response::{
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ApiVersionsResponse};
 
 use super::encode::encode;
-use super::{Api, ApiRow, api_table};
-use crate::api::{Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, Frame};
+use super::{ApiRow, api_table};
+use crate::api::prelude::*;
+use crate::model::Frame;
 
 impl Api for ApiVersionsRequest {
     const ERRORS: &[ResponseError] = &[InvalidRequest, UnsupportedVersion];

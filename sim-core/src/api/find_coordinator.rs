@@ -1,15 +1,12 @@
 //! FindCoordinator. v1 adds transactional ids; v4 asks for many keys at once.
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::find_coordinator_response::Coordinator;
 use kafka_protocol::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
 use kafka_protocol::protocol::StrBytes;
 
-use super::errors::Code;
-use super::{Api, text};
-use crate::api::{Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, CoordinatorKind, Subject};
+use crate::api::prelude::*;
+use crate::model::CoordinatorKind;
 
 impl Api for FindCoordinatorRequest {
     const ERRORS: &[ResponseError] = &[

@@ -2,18 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::metadata_response::{
     MetadataResponseBroker, MetadataResponsePartition, MetadataResponseTopic,
 };
 use kafka_protocol::messages::{BrokerId, MetadataRequest, MetadataResponse};
 
-use super::errors::Code;
-use super::{Api, text};
-use crate::api::{Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, CoordinatorKind, NodeId, Subject, is_internal};
+use crate::api::prelude::*;
+use crate::model::{CoordinatorKind, NodeId, is_internal};
 use crate::replication::{Partition, Topic, TopicError, check_topic_name};
 
 /// Without an authorizer, every operation that applies is allowed. One bit for each.

@@ -19,13 +19,24 @@ pub(crate) use api_versions::unsupported_version;
 pub(crate) use group::answer_held;
 use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::{Request, StrBytes};
-use progress::Progress::Reply;
+
 pub(crate) use progress::{Encoded, Progress, Wait, Waiting};
 pub(crate) use table::row_of;
 pub use table::{ApiRow, api_table};
 
 use crate::cluster::Cluster;
 use crate::model::{Call, Subject};
+
+/// What every handler needs.
+mod prelude {
+    pub(super) use kafka_protocol::ResponseError;
+
+    pub(super) use super::Progress::{self, Reply};
+    pub(super) use super::errors::Code;
+    pub(super) use super::{Api, text};
+    pub(super) use crate::cluster::Cluster;
+    pub(super) use crate::model::{About, Call, Subject};
+}
 
 /// A request type that the cluster serves. `table.rs` lists them all.
 pub(crate) trait Api: Request {

@@ -28,8 +28,7 @@ impl Cluster {
                 }
             }
         });
-        if self.with_transaction(id, |all, cx| all.markers_sent(cx, id, left))
-            && self.rivals.remove(id)
+        if self.with_transaction(id, |all, cx| all.markers_sent(cx, left)) && self.rivals.remove(id)
         {
             self.send_rival(id);
         }

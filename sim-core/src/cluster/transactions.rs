@@ -13,6 +13,7 @@ impl Cluster {
     ) -> T {
         let home = self.coordinator_partition(CoordinatorKind::Transaction, id);
         let mut cx = Context {
+            id,
             now: self.clock.now(),
             level: TransactionVersion::of_request(self.settings.transaction_version, 2),
             log: self.check_writable_log(&home),
@@ -35,7 +36,7 @@ impl Cluster {
     /// Without a working coordinator, the timeout waits for one.
     pub fn time_out_transaction(&mut self, id: &Name) {
         let aborted = self.check_loaded(CoordinatorKind::Transaction, id).is_ok()
-            && self.with_transaction(id, |all, cx| all.time_out(cx, id)).is_ok();
+            && self.with_transaction(id, |all, cx| all.time_out(cx)).is_ok();
         if !aborted {
             self.transactions.block(id);
         }
@@ -47,8 +48,8 @@ impl Cluster {
         let Some(timeout_ms) = self.transactions.get(id).map(|txn| txn.timeout_ms) else {
             return;
         };
-        let taken = self
-            .with_transaction(id, |all, cx| all.init(cx, id, timeout_ms, None, FencedBy::Command));
+        let taken =
+            self.with_transaction(id, |all, cx| all.init(cx, timeout_ms, None, FencedBy::Command));
         if matches!(taken, Err(TxnError::MarkersPending(_))) {
             self.rivals.insert(id.clone());
         }
@@ -59,7 +60,7 @@ impl Cluster {
         let expired =
             self.transactions.iter().filter(|txn| txn.is_idle() && txn.updated_at <= cutoff);
         for id in expired.map(|txn| txn.id.clone()).collect::<Vec<_>>() {
-            self.with_transaction(&id, |all, cx| all.forget(cx, &id));
+            self.with_transaction(&id, |all, cx| all.forget(cx));
         }
     }
 }

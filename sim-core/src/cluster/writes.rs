@@ -56,9 +56,7 @@ impl Cluster {
         if ready.is_ok() && version == TransactionVersion::V1 {
             return partitions.iter().map(|p| self.transactions.verify(id, producer, p)).collect();
         }
-        let add = |()| {
-            self.with_transaction(id, |all, cx| all.add_partitions(cx, id, producer, partitions))
-        };
+        let add = |()| self.with_transaction(id, |all, cx| all.add(cx, producer, partitions));
         vec![ready.and_then(add); partitions.len()]
     }
 

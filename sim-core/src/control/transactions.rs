@@ -46,7 +46,7 @@ pub(crate) fn expire_id(cluster: &mut Cluster, id: &str) -> Result<String, Strin
         id,
         Transaction::is_idle,
     )?;
-    ids.iter().for_each(|id| cluster.with_transaction(id, |all, cx| all.forget(cx, id)));
+    ids.iter().for_each(|id| cluster.with_transaction(id, |all, cx| all.forget(cx)));
     Ok(format!("forgot {}", list(&ids)))
 }
 
@@ -64,7 +64,7 @@ pub(crate) fn set_epoch(cluster: &mut Cluster, id: &str, epoch: i16) -> Result<S
         .find_coordinator(CoordinatorKind::Transaction, id)
         .map_err(|error| error.to_string())?;
     cluster
-        .with_transaction(id, |all, cx| all.set_epoch(cx, id, ProducerEpoch(epoch)))
+        .with_transaction(id, |all, cx| all.set_epoch(cx, ProducerEpoch(epoch)))
         .map_err(|error| error.to_string())?;
     Ok(format!("{id} is at epoch {epoch}"))
 }

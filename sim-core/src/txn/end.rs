@@ -6,32 +6,33 @@ use super::{
 use crate::model::TransactionState::{
     CompleteAbort, CompleteCommit, Empty, Ongoing, PrepareAbort, PrepareCommit,
 };
-use crate::model::{Outcome, Producer, ProducerEpoch, Timestamp};
+use crate::model::{EndCause, Outcome, Producer, ProducerEpoch, TransactionChange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
+enum Ending {
     Decided,
     /// The same EndTxn had already succeeded.
     Repeated,
 }
 
 impl Transaction {
+    /// Returns the id and epoch for the producer's next transaction.
     pub fn end(
         &mut self,
         producer: Producer,
         outcome: Outcome,
         version: TransactionVersion,
         context: &mut Context<'_>,
-    ) -> Result<Ending, TxnError> {
+    ) -> Result<Producer, TxnError> {
         let ending = match version {
             TransactionVersion::V1 => self.check_end_v1(producer, outcome)?,
             TransactionVersion::V2 => self.check_end_v2(producer, outcome)?,
         };
         if ending == Ending::Decided {
             context.write_log()?;
-            self.prepare(outcome, version, context);
+            self.prepare(outcome, EndCause::EndTxn, version, context);
         }
-        Ok(ending)
+        Ok(self.next_producer())
     }
 
     /// Nothing tells one transaction's EndTxn from the next one's, so a late one ends the next.
@@ -77,18 +78,20 @@ impl Transaction {
     /// Aborts the open transaction under a higher epoch, so that its producer finds out.
     pub fn fence(&mut self, by: FencedBy, context: &mut Context<'_>) -> Result<(), TxnError> {
         context.write_log()?;
+        let cause = if by == FencedBy::Timeout { EndCause::Timeout } else { EndCause::Takeover };
         self.last_fencing = Some(Fencing { victim: self.producer, at: context.now, by });
         if context.level == TransactionVersion::V1 {
             self.bump_epoch();
             self.last_epoch = None;
         }
-        self.prepare(Outcome::Abort, context.level, context);
+        self.prepare(Outcome::Abort, cause, context.level, context);
         Ok(())
     }
 
     fn prepare(
         &mut self,
         outcome: Outcome,
+        cause: EndCause,
         version: TransactionVersion,
         context: &mut Context<'_>,
     ) {
@@ -103,6 +106,7 @@ impl Transaction {
         self.version = version;
         let state = if outcome == Outcome::Commit { PrepareCommit } else { PrepareAbort };
         self.transition(state, context.now);
+        self.report(context, TransactionChange::Decided { outcome, cause });
     }
 
     /// What the producer is to use for its next transaction.
@@ -110,13 +114,14 @@ impl Transaction {
         self.next_producer_id.map_or(self.producer, |id| Producer { id, epoch: ProducerEpoch(0) })
     }
 
-    /// Every marker is written.
-    pub fn complete(&mut self, outcome: Outcome, now: Timestamp) {
-        self.transition(
-            if outcome == Outcome::Commit { CompleteCommit } else { CompleteAbort },
-            now,
-        );
-        self.producer = self.next_producer();
-        self.next_producer_id = None;
+    /// For when every marker is written.
+    pub fn complete(&mut self, context: &mut Context<'_>) -> Result<(), TxnError> {
+        context.write_log()?;
+        let outcome = Outcome::of(self.state == PrepareCommit);
+        let state = if outcome == Outcome::Commit { CompleteCommit } else { CompleteAbort };
+        self.transition(state, context.now);
+        (self.producer, self.next_producer_id) = (self.next_producer(), None);
+        self.report(context, TransactionChange::Completed { outcome });
+        Ok(())
     }
 }

@@ -1,24 +1,18 @@
 //! InitProducerId: taking a transactional id, or asking for a fresh epoch of one's own.
 
 use super::{Context, EXHAUSTED_EPOCH, FencedBy, Fencing, Transaction, TxnError};
-use crate::model::{Producer, ProducerEpoch, TransactionState};
-
-pub(crate) enum Init {
-    /// `fenced` held the id until now, and is not the caller.
-    Ready { fenced: Option<Producer> },
-    /// A transaction was open. The caller must ask again once its abort is complete.
-    Aborting,
-}
+use crate::model::{Outcome, Producer, ProducerEpoch, TransactionChange, TransactionState};
 
 impl Transaction {
-    /// `expected` is the caller's own id and epoch, if it already has them (KIP-360).
+    /// `expected` is the caller's own id and epoch, if it already has them (KIP-360). If a
+    /// transaction is open, this begins its abort, and the caller must ask again.
     pub fn init(
         &mut self,
         timeout_ms: i32,
         expected: Option<Producer>,
         caller: FencedBy,
         context: &mut Context<'_>,
-    ) -> Result<Init, TxnError> {
+    ) -> Result<Producer, TxnError> {
         self.check_no_markers_pending()?;
         let is_new = self.producer.epoch.0 < 0;
         if let Some(expected) = expected.filter(|&expected| !is_new && !self.has_held(expected)) {
@@ -26,7 +20,7 @@ impl Transaction {
         }
         if self.state == TransactionState::Ongoing {
             self.fence(caller, context)?;
-            return Ok(Init::Aborting);
+            return Err(TxnError::MarkersPending(Outcome::Abort));
         }
 
         let before = self.producer;
@@ -51,7 +45,8 @@ impl Transaction {
         if let Some(victim) = fenced {
             self.last_fencing = Some(Fencing { victim, at: context.now, by: caller });
         }
-        Ok(Init::Ready { fenced })
+        self.report(context, TransactionChange::Initialized { fenced });
+        Ok(self.producer)
     }
 
     fn has_held(&self, producer: Producer) -> bool {

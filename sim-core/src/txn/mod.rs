@@ -10,21 +10,18 @@ mod transaction;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use end::Ending;
 pub(crate) use error::TxnError;
-use init::Init;
+
 pub(crate) use transaction::{Context, FencedBy, Transaction, TransactionVersion, WrittenMarker};
 use transaction::{EXHAUSTED_EPOCH, Fencing};
 
 use crate::model::{
-    EndCause, Name, Outcome, Producer, ProducerEpoch, Timers, Timestamp, TopicPartition,
-    TransactionChange, TransactionState, ensure,
+    Name, Outcome, Producer, ProducerEpoch, Timers, Timestamp, TopicPartition, TransactionChange,
+    TransactionState, ensure,
 };
 
-/// Kafka's default `transaction.timeout.ms`, for an id that no client has initialised yet.
-const DEFAULT_TIMEOUT_MS: i32 = 60_000;
-
-pub(crate) type PendingMarkers = BTreeMap<TopicPartition, Option<WrittenMarker>>;
+type Result<T, E = TxnError> = std::result::Result<T, E>;
+type PendingMarkers = BTreeMap<TopicPartition, Option<WrittenMarker>>;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Transactions {
@@ -50,132 +47,98 @@ impl Transactions {
         self.get(id).map_or_else(|| id.into(), |transaction| transaction.id.clone())
     }
 
-    fn known(&mut self, id: &str) -> Result<&mut Transaction, TxnError> {
-        self.by_id.get_mut(id).ok_or(TxnError::UnknownId)
+    /// Keeps the timers in step with what `decide` reports.
+    fn change<T>(
+        &mut self,
+        cx: &mut Context,
+        decide: impl FnOnce(&mut Transaction, &mut Context) -> Result<T>,
+    ) -> Result<T> {
+        let txn = self.by_id.get_mut(cx.id).ok_or(TxnError::UnknownId)?;
+        let result = decide(txn, cx);
+        match (cx.changes.last(), txn.deadline()) {
+            (Some((TransactionChange::Began, _)), Some(at)) => {
+                self.timeouts.set(txn.id.clone(), at)
+            }
+            (Some((TransactionChange::Decided { .. }, _)), _) => {
+                self.timeouts.cancel(cx.id);
+                self.blocked.remove(cx.id);
+            }
+            _ => {}
+        }
+        result
     }
 
-    fn known_or_new(&mut self, id: &str, cx: &mut Context) -> Result<&mut Transaction, TxnError> {
-        if !self.by_id.contains_key(id) {
+    fn create_if_new(&mut self, cx: &mut Context) -> Result<()> {
+        if !self.by_id.contains_key(cx.id) {
             cx.write_log()?;
-            let new =
-                Transaction::new(id.into(), cx.next_producer_id.take(), DEFAULT_TIMEOUT_MS, cx.now);
+            let new = Transaction::new(cx.id.into(), cx.next_producer_id.take(), cx.now);
             self.by_home.entry(cx.home).or_default().insert(new.id.clone());
             self.by_id.insert(new.id.clone(), new);
         }
-        self.known(id)
+        Ok(())
     }
 
-    /// If a transaction is open, this begins its abort and fails with `MarkersPending`.
     pub fn init(
         &mut self,
         cx: &mut Context,
-        id: &str,
         timeout_ms: i32,
         expected: Option<Producer>,
         caller: FencedBy,
-    ) -> Result<Producer, TxnError> {
-        let transaction = self.known_or_new(id, cx)?;
-        match transaction.init(timeout_ms, expected, caller, cx)? {
-            Init::Ready { fenced } => {
-                let producer = transaction.producer;
-                self.changed(cx, id, TransactionChange::Initialized { fenced });
-                Ok(producer)
-            }
-            Init::Aborting => {
-                self.decided(cx, id, Outcome::Abort, EndCause::Takeover);
-                Err(TxnError::MarkersPending(Outcome::Abort))
-            }
-        }
+    ) -> Result<Producer> {
+        self.create_if_new(cx)?;
+        self.change(cx, |txn, cx| txn.init(timeout_ms, expected, caller, cx))
     }
 
-    pub fn add_partitions(
-        &mut self,
-        cx: &mut Context,
-        id: &str,
-        producer: Producer,
-        partitions: &[TopicPartition],
-    ) -> Result<(), TxnError> {
-        let transaction = self.known(id)?;
-        let Some(change) = transaction.add_partitions(producer, partitions, cx)? else {
-            return Ok(());
-        };
-        if let (TransactionChange::Began, Some(deadline)) = (&change, transaction.deadline()) {
-            let id = transaction.id.clone();
-            self.timeouts.set(id, deadline);
-        }
-        self.changed(cx, id, change);
-        Ok(())
+    pub fn add(&mut self, cx: &mut Context, by: Producer, ids: &[TopicPartition]) -> Result<()> {
+        self.change(cx, |txn, cx| txn.add_partitions(by, ids, cx))
     }
 
-    pub fn verify(
-        &self,
-        id: &str,
-        producer: Producer,
-        partition: &TopicPartition,
-    ) -> Result<(), TxnError> {
+    pub fn verify(&self, id: &str, producer: Producer, partition: &TopicPartition) -> Result<()> {
         self.get(id).ok_or(TxnError::UnknownId)?.verify_partition(producer, partition)
     }
 
-    /// Returns the id and epoch for the producer's next transaction.
     pub fn end(
         &mut self,
         cx: &mut Context,
-        id: &str,
         producer: Producer,
         outcome: Outcome,
         version: TransactionVersion,
-    ) -> Result<Producer, TxnError> {
-        let transaction = self.known(id)?;
-        let ending = transaction.end(producer, outcome, version, cx)?;
-        let next = transaction.next_producer();
-        if ending == Ending::Decided {
-            self.decided(cx, id, outcome, EndCause::EndTxn);
-        }
-        Ok(next)
+    ) -> Result<Producer> {
+        self.change(cx, |txn, cx| txn.end(producer, outcome, version, cx))
     }
 
-    pub fn time_out(&mut self, cx: &mut Context, id: &str) -> Result<(), TxnError> {
-        self.known(id)?.fence(FencedBy::Timeout, cx)?;
-        self.decided(cx, id, Outcome::Abort, EndCause::Timeout);
-        Ok(())
+    pub fn time_out(&mut self, cx: &mut Context) -> Result<()> {
+        self.change(cx, |txn, cx| txn.fence(FencedBy::Timeout, cx))
     }
 
     /// The markers to send, which [`Self::markers_sent`] must get back.
     pub fn take_markers(&mut self, id: &str) -> PendingMarkers {
-        self.known(id).map(|txn| std::mem::take(&mut txn.partitions)).unwrap_or_default()
+        self.by_id.get_mut(id).map(|txn| std::mem::take(&mut txn.partitions)).unwrap_or_default()
     }
 
     /// Completes the transaction if none is `left`, and returns whether it did.
-    pub fn markers_sent(&mut self, cx: &mut Context, id: &Name, left: PendingMarkers) -> bool {
-        let Ok(transaction) = self.known(id) else {
-            return false;
-        };
-        let done = left.is_empty() && cx.write_log().is_ok();
-        transaction.partitions = left;
-        if let Some(outcome) = transaction.decision().filter(|_| done) {
-            transaction.complete(outcome, cx.now);
-            self.changed(cx, id, TransactionChange::Completed { outcome });
-        } else {
-            self.block(id);
-        }
+    pub fn markers_sent(&mut self, cx: &mut Context, left: PendingMarkers) -> bool {
+        let txn = self.by_id.get_mut(cx.id).expect("an id is kept until it has ended");
+        txn.partitions = left;
+        let done = txn.partitions.is_empty() && txn.complete(cx).is_ok();
+        self.blocked.extend((!done).then(|| txn.id.clone()));
         done
     }
 
-    pub fn set_epoch(
-        &mut self,
-        cx: &mut Context,
-        id: &str,
-        epoch: ProducerEpoch,
-    ) -> Result<(), TxnError> {
-        self.known_or_new(id, cx)?.producer.epoch = epoch;
-        self.changed(cx, id, TransactionChange::Initialized { fenced: None });
-        Ok(())
+    pub fn set_epoch(&mut self, cx: &mut Context, epoch: ProducerEpoch) -> Result<()> {
+        self.create_if_new(cx)?;
+        self.change(cx, |txn, cx| {
+            txn.producer.epoch = epoch;
+            txn.report(cx, TransactionChange::Initialized { fenced: None });
+            Ok(())
+        })
     }
 
-    pub fn forget(&mut self, cx: &mut Context, id: &str) {
-        self.changed(cx, id, TransactionChange::Expired);
-        self.by_id.remove(id);
-        self.by_home.entry(cx.home).or_default().remove(id);
+    pub fn forget(&mut self, cx: &mut Context) {
+        if let Some(txn) = self.by_id.remove(cx.id) {
+            txn.report(cx, TransactionChange::Expired);
+            self.by_home.entry(cx.home).or_default().remove(cx.id);
+        }
     }
 
     /// The transaction log has no field for the last epoch, so a new coordinator fences a producer
@@ -205,16 +168,6 @@ impl Transactions {
 
     pub fn take_blocked(&mut self) -> BTreeSet<Name> {
         std::mem::take(&mut self.blocked)
-    }
-
-    fn decided(&mut self, cx: &mut Context, id: &str, outcome: Outcome, cause: EndCause) {
-        self.timeouts.cancel(id);
-        self.blocked.remove(id);
-        self.changed(cx, id, TransactionChange::Decided { outcome, cause });
-    }
-
-    fn changed(&self, cx: &mut Context, id: &str, change: TransactionChange) {
-        cx.changes.extend(self.get(id).map(|transaction| (change, transaction.view())));
     }
 
     pub fn check_invariants(&self, id: &str) -> Result<(), String> {

@@ -8,6 +8,8 @@ use crate::model::{
     TopicPartition, TransactionChange, TransactionState, TransactionView, millis,
 };
 
+/// Kafka's default `transaction.timeout.ms`, for an id that no client has initialised yet.
+const DEFAULT_TIMEOUT_MS: i32 = 60_000;
 /// The last epoch is kept back, so that the coordinator can always abort with a higher one.
 pub(super) const EXHAUSTED_EPOCH: ProducerEpoch = ProducerEpoch(i16::MAX - 1);
 
@@ -28,6 +30,8 @@ impl TransactionVersion {
 
 /// What a decision needs from the rest of the cluster.
 pub(crate) struct Context<'a> {
+    /// The transactional id that it is about.
+    pub id: &'a str,
     pub now: Timestamp,
     /// The finalized feature, which governs the aborts that the coordinator itself begins.
     pub level: TransactionVersion,
@@ -82,7 +86,7 @@ pub(crate) struct Fencing {
     pub by: FencedBy,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum FencedBy {
     Client(Name),
     Timeout,
@@ -91,14 +95,14 @@ pub(crate) enum FencedBy {
 
 impl Transaction {
     /// Its epoch is -1 until InitProducerId has succeeded.
-    pub fn new(id: Name, producer_id: ProducerId, timeout_ms: i32, now: Timestamp) -> Self {
+    pub fn new(id: Name, producer_id: ProducerId, now: Timestamp) -> Self {
         Self {
             id,
             producer: Producer::new(producer_id.0, -1),
             previous_producer_id: None,
             next_producer_id: None,
             last_epoch: None,
-            timeout_ms,
+            timeout_ms: DEFAULT_TIMEOUT_MS,
             state: TransactionState::Empty,
             partitions: BTreeMap::new(),
             started_at: None,
@@ -131,23 +135,25 @@ impl Transaction {
         &mut self,
         producer: Producer,
         partitions: &[TopicPartition],
-        context: &Context<'_>,
-    ) -> Result<Option<TransactionChange>, TxnError> {
+        context: &mut Context<'_>,
+    ) -> Result<(), TxnError> {
         // First, or a producer that retries EndTxn under version 2 would fence itself.
         self.check_no_markers_pending()?;
         self.check_producer(producer)?;
         let ongoing = self.state == TransactionState::Ongoing;
         if ongoing && partitions.iter().all(|partition| self.partitions.contains_key(partition)) {
-            return Ok(None);
+            return Ok(());
         }
         context.write_log()?;
         self.partitions.extend(partitions.iter().map(|partition| (partition.clone(), None)));
         self.transition(TransactionState::Ongoing, context.now);
         if ongoing {
-            return Ok(Some(TransactionChange::PartitionsAdded));
+            self.report(context, TransactionChange::PartitionsAdded);
+        } else {
+            self.started_at = Some(context.now);
+            self.report(context, TransactionChange::Began);
         }
-        self.started_at = Some(context.now);
-        Ok(Some(TransactionChange::Began))
+        Ok(())
     }
 
     pub fn verify_partition(
@@ -205,6 +211,10 @@ impl Transaction {
         self.previous_producer_id = Some(self.producer.id);
         self.state = state;
         self.updated_at = now;
+    }
+
+    pub(super) fn report(&self, context: &mut Context<'_>, change: TransactionChange) {
+        context.changes.push((change, self.view()));
     }
 
     pub fn view(&self) -> TransactionView {

@@ -1,15 +1,12 @@
 //! AlterConfigs, the older API: the settings that it does not name return to their defaults.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::alter_configs_response::AlterConfigsResourceResponse;
 use kafka_protocol::messages::{AlterConfigsRequest, AlterConfigsResponse};
 use kafka_protocol::protocol::StrBytes;
 
 use super::alter::{Alteration, Edit, SET, alter_all};
 use super::resource;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, Subject};
+use crate::api::prelude::*;
 
 impl Api for AlterConfigsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;

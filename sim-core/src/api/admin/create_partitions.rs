@@ -1,6 +1,5 @@
 //! CreatePartitions. Its versions differ only in encoding.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::create_partitions_request::CreatePartitionsTopic;
 use kafka_protocol::messages::create_partitions_response::CreatePartitionsTopicResult;
 use kafka_protocol::messages::{CreatePartitionsRequest, CreatePartitionsResponse, TopicName};
@@ -9,9 +8,8 @@ use super::{
     Failure, about_topics, assignment, check_request_size, check_timeout, outcome, refuse_all,
     repeated,
 };
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, NodeId, Subject};
+use crate::api::prelude::*;
+use crate::model::NodeId;
 
 impl Api for CreatePartitionsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;

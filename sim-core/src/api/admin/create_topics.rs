@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::create_topics_request::CreatableTopic;
 use kafka_protocol::messages::create_topics_response::{
     CreatableTopicConfigs, CreatableTopicResult,
@@ -11,12 +10,11 @@ use kafka_protocol::messages::{CreateTopicsRequest, CreateTopicsResponse, TopicN
 
 use super::{
     Failure, about_topics, assignment, check_lengths, check_request_size, check_timeout,
-    refuse_all, repeated, text,
+    refuse_all, repeated,
 };
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
+use crate::api::prelude::*;
+use crate::model::NodeId;
 use crate::model::settings::{Overrides, Source, TopicConfig};
-use crate::model::{Call, NodeId, Subject};
 
 /// The controller's own log.
 const METADATA_TOPIC: &str = "__cluster_metadata";

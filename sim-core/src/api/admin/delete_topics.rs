@@ -2,17 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::delete_topics_response::DeletableTopicResult;
 use kafka_protocol::messages::{DeleteTopicsRequest, DeleteTopicsResponse, TopicName};
 use uuid::Uuid;
 
 use super::{
-    Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all, repeated, text,
+    Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all, repeated,
 };
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, Subject};
+use crate::api::prelude::*;
 use crate::replication::Topic;
 
 /// A topic as the request names it. The id is nil if it gives none.

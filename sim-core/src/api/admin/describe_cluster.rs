@@ -1,14 +1,11 @@
 //! DescribeCluster. Version 1 says which kind of endpoint is meant, and 2 can list fenced brokers.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_cluster_response::DescribeClusterBroker;
 use kafka_protocol::messages::{DescribeClusterRequest, DescribeClusterResponse};
 
-use super::{Failure, text};
+use super::Failure;
 use crate::api::metadata::CLUSTER_OPERATIONS;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::Call;
+use crate::api::prelude::*;
 
 const BROKER_ENDPOINT: i8 = 1;
 const CONTROLLER_ENDPOINT: i8 = 2;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_configs_response::{
     DescribeConfigsResourceResult as Entry, DescribeConfigsResult, DescribeConfigsSynonym,
@@ -12,11 +11,9 @@ use kafka_protocol::protocol::Encodable;
 
 use super::describe_log_dirs::LOG_DIR;
 use super::resource::{self, Resource};
-use super::{Failure, refuse_all, text};
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
+use super::{Failure, refuse_all};
+use crate::api::prelude::*;
 use crate::model::settings::{BROKER, Flag, Kind, Scope, Source};
-use crate::model::{Call, Subject};
 
 /// A request can ask for one resource again and again, at thousands of times its own size.
 const MAX_REPLY_BYTES: usize = 64 << 20;

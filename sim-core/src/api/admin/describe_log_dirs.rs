@@ -4,16 +4,14 @@
 
 use std::collections::BTreeSet;
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_log_dirs_response::{
     DescribeLogDirsPartition, DescribeLogDirsResult, DescribeLogDirsTopic,
 };
 use kafka_protocol::messages::{DescribeLogDirsRequest, DescribeLogDirsResponse};
 
-use super::{about_topics, text};
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, NodeId, Subject};
+use super::about_topics;
+use crate::api::prelude::*;
+use crate::model::NodeId;
 use crate::replication::Partition;
 
 /// Only a name: nothing is written to disk.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_topic_partitions_response::{
     Cursor, DescribeTopicPartitionsResponsePartition as PartitionEntry,
     DescribeTopicPartitionsResponseTopic as TopicEntry,
@@ -11,11 +10,10 @@ use kafka_protocol::messages::{
     BrokerId, DescribeTopicPartitionsRequest, DescribeTopicPartitionsResponse,
 };
 
-use super::{Failure, about_topics, refuse_all, text};
+use super::{Failure, about_topics, refuse_all};
 use crate::api::metadata::{TOPIC_OPERATIONS, broker_id, broker_ids};
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, Subject, is_internal};
+use crate::api::prelude::*;
+use crate::model::is_internal;
 use crate::replication::{Nodes, Partition, check_topic_name};
 
 impl Api for DescribeTopicPartitionsRequest {

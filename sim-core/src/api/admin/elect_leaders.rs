@@ -1,13 +1,11 @@
 //! ElectLeaders. Version 1 adds unclean elections, and an error code for the whole request.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::elect_leaders_response::{PartitionResult, ReplicaElectionResult};
 use kafka_protocol::messages::{ElectLeadersRequest, ElectLeadersResponse};
 
-use super::{Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all, text};
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, Name, NodeId, Subject, TopicPartition};
+use super::{Failure, about_topics, check_request_size, check_timeout, outcome, refuse_all};
+use crate::api::prelude::*;
+use crate::model::{Name, NodeId, TopicPartition};
 
 #[derive(Clone, Copy)]
 enum Election {

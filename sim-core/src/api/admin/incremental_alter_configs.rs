@@ -1,15 +1,12 @@
 //! IncrementalAlterConfigs: sets, deletes, appends to or subtracts from single settings.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::incremental_alter_configs_request::AlterConfigsResource;
 use kafka_protocol::messages::incremental_alter_configs_response::AlterConfigsResourceResponse;
 use kafka_protocol::messages::{IncrementalAlterConfigsRequest, IncrementalAlterConfigsResponse};
 
 use super::alter::{Alteration, Edit, alter_all};
 use super::resource;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, Subject};
+use crate::api::prelude::*;
 
 impl Api for IncrementalAlterConfigsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;

@@ -1,14 +1,11 @@
 //! ListConfigResources. Version 0 lists client metrics subscriptions, of which there are none, and
 //! version 1 anything that has settings.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::list_config_resources_response::ConfigResource;
 use kafka_protocol::messages::{ListConfigResourcesRequest, ListConfigResourcesResponse};
 
 use super::{Failure, refuse_all, resource};
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::Call;
+use crate::api::prelude::*;
 
 impl Api for ListConfigResourcesRequest {
     const ERRORS: &[ResponseError] =

@@ -1,14 +1,11 @@
 //! ListPartitionReassignments, which `kafka-topics --describe` sends. Replicas move at once here,
 //! so no reassignment is ever under way.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{
     ListPartitionReassignmentsRequest, ListPartitionReassignmentsResponse,
 };
 
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::Call;
+use crate::api::prelude::*;
 
 impl Api for ListPartitionReassignmentsRequest {
     const ERRORS: &[ResponseError] = super::CONTROLLER_ERRORS;

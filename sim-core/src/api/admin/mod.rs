@@ -23,7 +23,6 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::StrBytes;
 
 use super::failure::{Failure, refuse_all};
-use super::text;
 use crate::cluster::Cluster;
 use crate::model::settings::Overrides;
 use crate::model::{Call, Subject};

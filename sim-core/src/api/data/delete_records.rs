@@ -1,16 +1,15 @@
 //! DeleteRecords: moves a partition's log start. Offset -1 means the high watermark.
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::delete_records_response::{
     DeleteRecordsPartitionResult, DeleteRecordsTopicResult,
 };
 use kafka_protocol::messages::{DeleteRecordsRequest, DeleteRecordsResponse};
 
 use crate::api::failure::Failure;
+use crate::api::prelude::*;
 use crate::api::repeats::merge_topics;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, NodeId, Offset, Subject, TopicPartition, is_internal};
+use crate::model::{NodeId, Offset, TopicPartition, is_internal};
 use crate::replication::LeaderError;
 
 impl Api for DeleteRecordsRequest {

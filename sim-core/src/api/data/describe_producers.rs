@@ -1,15 +1,13 @@
 //! DescribeProducers: what a partition knows of its producers, by which hanging transactions are found.
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::describe_producers_response::{
     PartitionResponse, ProducerState, TopicResponse,
 };
 use kafka_protocol::messages::{DescribeProducersRequest, DescribeProducersResponse};
 
-use crate::api::errors::Code;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, Subject, TopicPartition};
+use crate::api::prelude::*;
+use crate::model::TopicPartition;
 use crate::replication::check_topic_name;
 
 impl Api for DescribeProducersRequest {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::list_offsets_request::ListOffsetsPartition;
 use kafka_protocol::messages::list_offsets_response::{
     ListOffsetsPartitionResponse, ListOffsetsTopicResponse,
@@ -10,11 +10,9 @@ use kafka_protocol::messages::list_offsets_response::{
 use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 
 use super::{isolation, leader_epoch};
-use crate::api::errors::Code;
+use crate::api::prelude::*;
 use crate::api::repeats::merge_topics;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, Isolation, Offset, Subject, Timestamp, TopicPartition};
+use crate::model::{Isolation, Offset, Timestamp, TopicPartition};
 use crate::replication::Partition;
 
 const LATEST: i64 = -1;

@@ -1,6 +1,6 @@
 //! OffsetForLeaderEpoch: where an epoch ended, which tells a consumer whether the log was truncated.
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::offset_for_leader_epoch_request::OffsetForLeaderPartition;
 use kafka_protocol::messages::offset_for_leader_epoch_response::{
     EpochEndOffset, OffsetForLeaderTopicResult,
@@ -8,10 +8,8 @@ use kafka_protocol::messages::offset_for_leader_epoch_response::{
 use kafka_protocol::messages::{OffsetForLeaderEpochRequest, OffsetForLeaderEpochResponse};
 
 use super::leader_epoch;
-use crate::api::errors::Code;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, Offset, Subject, TopicPartition};
+use crate::api::prelude::*;
+use crate::model::{Offset, TopicPartition};
 
 impl Api for OffsetForLeaderEpochRequest {
     const ERRORS: &[ResponseError] = &[

@@ -1,6 +1,5 @@
 //! ConsumerGroupDescribe, for KIP-848 groups. v1: which protocol each member speaks.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::consumer_group_describe_response::{
     Assignment, DescribedGroup, Member, TopicPartitions,
 };
@@ -11,11 +10,9 @@ use kafka_protocol::messages::{
 use super::check_named_group;
 use super::fields::{CLIENT_HOST, GROUP_OPERATIONS, by_topic_id, group_subject};
 use crate::api::failure::refuse_all;
+use crate::api::prelude::*;
 use crate::api::repeats::limit_repeats;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
 use crate::group::{ConsumerGroup, ConsumerMember, Group, PartitionId};
-use crate::model::{About, Call, Subject};
 use crate::replication::Topics;
 
 impl Api for ConsumerGroupDescribeRequest {

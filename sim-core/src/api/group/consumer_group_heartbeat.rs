@@ -1,6 +1,5 @@
 //! ConsumerGroupHeartbeat (KIP-848). v1: regex subscriptions, and the member makes up its own id.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::consumer_group_heartbeat_response::{Assignment, TopicPartitions};
 use kafka_protocol::messages::{ConsumerGroupHeartbeatRequest, ConsumerGroupHeartbeatResponse};
 use kafka_protocol::protocol::StrBytes;
@@ -8,12 +7,11 @@ use kafka_protocol::protocol::StrBytes;
 use super::fields::{by_topic_id, group_subject, identity, name};
 use super::{check_group_coordinator, check_group_log};
 use crate::api::failure::Failure;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
+use crate::api::prelude::*;
 use crate::group::{
     Assignor, GroupError, Heartbeat, MemberUpdate, PartitionId, STATIC_LEAVE_EPOCH,
 };
-use crate::model::{About, Call, Name, Subject, millis};
+use crate::model::{Name, millis};
 
 type Request = ConsumerGroupHeartbeatRequest;
 type Response = ConsumerGroupHeartbeatResponse;

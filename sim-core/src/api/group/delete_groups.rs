@@ -2,16 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::delete_groups_response::DeletableGroupResult;
 use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse, GroupId};
 
 use super::fields::{group_subject, name};
 use super::{check_group_coordinator, check_group_log};
 use crate::api::failure::outcome;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, Subject};
+use crate::api::prelude::*;
 
 impl Api for DeleteGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound, NonEmptyGroup];

@@ -1,18 +1,15 @@
 //! DescribeGroups, for classic groups. v3: authorized operations. v4: static members.
 //! v6: a missing group is an error, and not only `Dead`.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_groups_response::{DescribedGroup, DescribedGroupMember};
 use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse, GroupId};
 
 use super::check_group_coordinator;
 use super::fields::{CLIENT_HOST, GROUP_OPERATIONS, group_subject};
 use crate::api::failure::refuse_all;
+use crate::api::prelude::*;
 use crate::api::repeats::limit_repeats;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
 use crate::group::{ClassicGroup, Group};
-use crate::model::{About, Call, Subject};
 
 impl Api for DescribeGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound];

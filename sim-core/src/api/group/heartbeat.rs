@@ -1,14 +1,11 @@
 //! Heartbeat. v3: static members.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{HeartbeatRequest, HeartbeatResponse};
 
 use super::check_named_group;
 use super::fields::{group_subject, identity};
 use crate::api::failure::{Failure, outcome};
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, Subject};
+use crate::api::prelude::*;
 
 impl Api for HeartbeatRequest {
     const ERRORS: &[ResponseError] = errors![

@@ -2,18 +2,16 @@
 //! v5: static members. v7: the protocol name may be null. v9: a leader may skip the assignment.
 
 use bytes::Bytes;
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::join_group_response::JoinGroupResponseMember;
 use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
 
 use super::check_group_coordinator;
 use super::fields::{group_subject, identity, name, require_id};
 use crate::api::failure::Failure;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
+use crate::api::prelude::*;
 use crate::group::{Generation, GroupError, Join, Protocol};
 use crate::model::settings::Settings;
-use crate::model::{About, Call, Name, Subject, millis};
+use crate::model::{Name, millis};
 
 impl Api for JoinGroupRequest {
     const ERRORS: &[ResponseError] = errors![

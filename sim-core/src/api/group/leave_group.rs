@@ -1,15 +1,12 @@
 //! LeaveGroup. v3: many members at once, static ones too, each with its own error.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::leave_group_response::MemberResponse;
 use kafka_protocol::messages::{LeaveGroupRequest, LeaveGroupResponse};
 
 use super::check_named_group;
 use super::fields::{group_subject, identity, name};
 use crate::api::failure::outcome;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, Subject};
+use crate::api::prelude::*;
 
 impl Api for LeaveGroupRequest {
     const ERRORS: &[ResponseError] = errors![InvalidGroupId, UnknownMemberId];

@@ -1,14 +1,12 @@
 //! ListGroups: the groups that one node coordinates. v4: by state. v5: by type.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::list_groups_response::ListedGroup;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
 use kafka_protocol::protocol::StrBytes;
 
 use crate::api::failure::refuse_all;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
-use crate::model::{Call, CoordinatorError, CoordinatorKind};
+use crate::api::prelude::*;
+use crate::model::{CoordinatorError, CoordinatorKind};
 
 impl Api for ListGroupsRequest {
     const ERRORS: &[ResponseError] = &[

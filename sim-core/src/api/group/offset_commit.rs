@@ -1,7 +1,6 @@
 //! OffsetCommit. Up to v4: a retention of its own. v6: leader epochs. v7: static members.
 //! v9: member epochs, and GROUP_ID_NOT_FOUND.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::offset_commit_response::{
     OffsetCommitResponsePartition, OffsetCommitResponseTopic,
 };
@@ -11,10 +10,9 @@ use super::fields::{group_subject, identity, name};
 use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, response_topics};
 use super::{check_group_coordinator, check_group_log};
 use crate::api::failure::Failure;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
+use crate::api::prelude::*;
 use crate::group::{Committer, GroupError};
-use crate::model::{About, Call, Name, Subject, millis};
+use crate::model::{Name, millis};
 
 impl Api for OffsetCommitRequest {
     const ERRORS: &[ResponseError] = errors![

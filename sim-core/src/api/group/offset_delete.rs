@@ -1,6 +1,5 @@
 //! OffsetDelete.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::offset_delete_response::{
     OffsetDeleteResponsePartition, OffsetDeleteResponseTopic,
 };
@@ -9,9 +8,7 @@ use kafka_protocol::messages::{OffsetDeleteRequest, OffsetDeleteResponse};
 use super::fields::{group_subject, name};
 use super::partitions::{ByTopic, Sorted, flatten, response_topics};
 use super::{check_group_log, check_named_group};
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, Subject};
+use crate::api::prelude::*;
 
 impl Api for OffsetDeleteRequest {
     const ERRORS: &[ResponseError] = errors![InvalidGroupId, GroupIdNotFound, NonEmptyGroup];

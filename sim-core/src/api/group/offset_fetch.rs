@@ -1,7 +1,6 @@
 //! OffsetFetch. v2: no topics means all, and the group has an error of its own. v5: leader epochs.
 //! v7: `require_stable`. v8: many groups. v9: a KIP-848 member names itself.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::offset_fetch_request::{
     OffsetFetchRequestGroup, OffsetFetchRequestTopics,
 };
@@ -14,11 +13,10 @@ use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
 use super::check_group_coordinator;
 use super::fields::{group_subject, name};
 use crate::api::failure::{Failure, outcome, refuse_all};
+use crate::api::prelude::*;
 use crate::api::repeats::limit_repeats;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
 use crate::group::{Fetcher, GroupError, Slot};
-use crate::model::{About, Call, Name, Subject, TopicPartition};
+use crate::model::{Name, TopicPartition};
 
 impl Api for OffsetFetchRequest {
     const ERRORS: &[ResponseError] =

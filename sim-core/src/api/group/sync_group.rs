@@ -1,16 +1,14 @@
 //! SyncGroup. v3: static members. v5: both sides name the protocol.
 
 use bytes::Bytes;
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SyncGroupRequest, SyncGroupResponse};
 
 use super::fields::{group_subject, identity, name};
 use super::{check_group_log, check_named_group};
 use crate::api::failure::Failure;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
+use crate::api::prelude::*;
 use crate::group::{GroupError, Sync, Synced};
-use crate::model::{About, Call, Name, Subject};
+use crate::model::Name;
 
 impl Api for SyncGroupRequest {
     const ERRORS: &[ResponseError] = errors![

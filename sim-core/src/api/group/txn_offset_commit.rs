@@ -1,7 +1,6 @@
 //! TxnOffsetCommit. v2: leader epochs, and COORDINATOR_LOAD_IN_PROGRESS. v3: the consumer names
 //! itself (KIP-447). v4: TRANSACTION_ABORTABLE. v5: no AddOffsetsToTxn comes first (KIP-890).
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::txn_offset_commit_response::{
     TxnOffsetCommitResponsePartition, TxnOffsetCommitResponseTopic,
 };
@@ -12,10 +11,9 @@ use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, respons
 use super::{check_group_log, check_named_group};
 use crate::api::errors::with_old_abortable;
 use crate::api::failure::Failure;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
+use crate::api::prelude::*;
 use crate::group::{Committer, Stager};
-use crate::model::{About, Call, CoordinatorKind, Name, Producer, Subject};
+use crate::model::{CoordinatorKind, Name, Producer};
 use crate::txn::TransactionVersion;
 
 impl Api for TxnOffsetCommitRequest {

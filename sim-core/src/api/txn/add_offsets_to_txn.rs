@@ -1,15 +1,13 @@
 //! AddOffsetsToTxn: adds the group's partition of the offsets topic. v2 knows PRODUCER_FENCED.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{AddOffsetsToTxnRequest, AddOffsetsToTxnResponse};
 
 use super::check_coordinator;
 use super::report;
 use super::{COORDINATOR_ERRORS, subject_of};
 use crate::api::errors::with_old_fencing;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, CoordinatorKind, Producer, Subject};
+use crate::api::prelude::*;
+use crate::model::{CoordinatorKind, Producer};
 
 impl Api for AddOffsetsToTxnRequest {
     const ERRORS: &[ResponseError] = COORDINATOR_ERRORS;
@@ -19,8 +17,7 @@ impl Api for AddOffsetsToTxnRequest {
         let producer = Producer::new(self.producer_id.0, self.producer_epoch);
         let partition = cluster.coordinator_partition(CoordinatorKind::Group, &self.group_id);
         let added = check_coordinator(cluster, call, id).and_then(|()| {
-            cluster
-                .with_transaction(id, |all, cx| all.add_partitions(cx, id, producer, &[partition]))
+            cluster.with_transaction(id, |all, cx| all.add(cx, producer, &[partition]))
         });
         Reply(match added {
             Ok(()) => AddOffsetsToTxnResponse::default(),

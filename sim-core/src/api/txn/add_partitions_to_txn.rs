@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::add_partitions_to_txn_request::AddPartitionsToTxnTransaction;
 use kafka_protocol::messages::add_partitions_to_txn_response::{
     AddPartitionsToTxnPartitionResult, AddPartitionsToTxnResult, AddPartitionsToTxnTopicResult,
@@ -14,9 +14,8 @@ use super::check_coordinator;
 use super::report;
 use super::subject_of;
 use crate::api::errors::with_old_fencing;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, Producer, Subject, TopicPartition, is_internal};
+use crate::api::prelude::*;
+use crate::model::{Producer, TopicPartition, is_internal};
 use crate::replication::LeaderError;
 
 type Codes = BTreeMap<TopicPartition, i16>;
@@ -120,9 +119,8 @@ fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTrans
         };
         return by_topic(partitions.into_iter().map(verify).collect());
     }
-    result = result.and_then(|()| {
-        cluster.with_transaction(id, |all, cx| all.add_partitions(cx, id, producer, &partitions))
-    });
+    result = result
+        .and_then(|()| cluster.with_transaction(id, |all, cx| all.add(cx, producer, &partitions)));
     let code = result.map_or_else(|error| report(cluster, call, id, &error, 2).code(), |()| 0);
     all_alike(transaction, code)
 }

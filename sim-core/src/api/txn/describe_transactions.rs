@@ -1,14 +1,12 @@
 //! DescribeTransactions: the coordinator's state for each transactional id.
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::describe_transactions_response::{TopicData, TransactionState};
 use kafka_protocol::messages::{DescribeTransactionsRequest, DescribeTransactionsResponse};
 
 use super::check_coordinator;
-use crate::api::errors::Code;
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
-use crate::model::{Call, Subject, TransactionView};
+use crate::api::prelude::*;
+use crate::model::TransactionView;
 
 impl Api for DescribeTransactionsRequest {
     const ERRORS: &[ResponseError] = &[

@@ -1,16 +1,14 @@
 //! EndTxn: answered once the outcome is decided, before any marker is written.
 //! v2 knows PRODUCER_FENCED; v5 raises the epoch and returns it.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{EndTxnRequest, EndTxnResponse};
 
 use super::check_coordinator;
 use super::report;
 use super::{COORDINATOR_ERRORS, subject_of};
 use crate::api::errors::with_old_fencing;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, Outcome, Producer, Subject};
+use crate::api::prelude::*;
+use crate::model::{Outcome, Producer};
 use crate::txn::TransactionVersion;
 
 impl Api for EndTxnRequest {
@@ -22,7 +20,7 @@ impl Api for EndTxnRequest {
         let version = TransactionVersion::of_request(call.version, 5);
         let outcome = Outcome::of(self.committed);
         let ended = check_coordinator(cluster, call, id).and_then(|()| {
-            cluster.with_transaction(id, |all, cx| all.end(cx, id, producer, outcome, version))
+            cluster.with_transaction(id, |all, cx| all.end(cx, producer, outcome, version))
         });
         Reply(match ended {
             Ok(next) => EndTxnResponse::default()

@@ -1,13 +1,12 @@
 //! InitProducerId. v3 carries the caller's own id and epoch; v4 knows PRODUCER_FENCED.
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::{InitProducerIdRequest, InitProducerIdResponse};
 
 use super::report;
 use crate::api::errors::with_old_fencing;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::Cluster;
-use crate::model::{Call, CoordinatorKind, Producer, Subject, millis};
+use crate::api::prelude::*;
+use crate::model::{CoordinatorKind, Producer, millis};
 use crate::txn::{FencedBy, TxnError};
 
 impl Api for InitProducerIdRequest {
@@ -83,5 +82,5 @@ fn init(
     }
     cluster.check_coordinator(call, CoordinatorKind::Transaction, id)?;
     let caller = FencedBy::Client(call.origin.client_id.clone());
-    cluster.with_transaction(id, |all, cx| all.init(cx, id, asked, expected, caller))
+    cluster.with_transaction(id, |all, cx| all.init(cx, asked, expected, caller))
 }

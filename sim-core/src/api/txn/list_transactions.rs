@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::list_transactions_response::TransactionState;
 use kafka_protocol::messages::{ListTransactionsRequest, ListTransactionsResponse};
 use regex_lite::Regex;
 
-use crate::api::{Api, Progress, Reply, text};
-use crate::cluster::Cluster;
-use crate::model::{About, Call, CoordinatorKind};
+use crate::api::prelude::*;
+use crate::model::CoordinatorKind;
 use crate::txn::Transaction;
 
 /// The last two are states that Kafka passes through without a client ever seeing them.

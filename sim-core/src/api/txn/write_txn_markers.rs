@@ -1,18 +1,17 @@
 //! WriteTxnMarkers: how an operator aborts a hanging transaction. No coordinator hears of it.
 
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::write_txn_markers_request::WritableTxnMarker;
 use kafka_protocol::messages::write_txn_markers_response::{
     WritableTxnMarkerPartitionResult, WritableTxnMarkerResult, WritableTxnMarkerTopicResult,
 };
 use kafka_protocol::messages::{WriteTxnMarkersRequest, WriteTxnMarkersResponse};
 
-use crate::api::errors::Code;
+use crate::api::prelude::*;
 use crate::api::repeats::merge_topics;
-use crate::api::{Api, Progress, Reply};
-use crate::cluster::{Cluster, WriteError};
+use crate::cluster::WriteError;
 use crate::model::records::Marker;
-use crate::model::{About, Call, NodeId, Outcome, Producer, Subject, TopicPartition};
+use crate::model::{NodeId, Outcome, Producer, TopicPartition};
 use crate::replication::LeaderError;
 
 impl Api for WriteTxnMarkersRequest {

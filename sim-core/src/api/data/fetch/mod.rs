@@ -8,7 +8,7 @@ mod query;
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
 use kafka_protocol::messages::fetch_response::{
     AbortedTransaction, EpochEndOffset, FetchableTopicResponse, LeaderIdAndEpoch, NodeEndpoint,
@@ -20,17 +20,14 @@ use uuid::Uuid;
 use self::frame::{Records, frame};
 use self::query::{PartitionRead, Query, Read};
 use super::isolation;
-use crate::api::errors::Code;
 use crate::api::metadata::broker_id;
+use crate::api::prelude::*;
 use crate::api::progress::encoded;
 use crate::api::repeats::last_mentions;
-use crate::api::{Api, Progress, Reply, Wait, Waiting, text};
-use crate::cluster::Cluster;
+use crate::api::{Wait, Waiting};
 use crate::log::{Log, Slice};
 use crate::model::records::Batch;
-use crate::model::{
-    About, Call, EventKind, Isolation, NodeId, Offset, Refusal, Subject, TopicPartition, millis,
-};
+use crate::model::{EventKind, Isolation, NodeId, Offset, Refusal, TopicPartition, millis};
 use crate::replication::{LeaderError, Partition, Topics};
 
 /// A partition as the request named it: by the topic's name or by its id.

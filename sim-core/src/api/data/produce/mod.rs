@@ -13,17 +13,17 @@ use acks::Unreplicated;
 use bytes::Bytes;
 use checks::{mention, parse_all, screen, should_retry, transactional_producer, verify};
 use failure::{Unwritten, error_response, failed};
-use kafka_protocol::ResponseError::{self, *};
+use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::produce_response::{PartitionProduceResponse, TopicProduceResponse};
 use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
 use crate::api::errors::with_old_abortable;
-use crate::api::{Api, Progress, Reply, Wait, Waiting};
-use crate::cluster::Cluster;
+use crate::api::prelude::*;
+use crate::api::{Wait, Waiting};
 use crate::log::Appended;
 use crate::model::records::Batch;
-use crate::model::{About, Call, Name, Subject, TopicPartition, is_internal, millis};
+use crate::model::{Name, TopicPartition, is_internal, millis};
 use crate::replication::{LeaderError, Topic};
 
 /// Kafka's `add.partitions.to.txn.retry.backoff.ms`.
