@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::cluster::Cluster;
+use crate::model::words::first_of;
 use crate::model::{Name, NodeId, PartitionPattern, Pattern, TopicPartition, is_internal};
 use crate::replication::Nodes;
 
@@ -32,11 +33,7 @@ pub(crate) fn none_like(
 }
 
 pub(crate) fn list(items: &[impl fmt::Display]) -> String {
-    let shown: Vec<String> = items.iter().take(MAX_CHOICES).map(ToString::to_string).collect();
-    match items.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    first_of(items, MAX_CHOICES)
 }
 
 /// The partitions that `TOPIC` or `TOPIC:PARTITION` names, of which there must be one.

@@ -66,12 +66,6 @@ impl Machine {
     /// # Panics
     /// If that breaks an invariant, which is a bug. The machine must not be used again.
     pub fn step(&mut self, now: HostTime, input: Input, outputs: &mut Vec<Output>) {
-        self.apply(now, input, outputs);
-        self.settle(outputs);
-    }
-
-    /// The first half of a step, which has the reply.
-    pub fn apply(&mut self, now: HostTime, input: Input, outputs: &mut Vec<Output>) {
         self.run_until(now);
         match input {
             Input::Connected { connection, node, listener } => {
@@ -84,12 +78,7 @@ impl Machine {
             Input::Warning(message) => self.cluster.warn(message),
             Input::Tick => {}
         }
-        self.cluster.take_outputs(outputs);
-    }
-
-    /// The second half: markers are written, and parked requests wake.
-    pub fn settle(&mut self, outputs: &mut Vec<Output>) {
-        self.run_until(self.cluster.clock().host());
+        self.run_until(now);
         self.cluster.take_outputs(outputs);
     }
 

@@ -34,8 +34,8 @@ pub use names::{ApiName, ErrorName, nearest};
 pub(crate) use pattern::{PartitionPattern, Pattern};
 pub use records::{Batch, BatchBuilder, Compression, Record};
 pub use settings::Settings;
-pub(crate) use time::{Clock, SessionTime, millis};
-pub use time::{HostTime, Span, Timers, Timestamp};
+pub(crate) use time::{Clock, SessionTime, Timers, millis};
+pub use time::{HostTime, Span, Timestamp};
 pub use view::*;
 pub use words::printable;
 

@@ -32,8 +32,12 @@ pub(crate) fn count(number: impl TryInto<i64>, noun: &str) -> String {
 
 /// The first few, so that a transaction over a thousand partitions still makes one line.
 pub(crate) fn some_of(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    first_of(items, 6)
+}
+
+pub(crate) fn first_of(items: impl IntoIterator<Item = impl fmt::Display>, limit: usize) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(6).map(|item| item.to_string()).collect();
+    let shown: Vec<String> = items.by_ref().take(limit).map(|item| item.to_string()).collect();
     match items.count() {
         0 if shown.is_empty() => "none".into(),
         0 => shown.join(", "),

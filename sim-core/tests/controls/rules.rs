@@ -157,3 +157,10 @@ fn holding_past_the_limit_closes_the_connection() {
     assert_eq!((kafka.cluster.view().faults[0].held, kafka.closed.len()), (4096, 1));
     assert!(kafka.said("limit of 4096"));
 }
+
+#[test]
+fn name_that_nobody_could_have_typed_gets_no_suggestion() {
+    let long = "a".repeat(40_000);
+    assert_eq!(sim_core::nearest(&long, [&long[1..], "orders"]), None);
+    assert_eq!(sim_core::nearest("ordres", [&long[1..], "orders"]), Some("orders"));
+}
