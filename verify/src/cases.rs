@@ -1,6 +1,6 @@
 //! The faults, simplest first. A correct app survives each of them on a real Kafka.
 
-use super::workload::WAVES;
+use crate::workload::WAVES;
 
 /// One run: a request to wait for, and what happens when it comes.
 #[derive(Debug)]
@@ -8,22 +8,22 @@ pub struct Case {
     pub name: &'static str,
     pub title: &'static str,
     /// None: the input is the only fault.
-    pub fault: Option<(Place, Action)>,
+    pub fault: Option<(Point, Harm)>,
     pub aborted_input: bool,
     /// The fault comes in the first wave, while the group has no committed offset.
     pub at_start: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Point {
     /// The request has not taken effect.
-    Before(Step),
+    Before(Exchange),
     /// It has, and the app has not been told.
-    After(Step),
+    After(Exchange),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
+pub enum Exchange {
     /// Any Produce to the output.
     Write,
     /// A Produce to the output, by an app that uses transactions for it.
@@ -39,7 +39,7 @@ pub enum Step {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum Harm {
     Crash,
     /// Waits long enough for an auto-commit first.
     LateCrash,
@@ -58,10 +58,10 @@ pub enum Action {
     SlowMarkers,
 }
 
-use {Action::*, Place::*, Step::*};
+use {Exchange::*, Harm::*, Point::*};
 
-const fn case(name: &'static str, place: Place, action: Action, title: &'static str) -> Case {
-    Case { name, title, fault: Some((place, action)), aborted_input: false, at_start: false }
+const fn case(name: &'static str, point: Point, harm: Harm, title: &'static str) -> Case {
+    Case { name, title, fault: Some((point, harm)), aborted_input: false, at_start: false }
 }
 
 #[rustfmt::skip]
@@ -118,8 +118,8 @@ pub static CASES: [Case; 22] = [
 ];
 
 impl Case {
-    pub fn action(&self) -> Option<Action> {
-        self.fault.map(|(_, action)| action)
+    pub fn harm(&self) -> Option<Harm> {
+        self.fault.map(|(_, harm)| harm)
     }
 
     /// In how many waves its input comes.
@@ -134,15 +134,15 @@ impl Case {
     }
 }
 
-impl Place {
-    pub fn step(self) -> Step {
-        let (Before(step) | After(step)) = self;
-        step
+impl Point {
+    pub fn exchange(self) -> Exchange {
+        let (Before(exchange) | After(exchange)) = self;
+        exchange
     }
 }
 
-impl Step {
-    /// Why a fault at this step is not applicable to an app that never takes it.
+impl Exchange {
+    /// Why a fault at this exchange is not applicable to an app that never takes it.
     pub fn absence(self) -> &'static str {
         match self {
             Write | Begin => "the app writes no output",

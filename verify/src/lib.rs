@@ -2,16 +2,17 @@
 //!
 //! [`reference`] runs it with no fault. Then each of the [`cases`] is a [`trial`]: a [`run`] on a
 //! fresh cluster, whose committed output the [`judge`] compares with the reference. Only a wrong
-//! output is a violation; [`diagnose`] then names its likely [`cause`] from the wire.
+//! output is a violation; the [`diagnosis`] then names its likely cause from the [`trace`].
 
 mod cases;
-mod cause;
-mod diagnose;
-mod habits;
+mod diagnosis;
+mod evidence;
 mod judge;
 mod reference;
 mod report;
 mod run;
+mod setup;
+mod trace;
 mod trial;
 mod workload;
 
@@ -19,68 +20,18 @@ use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, RwLock};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use indicatif::ProgressBar;
-use sim_core::TopicPartition;
 
 pub use self::cases::{CASES, Case};
 pub use self::report::{Report, Verdict};
-use self::trial::{Bench, Outcome, Tried};
+pub use self::setup::Setup;
+use self::trial::{Bench, Ruling, Tried};
 pub use self::workload::Workload;
 
 /// More cases than this mostly show the same mistake again, slowly.
 const ENOUGH_FAILURES: usize = 3;
-
-/// The app, its topics, and how to try it. Topics are names with partition counts.
-pub struct Setup {
-    pub command: Vec<String>,
-    pub inputs: Vec<(String, i32)>,
-    pub outputs: Vec<(String, i32)>,
-    pub other_topics: Vec<(String, i32)>,
-    pub workload: Workload,
-    /// Output fields that are not compared.
-    pub ignored: Vec<String>,
-    pub settings: Vec<(String, String)>,
-    /// The first broker's port, for an app with a fixed address.
-    pub port: Option<u16>,
-    pub open_control_port: harness::OpenControlPort,
-    pub timeout: Option<Duration>,
-    pub cases: Vec<&'static Case>,
-    pub jobs: usize,
-    pub keep_going: bool,
-    /// Our own arguments up to the command, less those that choose cases and reports.
-    pub invocation: Vec<String>,
-}
-
-impl Setup {
-    /// Refuses settings that a cluster would, and gives a warning for each that has no effect.
-    pub fn check_settings(&self) -> anyhow::Result<Vec<String>> {
-        Ok(run::cluster(self).config()?.1)
-    }
-
-    fn is_input(&self, topic: &str) -> bool {
-        self.inputs.iter().any(|(name, _)| name == topic)
-    }
-
-    fn is_output(&self, topic: &str) -> bool {
-        self.outputs.iter().any(|(name, _)| name == topic)
-    }
-
-    fn topics(&self) -> impl Iterator<Item = &(String, i32)> {
-        self.inputs.iter().chain(&self.outputs).chain(&self.other_topics)
-    }
-
-    fn input_partitions(&self) -> impl Iterator<Item = TopicPartition> {
-        partitions(&self.inputs)
-    }
-}
-
-fn partitions(topics: &[(String, i32)]) -> impl Iterator<Item = TopicPartition> {
-    topics
-        .iter()
-        .flat_map(|(topic, count)| (0..*count).map(|n| TopicPartition::new(topic.as_str(), n)))
-}
 
 /// `progress` counts cases, and `on_case` is given a line for each as it ends.
 pub fn verify(setup: &Setup, progress: &ProgressBar, on_case: impl Fn(String) + Sync) -> Report {
@@ -100,13 +51,13 @@ pub fn verify(setup: &Setup, progress: &ProgressBar, on_case: impl Fn(String) + 
         let enough = |count: &AtomicUsize| count.load(Ordering::Relaxed) >= ENOUGH_FAILURES;
         if !setup.keep_going && (enough(violated) || enough(unjudged)) {
             let reason = format!("stopped after {ENOUGH_FAILURES} failures; see --keep-going");
-            return Some((position, Tried::without_run(case, Outcome::NotRun(reason))));
+            return Some((position, Tried::without_run(case, Ruling::NotRun(reason))));
         }
         progress.set_message(case.name);
         let tried = bench.try_case(case);
         violated
-            .fetch_add(matches!(tried.outcome, Outcome::Violated { .. }).into(), Ordering::Relaxed);
-        unjudged.fetch_add(matches!(tried.outcome, Outcome::Unjudged(_)).into(), Ordering::Relaxed);
+            .fetch_add(matches!(tried.ruling, Ruling::Violated { .. }).into(), Ordering::Relaxed);
+        unjudged.fetch_add(matches!(tried.ruling, Ruling::Unjudged(_)).into(), Ordering::Relaxed);
         progress.inc(1);
         on_case(report::progress_line(&tried));
         Some((position, tried))
@@ -121,4 +72,45 @@ pub fn verify(setup: &Setup, progress: &ProgressBar, on_case: impl Fn(String) + 
     });
     tried.sort_by_key(|(position, _)| *position);
     Report::new(bench, tried.into_iter().map(|(_, tried)| tried).collect(), began.elapsed())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct NoPort;
+
+    impl harness::ControlPort for NoPort {
+        fn url(&self) -> String {
+            String::new()
+        }
+    }
+
+    #[test]
+    fn a_cluster_that_has_panicked_judges_nothing_and_says_why() {
+        let inputs = vec![("in".to_owned(), 1)];
+        let setup = Setup {
+            command: ["sleep", "600"].map(String::from).into(),
+            workload: Workload::generated(&inputs).unwrap(),
+            inputs,
+            open_control_port: |host| {
+                host.handle().inspect::<()>(|_| panic!("a broken invariant")).unwrap_err();
+                Ok(Box::new(NoPort))
+            },
+            outputs: Vec::new(),
+            other_topics: Vec::new(),
+            ignored: Vec::new(),
+            settings: Vec::new(),
+            port: None,
+            timeout: None,
+            cases: CASES.iter().collect(),
+            jobs: 1,
+            keep_going: false,
+            evidence: None,
+            invocation: Vec::new(),
+        };
+        let report = verify(&setup, &ProgressBar::hidden(), drop);
+        assert_eq!(report.verdict, Verdict::CouldNotJudge);
+        assert!(report.to_string().contains("a broken invariant"), "{report}");
+    }
 }

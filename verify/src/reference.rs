@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use super::Setup;
-use super::habits::Habits;
-use super::judge::Judge;
-use super::run::{Finished, Pace, Plan, run};
-use super::workload::{Records, Wave};
+use crate::diagnosis::Habits;
+use crate::judge::Judge;
+use crate::run::{Pace, Script, run};
+use crate::setup::Setup;
+use crate::trace::Finished;
+use crate::workload::{Records, Wave};
 
 /// Until we know the app, we are generous.
 const FIRST_PACE: Pace = Pace {
@@ -33,7 +34,7 @@ pub struct Reference {
 /// The outputs of all fault-free runs so far, and the comparison on which they agree.
 pub struct Baseline {
     pub judge: Judge,
-    outputs: Vec<Records>,
+    pub outputs: Vec<Records>,
     /// When the latest extra run began.
     pub rechecked: Option<Instant>,
 }
@@ -69,7 +70,7 @@ pub fn learn(setup: &Setup) -> Result<(Reference, Baseline), Unfit> {
     let in_waves = |pace: &Pace| {
         let second = fault_free(setup, setup.workload.in_waves(), pace, 0)?;
         let outputs = vec![first.output.clone(), second.output.clone()];
-        match judge(setup, &Habits::of(setup, &[&first]), &outputs) {
+        match judge(setup, &Habits::of(&[&first]), &outputs) {
             Ok(judge) => Ok((second, Baseline { judge, outputs, rechecked: None })),
             Err(reason) => Err(Unfit { reason, run: Some(Box::new(second)) }),
         }
@@ -80,7 +81,7 @@ pub fn learn(setup: &Setup) -> Result<(Reference, Baseline), Unfit> {
     let (second, baseline) = in_waves(&brisk).or_else(|_| in_waves(&generous))?;
     brisk.patience = brisk.patience.max(second.longest_silence * 2);
     brisk.settle = Duration::from_millis(400);
-    let habits = Habits::of(setup, &[&first, &second]);
+    let habits = Habits::of(&[&first, &second]);
     brisk.milestones = second.milestones.clone();
     Ok((Reference { run: second, pace: brisk, habits }, baseline))
 }
@@ -126,7 +127,7 @@ fn fault_free(
     pace: &Pace,
     instance: usize,
 ) -> Result<Finished, Unfit> {
-    let mut finished = run(setup, Plan { waves, pace: pace.clone(), instance, trial: None })?;
+    let mut finished = run(setup, Script { waves, pace: pace.clone(), instance, trial: None })?;
     let silent = finished.output.is_empty().then(|| "the app committed no output".to_owned());
     let Some(failure) = finished.failure.take().or(silent) else {
         return Ok(finished);
@@ -141,7 +142,7 @@ fn hints(setup: &Setup, finished: &Finished) -> Option<String> {
     if !finished.connected || !finished.output.is_empty() {
         return None;
     }
-    let habits = Habits::of(setup, &[finished]);
+    let habits = Habits::of(&[finished]);
     let list = |topics: BTreeSet<_>| Vec::from_iter(topics).join(", ");
     let reads_input = habits.topics_read.iter().any(|topic| setup.is_input(topic));
     if !reads_input && !habits.topics_read.is_empty() {

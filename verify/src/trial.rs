@@ -4,33 +4,42 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use super::Setup;
-use super::cases::{Action, Case, Place, Step};
-use super::cause::{self, Cause};
-use super::diagnose::diagnose;
-use super::judge::{Difference, Problem};
-use super::reference::{Baseline, Reference};
-use super::run::{Finished, Injection, Pace, Plan, Trial, run};
-use super::workload::{Records, WAVES, Wave};
+use crate::cases::{Case, Exchange, Harm, Point};
+use crate::diagnosis::cause::{self, Cause};
+use crate::diagnosis::diagnose;
+use crate::evidence::Evidence;
+use crate::judge::{Difference, Problem};
+use crate::reference::{Baseline, Reference};
+use crate::run::{Injection, Pace, Script, Trial, run};
+use crate::setup::Setup;
+use crate::trace::{Fact, Finished};
+use crate::workload::{Records, WAVES, Wave};
 
-/// aiokafka does this, so its app's next commit takes in what the app thinks it has aborted.
-pub const ABANDONED: &str = "the client gave up its transaction and sent the broker no abort";
+/// Why a fault could not be injected, which is not the same as surviving it.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("{}", .0.absence())]
+    NeverSent(Exchange),
+    #[error("its moment never came")]
+    MomentNeverCame,
+    #[error("the app starts from the latest offset, and had not committed one")]
+    StartsAtLatest,
+    /// aiokafka does this, so its app's next commit takes in what the app thinks it has aborted.
+    #[error("the client gave up its transaction and sent the broker no abort")]
+    Abandoned,
+}
 
-pub enum Outcome {
+pub enum Ruling {
     Held,
-    Violated {
-        cause: &'static Cause,
-        differences: Vec<Difference>,
-    },
-    /// The fault could not be injected, which is not the same as surviving it.
-    NotApplicable(String),
+    Violated { cause: &'static Cause, differences: Vec<Difference> },
+    NotApplicable(Obstacle),
     Unjudged(String),
     NotRun(String),
 }
 
 pub struct Tried {
     pub case: &'static Case,
-    pub outcome: Outcome,
+    pub ruling: Ruling,
     pub run: Option<Finished>,
     pub duration: Duration,
 }
@@ -45,8 +54,8 @@ pub struct Bench<'a> {
 }
 
 impl Tried {
-    pub fn without_run(case: &'static Case, outcome: Outcome) -> Self {
-        Self { case, outcome, run: None, duration: Duration::ZERO }
+    pub fn without_run(case: &'static Case, ruling: Ruling) -> Self {
+        Self { case, ruling, run: None, duration: Duration::ZERO }
     }
 }
 
@@ -54,37 +63,37 @@ impl Bench<'_> {
     /// A run that proves nothing is repeated once, as a busy machine may be to blame.
     pub fn try_case(&self, case: &'static Case) -> Tried {
         if let Some(reason) = self.inapplicable(case) {
-            return Tried::without_run(case, Outcome::NotApplicable(reason.to_owned()));
+            return Tried::without_run(case, Ruling::NotApplicable(reason));
         }
         let began = Instant::now();
         let mut attempt = self.attempt(case);
-        if matches!(attempt.0, Outcome::Unjudged(_)) {
+        if matches!(attempt.0, Ruling::Unjudged(_)) {
             attempt = self.attempt(case);
         }
-        Tried { case, outcome: attempt.0, run: attempt.1, duration: began.elapsed() }
+        Tried { case, ruling: attempt.0, run: attempt.1, duration: began.elapsed() }
     }
 
-    fn inapplicable(&self, case: &Case) -> Option<&'static str> {
+    fn inapplicable(&self, case: &Case) -> Option<Obstacle> {
         if case.at_start && self.reference.pace.starts_at_latest {
-            return Some("the app starts from the latest offset");
+            return Some(Obstacle::StartsAtLatest);
         }
-        let step = case.fault?.0.step();
-        (!self.reference.habits.takes(step)).then(|| step.absence())
+        let exchange = case.fault?.0.exchange();
+        (!self.reference.habits.takes(exchange)).then_some(Obstacle::NeverSent(exchange))
     }
 
-    fn attempt(&self, case: &'static Case) -> (Outcome, Option<Finished>) {
+    fn attempt(&self, case: &'static Case) -> (Ruling, Option<Finished>) {
         let (waves, pace) = self.feeding(case);
         let is_incomplete =
             |output: &Records| self.compare(output).iter().any(Difference::may_be_late);
-        let plan = Plan {
+        let script = Script {
             waves,
             pace,
             instance: 0,
             trial: Some(Trial { fault: self.injection(case), is_incomplete: &is_incomplete }),
         };
-        match run(self.setup, plan) {
-            Ok(run) => (self.decide(case, &run).unwrap_or_else(Outcome::Unjudged), Some(run)),
-            Err(error) => (Outcome::Unjudged(format!("{error:#}")), None),
+        match run(self.setup, script) {
+            Ok(run) => (self.decide(case, &run).unwrap_or_else(Ruling::Unjudged), Some(run)),
+            Err(error) => (Ruling::Unjudged(format!("{error:#}")), None),
         }
     }
 
@@ -102,7 +111,7 @@ impl Bench<'_> {
     }
 
     fn injection(&self, case: &Case) -> Option<Injection> {
-        let (place, action) = case.fault?;
+        let (point, harm) = case.fault?;
         let reference = &self.reference.run;
         let mut written = BTreeMap::<&str, usize>::new();
         for (partition, _) in &reference.output {
@@ -112,14 +121,14 @@ impl Bench<'_> {
         // A side output that bypasses the transaction may get only a record or two.
         let habits = &self.reference.habits;
         let bypass = habits.plain_outputs.first().filter(|topic| {
-            ***topic != *busiest && case.fault == Some((Place::After(Step::Write), Action::Crash))
+            ***topic != *busiest && case.fault == Some((Point::After(Exchange::Write), Harm::Crash))
         });
         // With the user's own records, a filter may let nothing through after the first wave.
         let ends_early = reference.milestones[0] == reference.output.len();
         Some(Injection {
             name: case.name,
-            place,
-            action,
+            point,
+            harm,
             wave: usize::from(!case.at_start && !ends_early && bypass.is_none()),
             topic: bypass.map_or(busiest, |topic| topic).to_owned(),
             offsets_version: habits.offsets_version,
@@ -131,9 +140,11 @@ impl Bench<'_> {
     }
 
     /// The error says why the run proves nothing either way.
-    fn decide(&self, case: &Case, run: &Finished) -> Result<Outcome, String> {
-        if case.action() == Some(Action::AbortableError) && run.trace.abandons_transaction() {
-            return Ok(Outcome::NotApplicable(ABANDONED.to_owned()));
+    fn decide(&self, case: &Case, run: &Finished) -> Result<Ruling, String> {
+        if case.harm() == Some(Harm::AbortableError)
+            && run.trace.after_fault().any(|it| *it == Fact::Abandoned)
+        {
+            return Ok(Ruling::NotApplicable(Obstacle::Abandoned));
         }
         let ended = Instant::now();
         let proven = |mut differences: Vec<Difference>| {
@@ -144,24 +155,29 @@ impl Bench<'_> {
         if !suspect.is_empty() {
             self.recheck(&suspect, ended)?;
         }
+        if let Some(path) = &self.setup.evidence {
+            let outputs = &self.baseline.read().unwrap_or_else(PoisonError::into_inner).outputs;
+            let evidence = Evidence::new(case.name, &self.reference.run, outputs, run);
+            let json = serde_json::to_string(&evidence).expect("its keys are text");
+            std::fs::write(path, json + "\n").map_err(|error| error.to_string())?;
+        }
         let differences = self.compare(&run.output);
         let is_right = differences.is_empty();
         let mut differences = proven(differences);
         if !differences.is_empty() {
-            let cause = diagnose(self.setup, &self.reference, case, run, &differences);
+            let cause =
+                diagnose(&self.reference.run, &self.reference.habits, case, run, &differences);
             if *cause == cause::READ_UNCOMMITTED {
                 let extra = differences.iter_mut().filter(|it| !it.may_be_late());
                 extra.for_each(|difference| difference.problem = Problem::FromAbortedInput);
             }
-            return Ok(Outcome::Violated { cause, differences });
+            return Ok(Ruling::Violated { cause, differences });
         }
         match &run.failure {
             Some(failure) => Err(failure.clone()),
-            None if is_right && (case.fault.is_none() || run.struck.is_some()) => Ok(Outcome::Held),
-            None if is_right => Ok(Outcome::NotApplicable("its moment never came".to_owned())),
-            None if self.may_have_reset(run) => Ok(Outcome::NotApplicable(
-                "the app starts from the latest offset, and had not committed one".to_owned(),
-            )),
+            None if is_right && (case.fault.is_none() || run.struck.is_some()) => Ok(Ruling::Held),
+            None if is_right => Ok(Ruling::NotApplicable(Obstacle::MomentNeverCame)),
+            None if self.may_have_reset(run) => Ok(Ruling::NotApplicable(Obstacle::StartsAtLatest)),
             None => Err("the output differs, but the app's committed offsets do too, so it may \
                          only be unfinished"
                 .to_owned()),
@@ -187,7 +203,10 @@ impl Bench<'_> {
 
     /// Whether the app may have jumped to the end of a partition, as it asked to.
     fn may_have_reset(&self, run: &Finished) -> bool {
-        let asked = run.trace.offsets_listed_after_fault();
+        let asked = run.trace.after_fault().flat_map(|fact| match fact {
+            Fact::Located { partitions, reset: true } => &partitions[..],
+            _ => &[],
+        });
         let mut reset = asked.filter(|partition| self.setup.is_input(&partition.topic));
         self.reference.pace.starts_at_latest
             && self.reference.habits.transactional_offsets

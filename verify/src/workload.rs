@@ -27,7 +27,7 @@ pub struct Workload {
 impl Workload {
     /// Records with unique keys and values `{"id":N}`, on every partition in every wave.
     pub fn generated(topics: &[(String, i32)]) -> anyhow::Result<Self> {
-        let partitions: Vec<_> = super::partitions(topics).take(MAX_PARTITIONS + 1).collect();
+        let partitions: Vec<_> = partitions(topics).take(MAX_PARTITIONS + 1).collect();
         ensure!(
             partitions.len() <= MAX_PARTITIONS,
             "the input has over {MAX_PARTITIONS} partitions"
@@ -109,6 +109,12 @@ impl Workload {
         }
         steps
     }
+}
+
+pub fn partitions(topics: &[(String, i32)]) -> impl Iterator<Item = TopicPartition> {
+    topics
+        .iter()
+        .flat_map(|(topic, count)| (0..*count).map(|n| TopicPartition::new(topic.as_str(), n)))
 }
 
 /// Equal runs of `items`. What is left over goes to the wave of the fault and those after it.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::brokers::Broker;
 use crate::growth::{Dimension, FACTOR, Sample};
 use crate::rows::{Row, Target};
-use crate::verdicts::Verdict;
+use crate::verdicts::Verification;
 use crate::workloads::MEGABYTE;
 
 /// At `FACTOR` times the size, an operation may cost this many times as much.
@@ -66,7 +66,7 @@ pub fn print_growth(results: &[(&Dimension, Samples)]) {
     results.iter().for_each(|(dimension, samples)| print_reasons(dimension.name, samples));
 }
 
-pub fn print_verdicts(times: &[(&Verdict, f64)]) {
+pub fn print_verdicts(times: &[(&Verification, f64)]) {
     print_heading("App | Jobs | Seconds to the verdict | Target");
     for &(each, seconds) in times {
         let (title, jobs, most) = (each.title, each.jobs, each.target_seconds);

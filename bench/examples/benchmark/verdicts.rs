@@ -8,7 +8,7 @@ use fencepost_tests::{Missing, repo_path, toolchain};
 
 use crate::brokers::{fencepost, not_installed};
 
-pub struct Verdict {
+pub struct Verification {
     pub name: &'static str,
     pub title: &'static str,
     pub jobs: usize,
@@ -17,12 +17,12 @@ pub struct Verdict {
 }
 
 #[rustfmt::skip]
-pub const VERDICTS: [Verdict; 5] = [
-    Verdict { name: "verify-python-1", title: "Python", jobs: 1, target_seconds: 90.0, app: python },
-    Verdict { name: "verify-python-4", title: "Python", jobs: 4, target_seconds: 30.0, app: python },
-    Verdict { name: "verify-go-1", title: "Go", jobs: 1, target_seconds: 90.0, app: go },
-    Verdict { name: "verify-go-4", title: "Go", jobs: 4, target_seconds: 30.0, app: go },
-    Verdict { name: "verify-streams", title: "Kafka Streams", jobs: 1, target_seconds: 240.0, app: streams },
+pub const VERDICTS: [Verification; 5] = [
+    Verification { name: "verify-python-1", title: "Python", jobs: 1, target_seconds: 90.0, app: python },
+    Verification { name: "verify-python-4", title: "Python", jobs: 4, target_seconds: 30.0, app: python },
+    Verification { name: "verify-go-1", title: "Go", jobs: 1, target_seconds: 90.0, app: go },
+    Verification { name: "verify-go-4", title: "Go", jobs: 4, target_seconds: 30.0, app: go },
+    Verification { name: "verify-streams", title: "Kafka Streams", jobs: 1, target_seconds: 240.0, app: streams },
 ];
 
 fn python() -> Result<Command, Missing> {
@@ -39,7 +39,7 @@ fn streams() -> Result<Command, Missing> {
     Ok(toolchain::java("tests/fixtures/apps/java", &[])?.command("Totals"))
 }
 
-impl Verdict {
+impl Verification {
     pub fn seconds(&self) -> Result<f64> {
         let app = (self.app)().map_err(not_installed)?;
         let mut verify = Command::new(fencepost()?);

@@ -69,6 +69,9 @@ pub struct Args {
     /// Also write a page that replays every case.
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Write what a case was judged on, for verify/traces.
+    #[arg(long, value_name = "FILE", hide = true)]
+    evidence: Option<PathBuf>,
     /// The app. It finds the brokers in $KAFKA_BOOTSTRAP_SERVERS. In its arguments, {bootstrap},
     /// {tmp}, {port} and {instance} are replaced.
     #[arg(last = true, required = true)]
@@ -85,7 +88,7 @@ fn case_names() -> PossibleValuesParser {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let setup = args.setup()?;
-    for warning in setup.check_settings()? {
+    for warning in setup.cluster().config()?.1 {
         eprintln!("warning: {warning}");
     }
     // A mistyped path should not cost the user a whole verification.
@@ -157,6 +160,7 @@ impl Args {
             cases,
             jobs: if self.port.is_some_and(|port| port != 0) { 1 } else { self.jobs.get() },
             keep_going: self.keep_going,
+            evidence: self.evidence.clone(),
             invocation: self.invocation(),
         })
     }

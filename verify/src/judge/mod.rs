@@ -1,7 +1,8 @@
 //! Comparing a run's committed output with that of the fault-free runs.
 
+mod comparison;
 mod fields;
-mod rule;
+mod row;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -11,12 +12,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use sim_core::{Offset, Record, TopicPartition};
 
+use self::comparison::Comparison;
 use self::fields::{Grain, fields};
-use self::rule::{Row, Rule, group, last_of_each_key};
-use super::workload::Records;
+use self::row::{Row, group, last_of_each_key};
+use crate::workload::Records;
 
 pub struct Judge {
-    rules: BTreeMap<String, Rule>,
+    comparisons: BTreeMap<String, Comparison>,
     expected: Records,
     /// The app has state stores, whose caches merge updates of a key as timing has it.
     merges_updates: bool,
@@ -55,48 +57,51 @@ impl Judge {
         ignored: &[String],
         merges_updates: bool,
     ) -> Result<Self, String> {
-        let mut rules = BTreeMap::new();
+        let mut comparisons = BTreeMap::new();
         for (topic, _) in topics {
             let outputs: Vec<_> = runs.iter().map(|run| in_topic(run, topic)).collect();
-            let rule = Rule::learn(&outputs, ignored).map_err(|reason| {
+            let comparison = Comparison::learn(&outputs, ignored).map_err(|reason| {
                 let others = ". To judge the other outputs, name this one with --topic";
                 let others = if topics.len() > 1 { others } else { "" };
                 format!(
                     "runs with no fault differ too much in {topic} to compare: {reason}{others}"
                 )
             })?;
-            rules.insert(topic.clone(), rule);
+            comparisons.insert(topic.clone(), comparison);
         }
-        Ok(Self { rules, expected: runs[0].clone(), merges_updates })
+        Ok(Self { comparisons, expected: runs[0].clone(), merges_updates })
     }
 
     /// What is compared in each topic, in words.
-    pub fn rules(&self) -> BTreeMap<String, String> {
-        self.rules.iter().map(|(topic, rule)| (topic.clone(), rule.to_string())).collect()
+    pub fn comparisons(&self) -> BTreeMap<String, String> {
+        self.comparisons
+            .iter()
+            .map(|(topic, comparison)| (topic.clone(), comparison.to_string()))
+            .collect()
     }
 
     pub fn compare(&self, output: &Records) -> Vec<Difference> {
-        let in_one = |(topic, rule): (&String, &Rule)| {
+        let in_one = |(topic, comparison): (&String, &Comparison)| {
             let [expected, actual] =
-                [&self.expected, output].map(|run| rule.rows(&in_topic(run, topic)));
+                [&self.expected, output].map(|run| comparison.rows(&in_topic(run, topic)));
             let at_the_end = |names: &Vec<String>| {
                 differences(&last_of_each_key(&expected), &last_of_each_key(&actual), names)
             };
-            let found = rule.each.as_ref().map(|names| {
+            let found = comparison.each.as_ref().map(|names| {
                 let found =
                     differences(&Vec::from_iter(&expected), &Vec::from_iter(&actual), names);
                 let ends_right = || at_the_end(names).is_empty();
                 if self.may_be_batching(&found) && ends_right() { Vec::new() } else { found }
             });
-            let in_totals = rule.totals.iter().map(|total| {
+            let in_totals = comparison.totals.iter().map(|total| {
                 let wrong = total.wrong_peaks(&Vec::from_iter(&expected), &Vec::from_iter(&actual));
                 wrong.into_iter().map(miscounted).collect()
             });
             let mut all =
-                found.into_iter().chain(rule.last.iter().map(at_the_end)).chain(in_totals);
+                found.into_iter().chain(comparison.last.iter().map(at_the_end)).chain(in_totals);
             all.find(|found| !found.is_empty()).unwrap_or_default()
         };
-        self.rules.iter().flat_map(in_one).collect()
+        self.comparisons.iter().flat_map(in_one).collect()
     }
 
     /// Whether an aggregate could have passed through other values, or fewer, on its way.

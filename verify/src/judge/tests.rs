@@ -46,7 +46,7 @@ fn order_does_not_matter_but_the_number_of_copies_does() {
 fn fields_that_vary_are_left_out_however_deep() {
     let run = |at: u8| format!(r#"={{"id":1,"m":{{"at":{at}1}}}} ={{"id":2,"m":{{"at":{at}2}}}}"#);
     let judge = learn(&run(1), &run(2));
-    assert_eq!(judge.rules()["out"], "every record, leaving out value.m.at");
+    assert_eq!(judge.comparisons()["out"], "every record, leaving out value.m.at");
     assert_eq!(problems(&judge, &run(3)), []);
     assert_eq!(problems(&judge, &format!("{} {}", run(3), run(4))), [Duplicated, Duplicated]);
 }
@@ -111,7 +111,7 @@ fn a_total_under_other_keys_is_judged_by_its_highest_value() {
     let others = "d=y_1 e=y_2 f=y_3";
     let judge =
         learn(&format!("a=x_1 b=x_3 c=x_7 {others}"), &format!("c=x_4 b=x_6 a=x_7 {others}"));
-    assert_eq!(judge.rules()["out"], "every record, the highest value#2 of each value#1");
+    assert_eq!(judge.comparisons()["out"], "every record, the highest value#2 of each value#1");
     assert_eq!(problems(&judge, &format!("b=x_2 a=x_3 c=x_7 {others}")), []);
     assert_eq!(problems(&judge, &format!("a=x_1 b=x_2 c=x_6 {others}")), [Miscounted]);
 }

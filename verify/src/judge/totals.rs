@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::rule::{Projection, Row, distinct, group};
+use super::row::{Projection, Row, distinct, group};
 
 /// With fewer steps than this, values could be distinct and end alike by chance.
 const MIN_STEPS: usize = 3;

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{CaseReport, Report, Verdict};
-use crate::run::{Finished, Moment};
-use crate::trial::Outcome;
+use crate::trace::{Fact, Finished};
+use crate::trial::Ruling;
 use harness::junit::{self, Status};
 use harness::recording::{Export, Grade, Line, Recording, Scene};
 
@@ -15,10 +15,10 @@ impl Report {
     pub fn write_junit(&self, path: &Path) -> anyhow::Result<()> {
         let cases = self.cases.iter().map(|case| junit::Case {
             name: case.name.to_owned(),
-            status: match (&case.tried.outcome, &case.violation) {
-                (Outcome::Held, _) => Status::Passed,
+            status: match (&case.tried.ruling, &case.violation) {
+                (Ruling::Held, _) => Status::Passed,
                 (_, Some(it)) => Status::Failed(format!("{}. {}", it.tally(), it.cause.summary)),
-                (Outcome::Unjudged(reason), _) => Status::Error(reason.clone()),
+                (Ruling::Unjudged(reason), _) => Status::Error(reason.clone()),
                 _ => Status::Skipped(case.reason.clone().unwrap_or_default()),
             },
             output: case.plain_details(),
@@ -55,17 +55,17 @@ fn recording(mut case: CaseReport) -> Recording {
         name: case.name.to_owned(),
         title: case.fault.to_owned(),
         summary: case.reason.unwrap_or_default(),
-        grade: Some(match case.tried.outcome {
-            Outcome::Held => Grade::Held,
-            Outcome::Violated { .. } => Grade::Violated,
-            Outcome::NotApplicable(_) => Grade::NotApplicable,
-            Outcome::Unjudged(_) => Grade::CouldNotJudge,
-            Outcome::NotRun(_) => Grade::NotRun,
+        grade: Some(match case.tried.ruling {
+            Ruling::Held => Grade::Held,
+            Ruling::Violated { .. } => Grade::Violated,
+            Ruling::NotApplicable(_) => Grade::NotApplicable,
+            Ruling::Unjudged(_) => Grade::CouldNotJudge,
+            Ruling::NotRun(_) => Grade::NotRun,
         }),
         ..case.tried.run.as_mut().map(replay).unwrap_or_default()
     };
-    if let (Some(violation), Outcome::Violated { differences, .. }, Some(end)) =
-        (case.violation, case.tried.outcome, recording.scenes.last_mut())
+    if let (Some(violation), Ruling::Violated { differences, .. }, Some(end)) =
+        (case.violation, case.tried.ruling, recording.scenes.last_mut())
     {
         let failed = |record| Line { text: format!("{record}"), grade: Some(Grade::Violated) };
         end.say = violation.cause.summary.to_owned();
@@ -87,16 +87,14 @@ fn replay(run: &mut Finished) -> Recording {
         through,
         ..Scene::default()
     };
+    let fault = run.trace.fault();
     for (position, moment) in run.trace.moments.iter().enumerate() {
-        match moment {
-            Moment::Note(text) => steps.push(step(text, through)),
-            Moment::Event(_, event) => {
-                if run.trace.fault == Some(position) {
-                    steps.push(step("The fault fires", through));
-                }
-                through = event.seq;
-            }
+        if let Some(Fact::Note(text)) = &moment.fact {
+            steps.push(step(text, through));
+        } else if fault == Some(position) {
+            steps.push(step("The fault fires", through));
         }
+        through = moment.event.as_ref().map_or(through, |event| event.seq);
         if let Some(last) = steps.last_mut() {
             last.through = through;
         }

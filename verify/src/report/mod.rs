@@ -1,6 +1,7 @@
 //! The verdict and its evidence. These types are the JSON report, whose fields never go away.
 
 mod files;
+mod story;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,14 +12,14 @@ use bytes::Bytes;
 use serde::Serialize;
 
 pub use self::text::progress_line;
-use super::Setup;
-use super::cases::CASES;
-use super::cause::Cause;
-use super::diagnose::suspicions;
-use super::judge::{Difference, Problem};
-use super::reference::Unfit;
-use super::run::Finished;
-use super::trial::{ABANDONED, Bench, Outcome, Tried};
+use crate::cases::CASES;
+use crate::diagnosis::cause::Cause;
+use crate::diagnosis::suspicions;
+use crate::judge::{Difference, Problem};
+use crate::reference::Unfit;
+use crate::setup::Setup;
+use crate::trace::Finished;
+use crate::trial::{Bench, Obstacle, Ruling, Tried};
 
 /// With fewer records than this, a transaction rarely spans partitions or has successors.
 const FEW_RECORDS: usize = 12;
@@ -102,7 +103,7 @@ impl Report {
             tried.run.as_ref().is_some_and(|run| tried.case.fault.is_none() || run.struck.is_some())
         };
         let faults_fired = tried.iter().filter(fired).count();
-        let violated = tried.iter().any(|it| matches!(it.outcome, Outcome::Violated { .. }));
+        let violated = tried.iter().any(|it| matches!(it.ruling, Ruling::Violated { .. }));
         let (reason, log) = doubt(&tried).filter(|_| !violated).unzip();
         let cases: Vec<_> = tried.into_iter().map(|it| CaseReport::new(bench.setup, it)).collect();
         Self {
@@ -115,7 +116,12 @@ impl Report {
             log: log.unwrap_or_default(),
             faults_fired,
             warnings: warnings(&bench, &cases),
-            compared: bench.baseline.read().unwrap_or_else(PoisonError::into_inner).judge.rules(),
+            compared: bench
+                .baseline
+                .read()
+                .unwrap_or_else(PoisonError::into_inner)
+                .judge
+                .comparisons(),
             cases,
             seconds: seconds(duration),
             unfit_run: None,
@@ -125,8 +131,8 @@ impl Report {
 
 /// Why these cases, none of them violated, are not a pass; with the app's log.
 fn doubt(tried: &[Tried]) -> Option<(String, Vec<String>)> {
-    let unjudged = tried.iter().find_map(|tried| match &tried.outcome {
-        Outcome::Unjudged(reason) => {
+    let unjudged = tried.iter().find_map(|tried| match &tried.ruling {
+        Ruling::Unjudged(reason) => {
             let log = tried.run.as_ref().map(|run| run.log.clone()).unwrap_or_default();
             Some((format!("in case {}, {reason}", tried.case.name), log))
         }
@@ -134,18 +140,18 @@ fn doubt(tried: &[Tried]) -> Option<(String, Vec<String>)> {
     });
     // Aborted input alone, which always applies, shows nothing about failures.
     let counts = |it: &Tried| it.case.fault.is_some() || tried.len() == 1;
-    let any_held = tried.iter().any(|it| matches!(it.outcome, Outcome::Held) && counts(it));
+    let any_held = tried.iter().any(|it| matches!(it.ruling, Ruling::Held) && counts(it));
     unjudged.or_else(|| (!any_held).then(|| ("no fault fired".to_owned(), Vec::new())))
 }
 
 fn warnings(bench: &Bench, cases: &[CaseReport]) -> Vec<String> {
-    let mut suspicions = suspicions(&bench.reference);
+    let mut suspicions = suspicions(&bench.reference.habits, bench.reference.pace.starts_at_latest);
     for violation in cases.iter().filter_map(|case| case.violation.as_ref()) {
         suspicions.remove(violation.cause.id);
     }
     let mut warnings: Vec<_> = suspicions.into_values().map(str::to_owned).collect();
-    let fields = cases.iter().flat_map(|case| match &case.tried.outcome {
-        Outcome::Violated { differences, .. } => &differences[..],
+    let fields = cases.iter().flat_map(|case| match &case.tried.ruling {
+        Ruling::Violated { differences, .. } => &differences[..],
         _ => &[],
     });
     let fields: BTreeSet<_> = fields.map(Difference::only_wrong_field).collect();
@@ -155,8 +161,11 @@ fn warnings(bench: &Bench, cases: &[CaseReport]) -> Vec<String> {
              pass --ignore {field}."
         ));
     }
-    if cases.iter().any(|case| case.reason.as_deref() == Some(ABANDONED)) {
-        warnings.push(format!("Rewinding after an abort was not tested: {ABANDONED}."));
+    if cases
+        .iter()
+        .any(|case| matches!(case.tried.ruling, Ruling::NotApplicable(Obstacle::Abandoned)))
+    {
+        warnings.push(format!("Rewinding after an abort was not tested: {}.", Obstacle::Abandoned));
     }
     let records = bench.reference.run.output.len().min(bench.setup.workload.records().count());
     if records < FEW_RECORDS && !bench.setup.workload.is_generated {
@@ -171,11 +180,11 @@ fn warnings(bench: &Bench, cases: &[CaseReport]) -> Vec<String> {
 
 impl CaseReport {
     fn new(setup: &Setup, tried: Tried) -> Self {
-        let violation = match (&tried.outcome, &tried.run) {
-            (Outcome::Violated { cause, differences }, Some(run)) => Some(Violation {
+        let violation = match (&tried.ruling, &tried.run) {
+            (Ruling::Violated { cause, differences }, Some(run)) => Some(Violation {
                 cause,
                 records: differences.iter().map(WrongRecord::new).collect(),
-                events: run.trace.story(),
+                events: story::story(&run.trace),
                 rerun: rerun(setup, tried.case.name),
             }),
             _ => None,
@@ -183,8 +192,8 @@ impl CaseReport {
         Self {
             name: tried.case.name,
             fault: tried.case.title,
-            outcome: tried.outcome.name(),
-            reason: tried.outcome.reason().map(str::to_owned),
+            outcome: tried.ruling.name(),
+            reason: tried.ruling.reason(),
             violation,
             seconds: seconds(tried.duration),
             tried,
@@ -192,7 +201,7 @@ impl CaseReport {
     }
 }
 
-impl Outcome {
+impl Ruling {
     fn name(&self) -> &'static str {
         match self {
             Self::Held => "held",
@@ -203,12 +212,11 @@ impl Outcome {
         }
     }
 
-    fn reason(&self) -> Option<&str> {
+    fn reason(&self) -> Option<String> {
         match self {
             Self::Held | Self::Violated { .. } => None,
-            Self::NotApplicable(reason) | Self::Unjudged(reason) | Self::NotRun(reason) => {
-                Some(reason)
-            }
+            Self::NotApplicable(obstacle) => Some(obstacle.to_string()),
+            Self::Unjudged(reason) | Self::NotRun(reason) => Some(reason.clone()),
         }
     }
 }

@@ -8,7 +8,7 @@ use sim_core::printable;
 
 use super::{CaseReport, Report, Verdict, Violation, WrongRecord};
 use crate::judge::Problem;
-use crate::trial::{Outcome, Tried};
+use crate::trial::{Ruling, Tried};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -20,15 +20,14 @@ const VALUE_WIDTH: usize = 80;
 const INDENT: &str = "\n           ";
 
 pub fn progress_line(tried: &Tried) -> String {
-    let style = match tried.outcome {
-        Outcome::Held => GOOD,
-        Outcome::Violated { .. } => BAD,
+    let style = match tried.ruling {
+        Ruling::Held => GOOD,
+        Ruling::Violated { .. } => BAD,
         _ => UNSURE,
     };
-    let detail =
-        tried.outcome.reason().map_or_else(|| format!("{:.1?}", tried.duration).into(), printable);
-    let outcome = tried.outcome.name().replace('-', " ");
-    format!("{style}{outcome:>15}{style:#}  {} ({detail})", tried.case.name)
+    let detail = tried.ruling.reason().unwrap_or_else(|| format!("{:.1?}", tried.duration));
+    let outcome = tried.ruling.name().replace('-', " ");
+    format!("{style}{outcome:>15}{style:#}  {} ({})", tried.case.name, printable(&detail))
 }
 
 impl Display for Report {

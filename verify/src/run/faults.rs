@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use server::Fault;
 use sim_core::{Command, NodeId};
 
 use super::rest::Rest;
-use super::stage::{BROKERS, Stage, listener_of};
+use super::stage::{Stage, listener_of};
 use super::{Injection, Run};
-use crate::cases::{Action, Place, Step};
-use server::Fault;
+use crate::cases::{Exchange, Harm, Point};
+use crate::setup::BROKERS;
 
 const FREEZE: &str = "freeze";
 
@@ -24,26 +25,26 @@ const ZOMBIE_SILENCE: Duration = Duration::from_millis(3500);
 const ABORTABLE_OFFSETS_VERSION: i16 = 4;
 
 pub fn rule(fault: &Injection) -> Fault {
-    let step = fault.place.step();
+    let exchange = fault.point.exchange();
     let on_output = |api| Fault::new(fault.name, api).topic(&fault.topic);
-    let rule = match step {
-        Step::Write => on_output("Produce"),
-        Step::TransactionalWrite => on_output("Produce").transactional_id("*"),
-        Step::Offsets => Fault::new(fault.name, "TxnOffsetCommit,OffsetCommit"),
-        Step::TransactionalOffsets => Fault::new(fault.name, "TxnOffsetCommit"),
-        Step::Commit => on_output("EndTxn").commits(),
-        Step::Begin => {
+    let rule = match exchange {
+        Exchange::Write => on_output("Produce"),
+        Exchange::TransactionalWrite => on_output("Produce").transactional_id("*"),
+        Exchange::Offsets => Fault::new(fault.name, "TxnOffsetCommit,OffsetCommit"),
+        Exchange::TransactionalOffsets => Fault::new(fault.name, "TxnOffsetCommit"),
+        Exchange::Commit => on_output("EndTxn").commits(),
+        Exchange::Begin => {
             Fault::new(fault.name, "AddPartitionsToTxn,AddOffsetsToTxn,Produce,TxnOffsetCommit")
         }
     };
-    let rule = if matches!(fault.place, Place::After(_)) { rule.after() } else { rule };
-    let is_old =
-        step == Step::TransactionalOffsets && fault.offsets_version < ABORTABLE_OFFSETS_VERSION;
-    match fault.action {
+    let rule = if matches!(fault.point, Point::After(_)) { rule.after() } else { rule };
+    let is_old = exchange == Exchange::TransactionalOffsets
+        && fault.offsets_version < ABORTABLE_OFFSETS_VERSION;
+    match fault.harm {
         // Old clients abort on this too. Unlike ILLEGAL_GENERATION it promises no rebalance.
-        Action::AbortableError if is_old => rule.error("GROUP_AUTHORIZATION_FAILED"),
-        Action::AbortableError => rule.error("TRANSACTION_ABORTABLE"),
-        Action::RetriableError => rule.error("REQUEST_TIMED_OUT"),
+        Harm::AbortableError if is_old => rule.error("GROUP_AUTHORIZATION_FAILED"),
+        Harm::AbortableError => rule.error("TRANSACTION_ABORTABLE"),
+        Harm::RetriableError => rule.error("REQUEST_TIMED_OUT"),
         // Its requests to the other brokers must wait too.
         _ => rule.listener(listener_of(0)).always().hold(),
     }
@@ -54,27 +55,27 @@ impl Run<'_> {
     pub(super) fn strike(&mut self, fault: &Injection) -> anyhow::Result<()> {
         let (rule, process) = (fault.name, self.stage.worker().process);
         let fence = || Command::Fence { transactional_id: "*".to_owned() };
-        let took_effect = match fault.action {
-            Action::AbortableError | Action::RetriableError => return Ok(()),
-            Action::Crash => return self.crash(rule),
-            Action::LateCrash => return self.late_crash(rule),
-            Action::Zombie => return self.zombie(rule),
-            Action::SlowMarkers => return self.slow_markers(rule),
-            Action::Disconnect => return self.discard(rule),
-            Action::FenceAndDisconnect => {
+        let took_effect = match fault.harm {
+            Harm::AbortableError | Harm::RetriableError => return Ok(()),
+            Harm::Crash => return self.crash(rule),
+            Harm::LateCrash => return self.late_crash(rule),
+            Harm::Zombie => return self.zombie(rule),
+            Harm::SlowMarkers => return self.slow_markers(rule),
+            Harm::Disconnect => return self.discard(rule),
+            Harm::FenceAndDisconnect => {
                 self.stage.trace.note("a rival takes the transactional id");
                 self.stage.command(fence())?;
                 return self.discard(rule);
             }
-            Action::Delay => {
+            Harm::Delay => {
                 self.wait(LONG_WAIT, |stage| !stage.worker().is_running())?;
                 true
             }
-            Action::Fence => self.stage.attempt(fence()),
-            Action::TimeOut => self.stage.expire_transactions(process),
-            Action::Evict => self.stage.evict(process),
-            Action::MoveLeaders => self.move_leaders()?,
-            Action::MoveCoordinators => self.move_coordinators(),
+            Harm::Fence => self.stage.attempt([fence()]),
+            Harm::TimeOut => self.stage.expire_transactions(process),
+            Harm::Evict => self.stage.evict(process),
+            Harm::MoveLeaders => self.move_leaders()?,
+            Harm::MoveCoordinators => self.move_coordinators(),
         };
         if !took_effect {
             self.struck = None;
@@ -100,9 +101,9 @@ impl Run<'_> {
     }
 
     fn late_crash(&mut self, rule: &str) -> anyhow::Result<()> {
-        let before = self.stage.wire.plain_commits;
+        let before = self.stage.progress.plain_commits;
         self.wait(LONG_WAIT, |stage| {
-            stage.wire.plain_commits > before || !stage.worker().is_running()
+            stage.progress.plain_commits > before || !stage.worker().is_running()
         })?;
         self.crash(rule)
     }
@@ -111,7 +112,7 @@ impl Run<'_> {
     fn zombie(&mut self, rule: &str) -> anyhow::Result<()> {
         let zombie = self.stage.worker().process;
         let freeze = Fault::new(FREEZE, "*").listener(listener_of(0)).always().hold();
-        self.stage.command(freeze.into())?;
+        self.stage.command(freeze)?;
         self.stage.evict(zombie);
         // Normally there is none. One that is open would block the successor until it timed out.
         self.stage.expire_transactions(zombie);
@@ -122,16 +123,16 @@ impl Run<'_> {
              {port}, or pass --skip zombie",
         )?;
 
-        let ended = |stage: &Stage| stage.wire.client(zombie).map(|it| it.ended_transactions);
+        let ended = |stage: &Stage| stage.progress.client(zombie).map(|it| it.ended_transactions);
         let ended_before = ended(&self.stage);
         self.stage.trace.note("the first instance wakes up");
         self.release(FREEZE)?;
         self.release(rule)?;
-        self.stage.wire.stir();
-        self.wait(self.plan.pace.stall, |stage| {
-            let is_done = ended(stage) > ended_before && !stage.wire.is_rebalancing(zombie);
+        self.stage.progress.stir();
+        self.wait(self.script.pace.stall, |stage| {
+            let is_done = ended(stage) > ended_before && !stage.is_rebalancing(zombie);
             let needed = if is_done { Duration::from_secs(1) } else { ZOMBIE_SILENCE };
-            !stage.instances[0].is_running() || stage.wire.silence() >= needed
+            !stage.supervisor.instances[0].is_running() || stage.progress.silence() >= needed
         })?;
         self.stage.kill(0);
         Ok(())
@@ -140,7 +141,7 @@ impl Run<'_> {
     fn slow_markers(&mut self, rule: &str) -> anyhow::Result<()> {
         self.stage.command(Command::HoldMarkers { topic: None })?;
         self.release(rule)?;
-        if self.fed < self.plan.waves.len() {
+        if self.fed < self.script.waves.len() {
             self.feed()?;
         }
         self.wait(MARKER_DELAY, |_| false)?;
@@ -150,7 +151,7 @@ impl Run<'_> {
     fn move_leaders(&mut self) -> anyhow::Result<bool> {
         self.stage.trace.note("every partition gets a new leader");
         let partitions = self.stage.inspect(|cluster| cluster.view().partitions)?;
-        Ok(self.stage.attempt_each(partitions.into_iter().map(|view| Command::MoveLeader {
+        Ok(self.stage.attempt(partitions.into_iter().map(|view| Command::MoveLeader {
             node: next_node(view.leader),
             partition: view.partition,
             unclean: false,
@@ -160,15 +161,10 @@ impl Run<'_> {
     fn move_coordinators(&mut self) -> bool {
         self.stage.trace.note("the coordinators move");
         let (node, all) =
-            (next_node(self.stage.wire.transaction_coordinator), Some("*".to_owned()));
-        self.stage.attempt_each([(all.clone(), None), (None, all)].map(
-            |(group, transactional_id)| Command::MoveCoordinator {
-                group,
-                transactional_id,
-                node,
-                loading: None,
-            },
-        ))
+            (next_node(self.stage.progress.transaction_coordinator), Some("*".to_owned()));
+        self.stage.attempt([(all.clone(), None), (None, all)].map(|(group, transactional_id)| {
+            Command::MoveCoordinator { group, transactional_id, node, loading: None }
+        }))
     }
 }
 

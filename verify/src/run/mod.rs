@@ -1,33 +1,29 @@
 //! One run of the app: feed a wave, wait until the app is at rest, feed the next.
 
 mod faults;
-mod instance;
+mod progress;
 mod rest;
 mod stage;
-mod trace;
-mod wire;
 
 use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure};
-use sim_core::{Command, History, Outcome};
+use sim_core::{Command, Outcome};
 
 pub use self::rest::Pace;
 use self::rest::Rest;
 use self::stage::Stage;
-pub use self::stage::cluster;
-pub use self::trace::{Moment, Trace};
-pub use self::wire::Offsets;
-use super::Setup;
-use super::cases::{Action, Place};
-use super::workload::{Records, Wave};
+use crate::cases::{Harm, Point};
+use crate::setup::Setup;
+use crate::trace::{Finished, Offsets};
+use crate::workload::{Records, Wave};
 
 /// How often in a row the app may be restarted without committing anything new.
 const FRUITLESS_RESTARTS: usize = 5;
 const STALLS: usize = 2;
 
 /// What to do in a run.
-pub struct Plan<'a> {
+pub struct Script<'a> {
     pub waves: Vec<Wave>,
     pub pace: Pace,
     /// What `{instance}` stands for at first.
@@ -46,8 +42,8 @@ pub struct Trial<'a> {
 pub struct Injection {
     /// The name of its rule.
     pub name: &'static str,
-    pub place: Place,
-    pub action: Action,
+    pub point: Point,
+    pub harm: Harm,
     /// The rule is added just before this wave is fed.
     pub wave: usize,
     /// The output topic whose writes and commits count.
@@ -56,34 +52,8 @@ pub struct Injection {
     pub offsets_version: i16,
 }
 
-/// What a run left behind.
-#[derive(Default)]
-pub struct Finished {
-    /// Why the run did not reach its end.
-    pub failure: Option<String>,
-    pub output: Records,
-    /// The number of committed output records after each wave.
-    pub milestones: Vec<usize>,
-    pub committed: Offsets,
-    /// Committed offsets pass every record that the app reads.
-    pub covered: bool,
-    /// Every committed offset points at the last record, and not past it.
-    pub one_short: bool,
-    /// The committed offsets at the moment of the fault, if there was one.
-    pub struck: Option<Offsets>,
-    /// The app ignored the input that was there when it started.
-    pub skipped_input: bool,
-    pub connected: bool,
-    pub fetched: bool,
-    pub longest_silence: Duration,
-    pub duration: Duration,
-    pub trace: Trace,
-    pub history: Option<History>,
-    pub log: Vec<String>,
-}
-
 struct Run<'a> {
-    plan: Plan<'a>,
+    script: Script<'a>,
     stage: Stage<'a>,
     began: Instant,
     fed: usize,
@@ -97,9 +67,9 @@ struct Run<'a> {
 }
 
 /// Runs the app once. An error means that the cluster could not be started or read.
-pub fn run<'a>(setup: &'a Setup, plan: Plan<'a>) -> anyhow::Result<Finished> {
+pub fn run<'a>(setup: &'a Setup, script: Script<'a>) -> anyhow::Result<Finished> {
     let mut run = Run {
-        plan,
+        script,
         stage: Stage::new(setup)?,
         began: Instant::now(),
         fed: 0,
@@ -115,18 +85,18 @@ pub fn run<'a>(setup: &'a Setup, plan: Plan<'a>) -> anyhow::Result<Finished> {
 
 impl Run<'_> {
     fn play(&mut self) -> anyhow::Result<()> {
-        if self.plan.pace.starts_at_latest {
-            self.stage.add_instance(self.plan.instance)?;
+        if self.script.pace.starts_at_latest {
+            self.stage.add_instance(self.script.instance)?;
             self.await_rest(Rest::Listening)?;
             self.feed()?;
         } else {
             self.feed()?;
-            self.stage.add_instance(self.plan.instance)?;
+            self.stage.add_instance(self.script.instance)?;
         }
         loop {
             self.await_rest(Rest::Wave)?;
-            self.milestones.push(self.stage.wire.outputs);
-            if self.fed == self.plan.waves.len() {
+            self.milestones.push(self.stage.progress.outputs);
+            if self.fed == self.script.waves.len() {
                 break;
             }
             self.feed()?;
@@ -136,12 +106,12 @@ impl Run<'_> {
     }
 
     fn feed(&mut self) -> anyhow::Result<()> {
-        let fault = self.plan.trial.as_ref().and_then(|trial| trial.fault.clone());
+        let fault = self.script.trial.as_ref().and_then(|trial| trial.fault.clone());
         if let Some(fault) = fault.filter(|fault| fault.wave == self.fed) {
-            self.stage.command(faults::rule(&fault).into())?;
+            self.stage.command(faults::rule(&fault))?;
             self.armed = Some(fault);
         }
-        let wave = self.plan.waves[self.fed].clone();
+        let wave = self.script.waves[self.fed].clone();
         for (records, outcome) in wave.into_iter().filter(|(records, _)| !records.is_empty()) {
             let kind = if outcome == Some(Outcome::Abort) { "aborted" } else { "input" };
             self.stage.trace.note(format!("{} {kind} records arrive", records.len()));
@@ -153,13 +123,14 @@ impl Run<'_> {
 
     /// Extra output is final, but missing output may only be late, or wait for a restart.
     fn await_missing_output(&mut self) -> anyhow::Result<()> {
-        let Some(is_incomplete) = self.plan.trial.as_ref().map(|trial| trial.is_incomplete) else {
+        let Some(is_incomplete) = self.script.trial.as_ref().map(|trial| trial.is_incomplete)
+        else {
             return Ok(());
         };
         if is_incomplete(&self.stage.output()?) {
             self.await_rest(Rest::Beyond)?;
         }
-        if is_incomplete(&self.stage.output()?) && !self.stage.wire.is_covered() {
+        if is_incomplete(&self.stage.output()?) && !self.stage.progress.is_covered() {
             self.restart("output is missing, so the app is restarted")?;
             self.await_rest(Rest::Beyond)?;
         }
@@ -169,10 +140,10 @@ impl Run<'_> {
     fn await_rest(&mut self, rest: Rest) -> anyhow::Result<()> {
         loop {
             self.tick()?;
-            if let Some(fault) = self.armed.take_if(|_| self.stage.trace.fault.is_some()) {
-                self.struck = Some(self.stage.wire.committed.clone());
+            if let Some(fault) = self.armed.take_if(|_| self.stage.trace.fault().is_some()) {
+                self.struck = Some(self.stage.progress.committed.clone());
                 self.strike(&fault)?;
-                self.stage.wire.stir();
+                self.stage.progress.stir();
             } else if self.is_at(rest) {
                 return Ok(());
             } else if !self.stage.worker().is_running() {
@@ -181,7 +152,7 @@ impl Run<'_> {
                 }
             } else if self.is_stalled() {
                 self.stalls += 1;
-                ensure!(self.plan.trial.is_some() && self.stalls <= STALLS, self.stall());
+                ensure!(self.script.trial.is_some() && self.stalls <= STALLS, self.stall());
                 self.restart("the app is stuck, so it is restarted")?;
             }
         }
@@ -197,24 +168,24 @@ impl Run<'_> {
     }
 
     fn tick(&mut self) -> anyhow::Result<()> {
-        self.stage.tick();
-        let fault_free = self.plan.trial.is_none();
-        for instance in &mut self.stage.instances {
+        self.stage.tick()?;
+        let fault_free = self.script.trial.is_none();
+        for instance in &mut self.stage.supervisor.instances {
             let Some(status) = instance.reap() else {
                 continue;
             };
             self.stage.trace.note(format!("the app ends by itself ({status})"));
-            if fault_free && self.stage.wire.client(instance.process).is_none() {
+            if fault_free && self.stage.progress.client(instance.process).is_none() {
                 bail!("the app ended before it connected ({status})");
             }
             if fault_free && !status.success() {
                 bail!("the app failed with no fault injected ({status})");
             }
         }
-        if fault_free && self.stage.wire.skipped_input && !self.plan.pace.starts_at_latest {
+        if fault_free && self.stage.progress.skipped_input && !self.script.pace.starts_at_latest {
             bail!("the app skipped the input that was there when it started");
         }
-        let limit = self.plan.pace.limit;
+        let limit = self.script.pace.limit;
         let spelled = humantime::format_duration(Duration::from_millis(limit.as_millis() as u64));
         ensure!(self.began.elapsed() < limit, "after {spelled}, {}", self.stall());
         Ok(())
@@ -222,8 +193,8 @@ impl Run<'_> {
 
     /// Exiting on an error is a correct strategy, so we do what a supervisor would.
     fn restart(&mut self, note: &str) -> anyhow::Result<()> {
-        if self.restarts.0 != self.stage.wire.committed {
-            self.restarts = (self.stage.wire.committed.clone(), 0);
+        if self.restarts.0 != self.stage.progress.committed {
+            self.restarts = (self.stage.progress.committed.clone(), 0);
         }
         self.restarts.1 += 1;
         if self.restarts.1 > FRUITLESS_RESTARTS {
@@ -234,10 +205,17 @@ impl Run<'_> {
     }
 
     fn finish(mut self, failure: Option<String>) -> anyhow::Result<Finished> {
-        let (covered, one_short) = (self.stage.wire.is_covered(), self.stage.wire.is_one_short());
+        let (covered, one_short) =
+            (self.stage.progress.is_covered(), self.stage.progress.is_one_short());
         // This aborts what is still open, which would hide the committed output behind it.
-        (0..self.stage.instances.len()).for_each(|instance| self.stage.kill(instance));
-        let log = self.stage.instances.last().map(|instance| instance.log_tail()).transpose()?;
+        (0..self.stage.supervisor.instances.len()).for_each(|instance| self.stage.kill(instance));
+        let log = self
+            .stage
+            .supervisor
+            .instances
+            .last()
+            .map(|instance| instance.log_tail())
+            .transpose()?;
         Ok(Finished {
             failure,
             output: self.stage.output()?,
@@ -246,11 +224,11 @@ impl Run<'_> {
             covered,
             one_short,
             struck: self.struck,
-            skipped_input: self.stage.wire.skipped_input,
-            connected: self.stage.wire.client(0).is_some(),
-            fetched: self.stage.wire.client(0).is_some_and(|it| it.first_fetch.is_some()),
-            longest_silence: self.stage.wire.longest_silence,
-            committed: self.stage.wire.committed,
+            skipped_input: self.stage.progress.skipped_input,
+            connected: self.stage.progress.client(0).is_some(),
+            fetched: self.stage.progress.client(0).is_some_and(|it| it.first_fetch.is_some()),
+            longest_silence: self.stage.progress.longest_silence,
+            committed: self.stage.progress.committed,
             duration: self.began.elapsed(),
             trace: self.stage.trace,
             log: log.unwrap_or_default(),

@@ -46,72 +46,78 @@ pub enum Rest {
 
 impl Run<'_> {
     pub(super) fn is_at(&self, rest: Rest) -> bool {
-        let (wire, pace, worker) = (&self.stage.wire, &self.plan.pace, self.stage.worker());
+        let (progress, pace, worker) =
+            (&self.stage.progress, &self.script.pace, self.stage.worker());
         if rest == Rest::Listening {
-            return wire.fetches_all_input(worker.process) && !wire.is_rebalancing(worker.process);
+            return progress.fetches_all_input(worker.process)
+                && !self.stage.is_rebalancing(worker.process);
         }
         let busy = if worker.is_running() {
-            !wire.unread(worker.process).is_empty() || wire.is_rebalancing(worker.process)
+            !progress.unread(worker.process).is_empty() || self.stage.is_rebalancing(worker.process)
         } else {
             self.has_work_left(rest)
         };
-        if busy || (rest != Rest::Wave && wire.has_open_transaction()) {
+        if busy || (rest != Rest::Wave && progress.has_open_transaction()) {
             return false;
         }
         let milestone = pace.milestones.get(self.fed - 1);
-        let looks_done = !wire.has_open_transaction()
-            && (wire.is_covered() || milestone.is_some_and(|&records| wire.outputs >= records));
+        let looks_done = !progress.has_open_transaction()
+            && (progress.is_covered()
+                || milestone.is_some_and(|&records| progress.outputs >= records));
         // How long this process took to start shows how busy the machine is.
         let patience = pace.patience.max(self.startup() / 2);
         let needed = match rest {
             // With no offsets at all, silence is the only evidence.
-            Rest::Beyond if wire.committed.is_empty() => patience.max(LAST_CHANCE) * 4,
+            Rest::Beyond if progress.committed.is_empty() => patience.max(LAST_CHANCE) * 4,
             Rest::Beyond => patience.max(LAST_CHANCE),
             // Some apps hold their first output back for long, until a cache is flushed.
-            Rest::End if wire.outputs == 0 && self.plan.trial.is_none() => self.stall_limit(),
+            Rest::End if progress.outputs == 0 && self.script.trial.is_none() => self.stall_limit(),
             Rest::End if looks_done => pace.settle.max(self.startup() / 8),
             Rest::Wave if looks_done => BREATH,
             _ => patience,
         };
-        wire.silence() >= needed
+        progress.silence() >= needed
     }
 
     /// Whether an app that has ended must run again. One that drains its input and ends need not,
     /// until there is more.
     pub(super) fn has_work_left(&self, rest: Rest) -> bool {
-        let (wire, worker) = (&self.stage.wire, self.stage.worker());
-        let drained = wire.is_covered() || wire.unread(worker.process).is_empty();
-        rest == Rest::Listening || self.plan.pace.starts_at_latest || !worker.succeeded || !drained
+        let (progress, worker) = (&self.stage.progress, self.stage.worker());
+        let drained = progress.is_covered() || progress.unread(worker.process).is_empty();
+        rest == Rest::Listening
+            || self.script.pace.starts_at_latest
+            || !worker.ended.is_some_and(|it| it.success())
+            || !drained
     }
 
     pub(super) fn is_stalled(&self) -> bool {
-        let (wire, pace) = (&self.stage.wire, &self.plan.pace);
-        let limit = match wire.client(self.stage.worker().process) {
+        let (progress, pace) = (&self.stage.progress, &self.script.pace);
+        let limit = match progress.client(self.stage.worker().process) {
             Some(client) if client.first_fetch.is_some() => self.stall_limit(),
             _ => pace.connect,
         };
         // `is_at` may wait as long, and has the first word.
-        wire.silence() > limit + BREATH
+        progress.silence() > limit + BREATH
     }
 
     /// What keeps the app from being at rest.
     pub(super) fn stall(&self) -> String {
-        let (wire, process) = (&self.stage.wire, self.stage.worker().process);
-        let unread: Vec<_> = wire.unread(process).iter().map(ToString::to_string).collect();
-        if wire.client(process).is_none() {
+        let (progress, process) = (&self.stage.progress, self.stage.worker().process);
+        let unread: Vec<_> = progress.unread(process).iter().map(ToString::to_string).collect();
+        if progress.client(process).is_none() {
             "the app never connected. It must take the brokers from $KAFKA_BOOTSTRAP_SERVERS or a \
              {bootstrap} argument; if its address is fixed, pass --port, and if it is slow to \
              start, a longer --timeout"
                 .to_owned()
         } else if !unread.is_empty() {
             format!("the app connected, but did not read all of {}", unread.join(", "))
-        } else if wire.silence() < self.plan.pace.settle {
+        } else if progress.silence() < self.script.pace.settle {
             "the app never came to rest".to_owned()
-        } else if wire.has_open_transaction() {
+        } else if progress.has_open_transaction() {
             "the app left a transaction open".to_owned()
-        } else if wire.is_rebalancing(process) {
+        } else if self.stage.is_rebalancing(process) {
             "the app did not get back into its group".to_owned()
-        } else if wire.outputs == 0 {
+        } else if progress.outputs == 0 {
             "the app committed no output".to_owned()
         } else {
             "the app did not finish".to_owned()
@@ -119,13 +125,13 @@ impl Run<'_> {
     }
 
     fn stall_limit(&self) -> Duration {
-        self.plan.pace.stall.max(self.startup() * 3)
+        self.script.pace.stall.max(self.startup() * 3)
     }
 
     fn startup(&self) -> Duration {
         let worker = self.stage.worker();
         let first_fetch =
-            self.stage.wire.client(worker.process).and_then(|client| client.first_fetch);
+            self.stage.progress.client(worker.process).and_then(|client| client.first_fetch);
         first_fetch.map_or(Duration::ZERO, |at| at.saturating_duration_since(worker.started))
     }
 }

@@ -2,26 +2,17 @@
 //!
 //! Order, offsets and record timestamps never are. Equal records may be right, so they are counted.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 
 use sim_core::{Record, TopicPartition};
 
-use super::fields::{Fields, Grain, fields, is_within};
+use super::fields::{Grain, is_within};
+use super::row::{Row, distinct, group, last_of_each_key, rows};
 use super::totals::Total;
 
-/// An output record with its fields.
-pub struct Row<'a> {
-    pub partition: &'a TopicPartition,
-    pub record: &'a Record,
-    fields: Fields,
-}
-
-/// The values of some fields of a record.
-pub type Projection<'a> = Vec<Option<&'a str>>;
-
 /// What all fault-free runs agree on. At least one of `each` and `last` is there.
-pub struct Rule {
+pub struct Comparison {
     grain: Grain,
     /// The fields that are compared for every record.
     pub each: Option<Vec<String>>,
@@ -32,7 +23,7 @@ pub struct Rule {
     left_out: Vec<String>,
 }
 
-impl Rule {
+impl Comparison {
     /// `runs` are the outputs to one topic. The error says what makes them unfit to compare.
     pub fn learn(
         runs: &[Vec<&(TopicPartition, Record)>],
@@ -88,7 +79,7 @@ impl Rule {
     }
 }
 
-impl fmt::Display for Rule {
+impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match (&self.each, &self.last) {
             (Some(_), Some(_)) => "every record, and the last value of each key",
@@ -101,43 +92,6 @@ impl fmt::Display for Rule {
         }
         Ok(())
     }
-}
-
-impl Row<'_> {
-    pub fn project(&self, names: &[String]) -> Projection<'_> {
-        names.iter().map(|name| self.fields.get(name).map(String::as_str)).collect()
-    }
-
-    pub fn number(&self, name: &str) -> Option<f64> {
-        self.fields.get(name)?.parse().ok()
-    }
-}
-
-fn rows<'a>(records: &[&'a (TopicPartition, Record)], grain: Grain) -> Vec<Row<'a>> {
-    let row = |(partition, record): &'a _| Row { partition, record, fields: fields(record, grain) };
-    records.iter().copied().map(row).collect()
-}
-
-/// The last record of each key in each partition: what compaction would keep.
-pub fn last_of_each_key<'a, 'b>(rows: &'a [Row<'b>]) -> Vec<&'a Row<'b>> {
-    let by_key = rows.iter().map(|row| ((row.partition, &row.record.key), row));
-    by_key.collect::<BTreeMap<_, _>>().into_values().collect()
-}
-
-/// The rows that have each combination of values.
-pub fn group<'a, 'b>(
-    rows: &[&'a Row<'b>],
-    names: &[String],
-) -> BTreeMap<Projection<'a>, Vec<&'a Row<'b>>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for &row in rows {
-        groups.entry(row.project(names)).or_default().push(row);
-    }
-    groups
-}
-
-pub fn distinct(rows: &[&Row], names: &[String]) -> usize {
-    group(rows, names).len()
 }
 
 /// Whether all runs have the same values of these fields, equally often.

@@ -1,16 +1,17 @@
 //! Naming the likely mistake behind a wrong output.
 
+pub mod cause;
+mod habits;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use sim_core::{EndCause, EventKind, OffsetsChange, Outcome, TopicPartition, TransactionChange};
+use sim_core::{Outcome, TopicPartition};
 
-use super::Setup;
-use super::cases::{Action, Case, Place, Step};
-use super::cause::{self, Cause};
-use super::habits::Habits;
-use super::judge::{Difference, Problem};
-use super::reference::Reference;
-use super::run::{Finished, Offsets};
+use self::cause::Cause;
+pub use self::habits::Habits;
+use crate::cases::{Case, Exchange, Harm, Point};
+use crate::judge::{Difference, Problem};
+use crate::trace::{Fact, Finished, Offsets, facts};
 
 /// What the app did about the fault.
 #[derive(Default)]
@@ -18,7 +19,7 @@ struct Reaction {
     /// The process that the fault hit went on to commit.
     carried_on: bool,
     /// How the transaction in progress ended.
-    outcome: Option<(Outcome, EndCause)>,
+    outcome: Option<Outcome>,
     /// Before anything else was committed, the consumer committed offsets by itself.
     plain_commit: bool,
     /// Input partitions with records fetched but not committed, and those of them fetched again.
@@ -29,39 +30,34 @@ struct Reaction {
 }
 
 impl Reaction {
-    fn of(setup: &Setup, run: &Finished) -> Self {
+    fn of(run: &Finished) -> Self {
         let [before, after] = run.trace.around_fault();
-        let hit = after.first().and_then(|(process, _)| *process);
+        let hit = after.first().and_then(|moment| moment.process);
         let committed = run.struck.clone().unwrap_or_default();
         let start =
             |partition: &TopicPartition| committed.get(partition).copied().unwrap_or_default();
         let mut served = Offsets::new();
-        for (_, kind) in before {
-            if let EventKind::Fetched { partition, to, .. } = kind {
+        for (_, fact) in facts(before) {
+            if let Fact::FetchedInput { partition, to, .. } = fact {
                 served.insert(partition.clone(), *to);
             }
         }
-        served.retain(|partition, to| setup.is_input(&partition.topic) && *to > start(partition));
+        served.retain(|partition, to| *to > start(partition));
         let mut reaction = Self { in_flight: served.keys().cloned().collect(), ..Self::default() };
-        for (process, kind) in after {
-            match kind {
-                EventKind::Fetched { partition, from, .. } if setup.is_input(&partition.topic) => {
+        for (process, fact) in facts(after) {
+            match fact {
+                Fact::FetchedInput { partition, from, .. } => {
                     reaction.ignored_offsets |= process != hit && *from < start(partition);
                     if process == hit && served.contains_key(partition) && *from <= start(partition)
                     {
                         reaction.rewound.insert(partition.clone());
                     }
                 }
-                EventKind::Transaction {
-                    change: TransactionChange::Decided { outcome, cause },
-                    ..
-                } => {
-                    reaction.outcome.get_or_insert((*outcome, *cause));
+                Fact::Decided { outcome, .. } => {
+                    reaction.outcome.get_or_insert(*outcome);
                     reaction.carried_on |= process == hit && *outcome == Outcome::Commit;
                 }
-                EventKind::Offsets { change: OffsetsChange::Committed, .. } => {
-                    reaction.plain_commit |= !reaction.carried_on;
-                }
+                Fact::CommittedOffsets => reaction.plain_commit |= !reaction.carried_on,
                 _ => {}
             }
         }
@@ -73,14 +69,13 @@ impl Reaction {
 /// did about this very fault goes before what it always does, unless it has no transactions to
 /// speak of.
 pub fn diagnose(
-    setup: &Setup,
-    reference: &Reference,
+    reference: &Finished,
+    usual: &Habits,
     case: &Case,
     run: &Finished,
     differences: &[Difference],
 ) -> &'static Cause {
-    let (usual, now) = (&reference.habits, Habits::of(setup, &[run]));
-    let reaction = Reaction::of(setup, run);
+    let (now, reaction) = (Habits::of(&[run]), Reaction::of(run));
     let has = |problem| differences.iter().any(|difference| difference.problem == problem);
     let miscounted = has(Problem::Miscounted);
     // A wrong count may come of too little input or too much.
@@ -89,24 +84,24 @@ pub fn diagnose(
 
     let transactional = usual.transactional_output || usual.transactional_offsets;
     let plain_offsets = usual.plain_offsets || now.plain_offsets;
-    let is = |actions: &[Action]| case.action().is_some_and(|action| actions.contains(&action));
+    let is = |actions: &[Harm]| case.harm().is_some_and(|harm| actions.contains(&harm));
     let write_refused =
-        case.fault == Some((Place::Before(Step::TransactionalWrite), Action::AbortableError));
-    let reply_in_doubt = is(&[Action::Delay, Action::Disconnect, Action::FenceAndDisconnect]);
-    let fenced = is(&[Action::Fence, Action::TimeOut]);
-    let committed = matches!(reaction.outcome, Some((Outcome::Commit, _)));
+        case.fault == Some((Point::Before(Exchange::TransactionalWrite), Harm::AbortableError));
+    let reply_in_doubt = is(&[Harm::Delay, Harm::Disconnect, Harm::FenceAndDisconnect]);
+    let fenced = is(&[Harm::Fence, Harm::TimeOut]);
+    let committed = reaction.outcome == Some(Outcome::Commit);
     let survived_abort = reaction.carried_on && !committed;
     let skipped = short && survived_abort && reaction.rewound != reaction.in_flight;
     // The commit stood, but the app was fenced and went on from later input.
-    let dropped_rest_of_poll = is(&[Action::FenceAndDisconnect])
+    let dropped_rest_of_poll = is(&[Harm::FenceAndDisconnect])
         && has(Problem::Lost)
         && reaction.carried_on
         && reaction.rewound != reaction.in_flight;
     // Where offsets are right with no fault and the input has no gaps, they are right here too.
-    let offsets_right = reference.run.covered && !case.aborted_input;
+    let offsets_right = reference.covered && !case.aborted_input;
     let separate = usual.output_alone && (usual.offsets_alone || (offsets_right && !miscounted));
-    let evicted = is(&[Action::Evict, Action::Zombie]);
-    let zombie_committed = is(&[Action::Zombie]) && reaction.carried_on;
+    let evicted = is(&[Harm::Evict, Harm::Zombie]);
+    let zombie_committed = is(&[Harm::Zombie]) && reaction.carried_on;
 
     #[rustfmt::skip]
     let rules = [
@@ -123,7 +118,7 @@ pub fn diagnose(
         (skipped && reaction.rewound.is_empty(), &cause::NO_REWIND),
         (short && now.plain_offsets && !skipped, &cause::OFFSETS_OUTSIDE),
         (skipped, &cause::PARTIAL_REWIND),
-        (extra && reference.run.one_short, &cause::ONE_SHORT),
+        (extra && reference.one_short, &cause::ONE_SHORT),
         (separate, &cause::SEPARATE_TRANSACTIONS),
         (extra && reaction.ignored_offsets, &cause::OFFSETS_IGNORED),
         (extra && reply_in_doubt && reaction.carried_on, &cause::RESEND),
@@ -140,8 +135,7 @@ pub fn diagnose(
 
 /// Risks that the wire shows, whether or not a fault turned them into a wrong output. Each comes
 /// with the cause that makes it redundant.
-pub fn suspicions(reference: &Reference) -> BTreeMap<&'static str, &'static str> {
-    let habits = &reference.habits;
+pub fn suspicions(habits: &Habits, starts_at_latest: bool) -> BTreeMap<&'static str, &'static str> {
     let all = [
         (
             habits.reads_uncommitted,
@@ -165,7 +159,7 @@ pub fn suspicions(reference: &Reference) -> BTreeMap<&'static str, &'static str>
              zombie. Whoever takes over a partition must use the same id.",
         ),
         (
-            reference.pace.starts_at_latest,
+            starts_at_latest,
             cause::OFFSETS_AHEAD.id,
             "The app starts from the latest offset. Until a partition has a committed offset, a \
              crash or an abort loses its input; that was not held against the app.",

@@ -3,29 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use harness::ProcessId;
 use kafka_protocol::messages::ApiKey;
 use sim_core::{
-    Batch, Event, EventKind, GroupChange, GroupView, Name, NodeId, Offset, OffsetView,
-    OffsetsChange, Outcome, ProducerId, TopicPartition, TransactionChange, TransactionState,
+    Batch, Event, EventKind, GroupView, Name, NodeId, Offset, OffsetView, OffsetsChange, Outcome,
+    ProducerId, TopicPartition, TransactionChange,
 };
 
-use crate::Setup;
+use crate::setup::Setup;
+use crate::trace::Offsets;
 
-/// Counts the starts of the app within one run, from 0.
-pub type ProcessId = usize;
-
-pub type Offsets = BTreeMap<TopicPartition, Offset>;
-
-pub struct Wire<'a> {
+pub struct Progress<'a> {
     setup: &'a Setup,
     /// Just past the last record that a read_committed consumer gets. Offsets and positions need
     /// not reach the log end, where markers and aborted records lie.
     ends: Offsets,
     /// The end and the number of records of each open transaction, in partitions that matter.
     open: BTreeMap<(TopicPartition, ProducerId), (Offset, usize)>,
-    transactions: BTreeMap<Name, (ProcessId, TransactionState)>,
     groups: BTreeMap<Name, GroupView>,
-    members: BTreeMap<Name, ProcessId>,
     clients: BTreeMap<ProcessId, Client>,
     last_progress: Instant,
     pub committed: Offsets,
@@ -48,18 +43,15 @@ pub struct Client {
     positions: Offsets,
     /// The end of the last reply with records.
     served: Offsets,
-    joined: bool,
 }
 
-impl<'a> Wire<'a> {
+impl<'a> Progress<'a> {
     pub fn new(setup: &'a Setup) -> Self {
         Self {
             setup,
             ends: Offsets::new(),
             open: BTreeMap::new(),
-            transactions: BTreeMap::new(),
             groups: BTreeMap::new(),
-            members: BTreeMap::new(),
             clients: BTreeMap::new(),
             last_progress: Instant::now(),
             committed: Offsets::new(),
@@ -85,12 +77,6 @@ impl<'a> Wire<'a> {
                 progress
             }
             EventKind::Offsets { change, state } => self.commit(change, state),
-            EventKind::Transaction { state, .. } => {
-                if let Some((_, known)) = self.transactions.get_mut(&state.transactional_id) {
-                    *known = state.state;
-                }
-                false
-            }
             EventKind::Group { state, .. } => {
                 self.groups.insert(state.group.clone(), state.clone());
                 true
@@ -125,17 +111,8 @@ impl<'a> Wire<'a> {
                 client.positions.insert(partition.clone(), *to);
                 return client.served.insert(partition.clone(), *to) != Some(*to);
             }
-            EventKind::Group { change: GroupChange::Joined { member }, .. } => {
-                client.joined = true;
-                self.members.insert(member.clone(), process);
-            }
-            EventKind::Transaction { change, state } => {
-                let initialized = matches!(change, TransactionChange::Initialized { .. });
-                if initialized || *change == TransactionChange::Began {
-                    self.transactions
-                        .insert(state.transactional_id.clone(), (process, state.state));
-                }
-                return initialized;
+            EventKind::Transaction { change, .. } => {
+                return matches!(change, TransactionChange::Initialized { .. });
             }
             _ => {}
         }
@@ -222,28 +199,6 @@ impl<'a> Wire<'a> {
 
     pub fn has_open_transaction(&self) -> bool {
         !self.open.is_empty()
-    }
-
-    /// Whether `process` uses a group, and is out of it or waits for its assignment.
-    pub fn is_rebalancing(&self, process: ProcessId) -> bool {
-        let is_stable = |(group, _): &(Name, Name)| self.groups[group].state == "Stable";
-        self.client(process).is_some_and(|client| client.joined)
-            && !self.members_of(process).iter().any(is_stable)
-    }
-
-    /// Groups and member ids.
-    pub fn members_of(&self, process: ProcessId) -> Vec<(Name, Name)> {
-        let members = self.groups.values().flat_map(|group| {
-            group.members.iter().map(|member| (group.group.clone(), member.member_id.clone()))
-        });
-        members.filter(|(_, member)| self.members.get(member) == Some(&process)).collect()
-    }
-
-    /// The transactional ids under which `process` has a transaction open.
-    pub fn transactions_of(&self, process: ProcessId) -> Vec<Name> {
-        let open = (process, TransactionState::Ongoing);
-        let ids = self.transactions.iter().filter(|(_, known)| **known == open);
-        ids.map(|(id, _)| id.clone()).collect()
     }
 
     /// None until its first request.

@@ -1,0 +1,85 @@
+//! What one case was judged on, as a file. The tests here judge those in `traces/` again, with no
+//! app and no cluster; `traces/README.md` says how they are recorded.
+
+use serde::{Deserialize, Serialize};
+use sim_core::{Offset, TopicPartition};
+
+use crate::trace::Finished;
+use crate::workload::Records;
+
+/// A record's place, key and value.
+type Entry = (TopicPartition, Offset, Option<String>, Option<String>);
+
+#[derive(Serialize, Deserialize)]
+pub struct Evidence {
+    case: String,
+    reference: Finished,
+    run: Finished,
+    /// Of the fault-free runs, and then of `run`.
+    outputs: Vec<Vec<Entry>>,
+}
+
+impl Evidence {
+    pub fn new(case: &str, reference: &Finished, fault_free: &[Records], run: &Finished) -> Self {
+        let text =
+            |bytes: &Option<bytes::Bytes>| Some(String::from_utf8_lossy(bytes.as_ref()?).into());
+        let entries = |records: &Records| {
+            let all = records.iter();
+            all.map(|(at, it)| (at.clone(), it.offset, text(&it.key), text(&it.value))).collect()
+        };
+        let facts_of = |run: &Finished| {
+            let mut run = run.clone();
+            run.trace.moments.retain(|moment| moment.fact.is_some());
+            run
+        };
+        let outputs = fault_free.iter().chain([&run.output]).map(entries).collect();
+        Self { case: case.to_owned(), reference: facts_of(reference), run: facts_of(run), outputs }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use sim_core::Record;
+
+    use super::*;
+    use crate::cases::CASES;
+    use crate::diagnosis::{Habits, diagnose};
+    use crate::judge::Judge;
+
+    fn records(entries: Vec<Entry>) -> Records {
+        let record = |(at, offset, key, value): Entry| {
+            let [key, value] = [key, value].map(|text| text.map(Into::into));
+            (at, Record { offset, key, value, ..Record::default() })
+        };
+        entries.into_iter().map(record).collect()
+    }
+
+    /// The id of the cause, or "held".
+    fn judge_again(Evidence { case, reference, run, outputs }: Evidence) -> &'static str {
+        let mut outputs: Vec<_> = outputs.into_iter().map(records).collect();
+        let output = outputs.pop().unwrap();
+        let judge = Judge::learn(&[("invoices".to_owned(), 3)], &outputs, &[], false).unwrap();
+        let differences = judge.compare(&output);
+        if differences.is_empty() {
+            return "held";
+        }
+        let case = CASES.iter().find(|it| it.name == case).unwrap();
+        diagnose(&reference, &Habits::of(&[&reference]), case, &run, &differences).id
+    }
+
+    #[test]
+    fn each_recorded_run_gets_the_answer_that_it_is_named_for() {
+        let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/traces")).unwrap();
+        let mut judged = 0;
+        for path in folder.map(|entry| entry.unwrap().path()) {
+            if path.extension().is_some_and(|it| it == "json") {
+                let evidence = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+                assert_eq!(judge_again(evidence), path.file_stem().unwrap());
+                judged += 1;
+            }
+        }
+        assert!(judged >= 10, "only {judged} traces");
+    }
+}
