@@ -6,13 +6,17 @@ import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import metadata
+from typing import IO
 
-from ._controls import Controls, Settings, spell_settings
-from ._wire import Duration, FencepostError, spell
+from ._controls import Controls
+from ._wire import Duration, FencepostError, Settings, spell, spell_settings
 
 Topics = Mapping[str, int] | Iterable[str]
+
+_DYING_SECONDS = 5
+_LAST_LINES = 10
 
 
 class Cluster(Controls):
@@ -42,10 +46,31 @@ class Cluster(Controls):
             *(("set", f"{name}={value}") for name, value in spell_settings(settings).items()),
         ]
         with ExitStack() as resources:
-            ready = _serve([f"--{n}={value}" for n, value in flags if value is not None], resources)
+            self._log = resources.enter_context(tempfile.TemporaryFile("a+", encoding="utf-8"))
+            given = [f"--{name}={value}" for name, value in flags if value is not None]
+            self._process = resources.enter_context(_serve(given, self._log))
+            # Closing its input is not enough while a forked child holds a copy of the pipe.
+            resources.callback(self._process.kill)
+            assert self._process.stdout is not None
+            if not (line := self._process.stdout.readline()):
+                raise FencepostError(f"the cluster did not start: {self._logged()}")
+            for complaint in self._logged().splitlines():
+                warnings.warn(complaint.removeprefix("warning: "), stacklevel=2)
             self._resources = resources.pop_all()
+        ready = json.loads(line)
         self.bootstrap_servers = ready["bootstrap"]
         self.control_url = ready["control"]
+
+    def _logged(self) -> str:
+        self._log.seek(0)
+        return self._log.read().strip()
+
+    def _last_words(self) -> str:
+        # It closes its ports a moment before it says why.
+        with suppress(subprocess.TimeoutExpired):
+            if self._process.wait(_DYING_SECONDS) > 0 and not self._log.closed:
+                return "\n".join(self._logged().splitlines()[-_LAST_LINES:])
+        return ""
 
     def close(self) -> None:
         """Ends the cluster, and returns once its ports are closed."""
@@ -61,31 +86,17 @@ class Cluster(Controls):
         return f"<fencepost.Cluster {self.bootstrap_servers}, page at {self.control_url}>"
 
 
-def _serve(flags: list[str], resources: ExitStack) -> dict[str, str]:
-    """Starts the process, leaves its end to `resources`, and gives its addresses."""
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as log:
-        process = subprocess.Popen(
-            [_binary(), "serve", "--port=0", "--json", "--until-stdin-closes", *flags],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            # Each of these variables stands for a flag, and was meant for some other cluster.
-            env={k: v for k, v in os.environ.items() if not k.startswith("FENCEPOST_")},
-            # Ctrl-C in a debugger must not reach it.
-            start_new_session=True,
-        )
-        resources.enter_context(process)
-        # Closing its input is not enough while a forked child holds a copy of the pipe.
-        resources.callback(process.kill)
-        assert process.stdout is not None
-        line = process.stdout.readline()
-        log.seek(0)
-        complaints = log.read().strip()
-    if not line:
-        raise FencepostError(f"the cluster did not start: {complaints}")
-    for complaint in complaints.splitlines():
-        warnings.warn(complaint.removeprefix("warning: "), stacklevel=3)
-    return dict(json.loads(line))
+def _serve(flags: list[str], log: IO[str]) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [_binary(), "serve", "--port=0", "--json", "--until-stdin-closes", *flags],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        # Each of these variables stands for a flag, and was meant for some other cluster.
+        env={k: v for k, v in os.environ.items() if not k.startswith("FENCEPOST_")},
+        # Ctrl-C in a debugger must not reach it.
+        start_new_session=True,
+    )
 
 
 def _spell_topics(topics: Topics) -> Iterable[str]:

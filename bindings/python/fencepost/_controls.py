@@ -1,94 +1,128 @@
 """Every `ctl` verb as a method, with the verb's name and order of arguments."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, cast
+# Generated from the core's types by broker/src/generate. Do not edit.
+# ruff: noqa: E501
+# fmt: off
 
-from ._wire import Duration, call, spell
-from .views import Event, Explanation, Fault, State
+from typing import Literal, cast
 
-Settings = Mapping[str, str | int | float | bool]
-
-
-def spell_settings(settings: Settings | None) -> dict[str, str]:
-    return {
-        name: str(value).lower() if isinstance(value, bool) else str(value)
-        for name, value in (settings or {}).items()
-    }
+from . import views
+from ._wire import Client, Duration, Settings, spell, spell_settings
 
 
-class Controls:
+class Controls(Client):
     """Ids, groups, topics and clients may contain `*`. A refusal raises `FencepostError`."""
 
-    control_url: str
-    """Where the HTTP controls and the page are."""
+    def state(self) -> views.State:
+        """Show what the cluster holds."""
+        return cast(views.State, self._call("/api/state"))
 
-    def _call(self, verb: str, /, **fields: object) -> Any:
-        __tracebackhide__ = True
-        return call(self.control_url, verb, fields)
+    def explain(self) -> list[views.Explanation]:
+        """Say why anything is blocked or was refused."""
+        return cast(list[views.Explanation], self._call("/api/explain")["explanations"])
 
-    def state(self) -> State:
-        """What the cluster holds."""
-        return cast(State, self._call("state"))
+    def events(self, *, after: int = 0) -> list[views.Event]:
+        """List what happened, oldest first.
 
-    def explain(self) -> list[Explanation]:
-        """Why anything is blocked or was refused."""
-        return cast(list[Explanation], self._call("explain")["explanations"])
-
-    def events(self, *, after: int = 0) -> list[Event]:
-        """What happened since the event whose `seq` is `after`, oldest first."""
-        return cast(list[Event], self._call("events", after=after)["events"])
+        after: Only events with a higher `seq`.
+        """
+        return cast(list[views.Event], self._call("/api/events", after=after)["events"])
 
     def fence(self, transactional_id: str) -> None:
-        """Lets a rival take a transactional id, aborting its open transaction."""
-        self._call("fence", transactional_id=transactional_id)
+        """Let a rival take a transactional id, aborting its open transaction.
+
+        transactional_id: May contain `*`.
+        """
+        self._call("/api/fence", transactional_id=transactional_id)
 
     def expire_transaction(self, transactional_id: str) -> None:
-        """Times out an open transaction now."""
-        self._call("expire-transaction", transactional_id=transactional_id)
+        """Time out an open transaction now.
+
+        transactional_id: May contain `*`.
+        """
+        self._call("/api/expire-transaction", transactional_id=transactional_id)
 
     def expire_id(self, transactional_id: str) -> None:
-        """Forgets a transactional id that has no open transaction."""
-        self._call("expire-id", transactional_id=transactional_id)
+        """Forget a transactional id, as Kafka does after a week of silence.
+
+        transactional_id: May contain `*`.
+        """
+        self._call("/api/expire-id", transactional_id=transactional_id)
 
     def expire_producer(self, topic: str, *, producer_id: int | None = None) -> None:
-        """Makes `TOPIC` or `TOPIC:PARTITION` forget one idle producer, or all of them."""
-        self._call("expire-producer", topic=topic, producer_id=producer_id)
+        """Make partitions forget the epochs and sequences of producers with no open transaction.
+
+        topic: TOPIC or TOPIC:PARTITION; the topic may contain `*`.
+        producer_id: Only this producer id.
+        """
+        self._call("/api/expire-producer", topic=topic, producer_id=producer_id)
 
     def set_epoch(self, transactional_id: str, epoch: int) -> None:
-        """Raises a transactional id's epoch. The next InitProducerId gets the one after it."""
-        self._call("set-epoch", transactional_id=transactional_id, epoch=epoch)
+        """Give a transactional id a higher epoch, to rehearse running out of them at 32766.
+
+        transactional_id: An id with no open transaction. A new one is created.
+        epoch: The next InitProducerId gets the epoch after this one.
+        """
+        self._call("/api/set-epoch", transactional_id=transactional_id, epoch=epoch)
 
     def hang_transaction(self, partition: str) -> None:
-        """Plants in `TOPIC:PARTITION` an open transaction that no coordinator knows of."""
-        self._call("hang-transaction", partition=partition)
+        """Plant an open transaction that no coordinator knows of.
+
+        partition: TOPIC:PARTITION.
+        """
+        self._call("/api/hang-transaction", partition=partition)
 
     def evict(self, group: str, member: str | None = None) -> None:
-        """Expires the session of one member, by member, instance or client id, or of all."""
-        self._call("evict", group=group, member=member)
+        """Expire a member's session now.
+
+        group: May contain `*`.
+        member: A member id, instance id or client id, which may contain `*`. Default: every member.
+        """
+        self._call("/api/evict", group=group, member=member)
 
     def rebalance(self, group: str) -> None:
-        """Begins a new generation of a group."""
-        self._call("rebalance", group=group)
+        """Begin a new generation of a group.
+
+        group: May contain `*`.
+        """
+        self._call("/api/rebalance", group=group)
 
     def stop(self, node: int) -> None:
-        """Kills a node. Ids count from 1."""
-        self._call("stop", node=node)
+        """Kill a node.
+
+        node: The node's id, from 1.
+        """
+        self._call("/api/stop", node=node)
 
     def start(self, node: int) -> None:
-        """Brings a node back, on the same port."""
-        self._call("start", node=node)
+        """Bring a node back, on the same port.
+
+        node: The node's id, from 1.
+        """
+        self._call("/api/start", node=node)
 
     def stall(self, node: int) -> None:
-        """Stops a node from copying from leaders."""
-        self._call("stall", node=node)
+        """Stop a node from copying from leaders.
+
+        node: The node's id, from 1.
+        """
+        self._call("/api/stall", node=node)
 
     def resume(self, node: int) -> None:
-        """Lets a stalled node copy again."""
-        self._call("resume", node=node)
+        """Let a stalled node copy from leaders again.
+
+        node: The node's id, from 1.
+        """
+        self._call("/api/resume", node=node)
 
     def move_leader(self, partition: str, node: int, *, unclean: bool = False) -> None:
-        """Elects the leader of `TOPIC:PARTITION`. With `unclean`, it may be out of sync."""
-        self._call("move-leader", partition=partition, node=node, unclean=unclean)
+        """Elect another leader for a partition.
+
+        partition: TOPIC:PARTITION.
+        node: The new leader.
+        unclean: Allow a replica that is out of sync, and lose what it lacks.
+        """
+        self._call("/api/move-leader", partition=partition, node=node, unclean=unclean)
 
     def move_coordinator(
         self,
@@ -98,22 +132,31 @@ class Controls:
         transactional_id: str | None = None,
         loading: Duration | None = None,
     ) -> None:
-        """Moves a coordinator, which answers COORDINATOR_LOAD_IN_PROGRESS for `loading`."""
+        """Move the coordinator of a group or of a transactional id.
+
+        group: The group whose coordinator moves; may contain `*`.
+        transactional_id: The transactional id whose coordinator moves; may contain `*`.
+        node: The new coordinator.
+        loading: How long it answers COORDINATOR_LOAD_IN_PROGRESS first.
+        """
         self._call(
-            "move-coordinator",
-            node=node,
+            "/api/move-coordinator",
             group=group,
             transactional_id=transactional_id,
+            node=node,
             loading=spell(loading),
         )
 
     def hold_markers(self, topic: str | None = None) -> None:
-        """Keeps markers from `TOPIC` or `TOPIC:PARTITION`, or from every partition."""
-        self._call("hold-markers", topic=topic)
+        """Keep decided transactions in their prepare state.
+
+        topic: TOPIC or TOPIC:PARTITION; the topic may contain `*`. Default: everywhere.
+        """
+        self._call("/api/hold-markers", topic=topic)
 
     def release_markers(self) -> None:
-        """Writes the markers that were held."""
-        self._call("release-markers")
+        """Write the markers that were held."""
+        self._call("/api/release-markers")
 
     def fault_add(
         self,
@@ -139,55 +182,112 @@ class Controls:
         disconnect: bool = False,
         silence: bool = False,
     ) -> None:
-        """Adds a rule for requests to `api`, such as `EndTxn`. By default it fires once.
+        """Add a request rule. It needs an action: error, delay, hold, disconnect or silence.
 
-        The action is `error`, `delay`, `hold`, `disconnect` or `silence`. It applies before the
-        request takes effect, or with `after`, to the reply of a request that did.
+        name: The name to wait for, release and remove it by.
+        api: A Kafka API such as EndTxn, several with commas between them, or `*` for all.
+        transactional_id: Only requests with this transactional id; may contain `*`.
+        group: Only requests for this group; may contain `*`.
+        topic: Only requests that name this topic, or end a transaction that wrote to it; may contain `*`.
+        partition: Only requests that name this partition number.
+        client_id: Only requests with this client.id; may contain `*`.
+        node: Only requests sent to this node.
+        listener: Only requests that came through this listener; the main one is 0.
+        outcome: Only an EndTxn that asks for this outcome.
+        skip: Let this many matching requests pass first.
+        times: Fire this often. Default: once.
+        always: Fire until removed.
+        probability: Fire on a matching request with this chance, from 0 to 1. The cluster's seed decides.
+        after: Act on the reply of a request that took effect, and not before it does.
+        error: Answer with this Kafka error, such as NOT_COORDINATOR.
+        delay: Make it wait this long.
+        hold: Keep it until released, even if its connection closes.
+        disconnect: Close the connection. With a hold or a delay, the request still arrives later.
+        silence: Never answer, and leave the connection open.
         """
-        # Each parameter is the field of the same name.
-        fields = {**locals(), "delay": spell(delay)}
-        del fields["self"]
-        self._call("fault/add", **fields)
+        self._call(
+            "/api/fault/add",
+            name=name,
+            api=api,
+            transactional_id=transactional_id,
+            group=group,
+            topic=topic,
+            partition=partition,
+            client_id=client_id,
+            node=node,
+            listener=listener,
+            outcome=outcome,
+            skip=skip,
+            times=times,
+            always=always,
+            probability=probability,
+            after=after,
+            error=error,
+            delay=spell(delay),
+            hold=hold,
+            disconnect=disconnect,
+            silence=silence,
+        )
 
     def fault_wait(self, name: str, timeout: Duration = "10s") -> None:
-        """Returns once a rule has fired, or raises `NeverFired`."""
-        self._call("fault/wait", name=name, timeout=spell(timeout))
+        """Wait until a rule has fired, and fail if it does not in time.
+
+        name: The rule's name.
+        timeout: How long to wait. Default: 10s.
+        """
+        self._call("/api/fault/wait", name=name, timeout=spell(timeout))
 
     def fault_release(self, name: str, *, discard: bool = False) -> None:
-        """Lets go of what a rule holds, or with `discard` drops it and closes its connections."""
-        self._call("fault/release", name=name, discard=discard)
+        """Let go of the requests or replies that a rule holds.
 
-    def fault_list(self) -> list[Fault]:
-        """The rules, with how often each has fired."""
-        return cast(list[Fault], self._call("fault/list")["faults"])
+        name: The rule's name.
+        discard: Drop them instead, and close their connections.
+        """
+        self._call("/api/fault/release", name=name, discard=discard)
+
+    def fault_list(self) -> list[views.Fault]:
+        """List the rules, with how often each has fired."""
+        return cast(list[views.Fault], self._call("/api/fault/list")["faults"])
 
     def fault_remove(self, name: str) -> None:
-        """Removes a rule, releasing what it holds."""
-        self._call("fault/remove", name=name)
+        """Remove a rule, releasing what it holds.
+
+        name: The rule's name.
+        """
+        self._call("/api/fault/remove", name=name)
 
     def clock_advance(self, duration: Duration) -> None:
-        """Jumps cluster time forward. Group members keep their sessions."""
-        self._call("clock/advance", duration=spell(duration))
+        """Jump cluster time forward. Group members keep their sessions.
+
+        duration: How far, such as 90s or 8d.
+        """
+        self._call("/api/clock/advance", duration=spell(duration))
 
     def clock_pause(self) -> None:
-        """Stops cluster time: nothing times out or expires."""
-        self._call("clock/pause")
+        """Stop cluster time: nothing times out or expires."""
+        self._call("/api/clock/pause")
 
     def clock_resume(self) -> None:
-        """Lets cluster time run again."""
-        self._call("clock/resume")
+        """Let cluster time run again."""
+        self._call("/api/clock/resume")
 
     def create_topic(
         self,
         topic: str,
-        partitions: int = 1,
+        partitions: int | None = None,
         *,
         replicas: int | None = None,
         config: Settings | None = None,
     ) -> None:
-        """Creates a topic. `config` holds Kafka's topic settings."""
+        """Create a topic.
+
+        topic: The topic's name.
+        partitions: Default: 1.
+        replicas: Default: the number of brokers, up to 3.
+        config: Topic settings, under Kafka's names.
+        """
         self._call(
-            "create-topic",
+            "/api/create-topic",
             topic=topic,
             partitions=partitions,
             replicas=replicas,
@@ -195,13 +295,21 @@ class Controls:
         )
 
     def compact(self, topic: str) -> None:
-        """Rolls a compacted topic's logs and cleans them now."""
-        self._call("compact", topic=topic)
+        """Roll a topic's logs and clean them now.
+
+        topic: May contain `*`.
+        """
+        self._call("/api/compact", topic=topic)
 
     def reset(self) -> None:
-        """Goes back to the starting state, with the same ports and cluster id."""
-        self._call("reset")
+        """Go back to the starting state, with the same ports and cluster id."""
+        self._call("/api/reset")
 
     def advertise(self, node: int, address: str, *, listener: int = 0) -> None:
-        """Changes the `HOST:PORT` that clients are given for a node."""
-        self._call("advertise", node=node, address=address, listener=listener)
+        """Change the address that clients are given for a node.
+
+        node: The node's id, from 1.
+        address: HOST:PORT.
+        listener: 0 is the main listener; further ones count up in the order given.
+        """
+        self._call("/api/advertise", node=node, address=address, listener=listener)

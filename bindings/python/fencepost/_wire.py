@@ -1,6 +1,7 @@
 """Calls to the control port."""
 
 import json
+from collections.abc import Mapping
 from contextlib import closing
 from datetime import timedelta
 from http import HTTPStatus
@@ -10,6 +11,8 @@ from urllib.parse import urlsplit
 
 Duration = str | float | timedelta
 """Text such as `"90s"` or `"8d"`, a number of seconds, or a timedelta."""
+
+Settings = Mapping[str, str | int | float | bool]
 
 PATIENCE_SECONDS = 60
 
@@ -29,21 +32,39 @@ def spell(duration: Duration | None) -> str | None:
     return f"{seconds * 1e6:.0f}us"
 
 
-def call(control: str, verb: str, fields: dict[str, object]) -> Any:
-    """Posts the fields that have a value to `/api/VERB`, and gives the answer."""
-    __tracebackhide__ = True
-    body = {name.replace("_", "-"): value for name, value in fields.items() if value is not None}
-    # A wait is ended by the cluster, after as long as the caller chose.
-    timeout = None if "timeout" in body else PATIENCE_SECONDS
-    # Not urllib, which would send loopback requests to $http_proxy.
-    with closing(HTTPConnection(urlsplit(control).netloc, timeout=timeout)) as connection:
-        try:
-            connection.request("POST", f"/api/{verb}", json.dumps(body))
-            response = connection.getresponse()
-            answer = json.load(response)
-        except (OSError, HTTPException) as error:
-            raise FencepostError(f"the cluster at {control} does not answer: {error}") from None
-    if response.status == HTTPStatus.OK:
-        return answer
-    failure = NeverFired if response.status == HTTPStatus.REQUEST_TIMEOUT else FencepostError
-    raise failure(answer["error"])
+def spell_settings(settings: Settings | None) -> dict[str, str]:
+    return {
+        name: str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in (settings or {}).items()
+    }
+
+
+class Client:
+    control_url: str
+    """Where the HTTP controls and the page are."""
+
+    def _call(self, path: str, /, **fields: object) -> Any:
+        """Posts the fields that have a value, and gives the answer."""
+        __tracebackhide__ = True
+        body = {name.replace("_", "-"): it for name, it in fields.items() if it is not None}
+        # A wait is ended by the cluster, after as long as the caller chose.
+        timeout = None if "timeout" in body else PATIENCE_SECONDS
+        # Not urllib, which would send loopback requests to $http_proxy.
+        connection = HTTPConnection(urlsplit(self.control_url).netloc, timeout=timeout)
+        with closing(connection):
+            try:
+                connection.request("POST", path, json.dumps(body))
+                response = connection.getresponse()
+                answer = json.load(response)
+            except (OSError, HTTPException) as error:
+                why = self._last_words() or error
+                message = f"the cluster at {self.control_url} does not answer: {why}"
+                raise FencepostError(message) from None
+        if response.status == HTTPStatus.OK:
+            return answer
+        failure = NeverFired if response.status == HTTPStatus.REQUEST_TIMEOUT else FencepostError
+        raise failure(answer["error"])
+
+    def _last_words(self) -> str:
+        """Why the cluster ended, if it did so by itself."""
+        raise NotImplementedError

@@ -1,12 +1,17 @@
-"""What `state`, `explain`, `events` and `fault_list` return: the control port's JSON.
+"""What the controls that only look return: the control port's JSON.
 
 A partition is written `TOPIC:PARTITION`, and a time is milliseconds since 1970 in cluster time.
 """
 
-from typing import TypedDict
+# Generated from the core's types by broker/src/generate. Do not edit.
+# ruff: noqa: E501
+# fmt: off
+
+from typing import Literal, TypedDict
 
 
 class Node(TypedDict):
+    """A broker."""
     id: int
     address: str
     running: bool
@@ -14,6 +19,7 @@ class Node(TypedDict):
 
 
 class Partition(TypedDict):
+    """A partition, as its leader has it."""
     partition: str
     leader: int | None
     leader_epoch: int
@@ -26,20 +32,23 @@ class Partition(TypedDict):
 
 
 class Producer(TypedDict):
+    """A producer id at one epoch."""
     id: int
     epoch: int
 
 
 class Transaction(TypedDict):
+    """A transactional id, as its coordinator has it."""
     transactional_id: str
     producer: Producer
-    state: str
+    state: Literal["Empty", "Ongoing", "PrepareCommit", "PrepareAbort", "CompleteCommit", "CompleteAbort"]
     partitions: list[str]
     timeout_ms: int
     started_at: int | None
 
 
 class Member(TypedDict):
+    """A member of a group."""
     member_id: str
     instance_id: str | None
     client_id: str
@@ -47,6 +56,7 @@ class Member(TypedDict):
 
 
 class Group(TypedDict):
+    """A consumer group's membership."""
     group: str
     protocol: str
     state: str
@@ -55,12 +65,14 @@ class Group(TypedDict):
 
 
 class StagedOffset(TypedDict):
+    """An offset that counts once its transaction commits."""
     transactional_id: str
     producer_id: int
     offset: int
 
 
 class GroupOffset(TypedDict):
+    """A group's position in one partition."""
     group: str
     partition: str
     committed: int | None
@@ -68,6 +80,7 @@ class GroupOffset(TypedDict):
 
 
 class Fault(TypedDict):
+    """A request rule and what it has done."""
     name: str
     rule: str
     fired: int
@@ -75,6 +88,7 @@ class Fault(TypedDict):
 
 
 class State(TypedDict):
+    """What the cluster holds."""
     time: int
     clock_paused: bool
     nodes: list[Node]
@@ -86,11 +100,13 @@ class State(TypedDict):
 
 
 class Explanation(TypedDict):
+    """Why something is blocked or was refused."""
     about: str
     text: str
 
 
 class Event(TypedDict):
+    """An event, for people and scripts."""
     seq: int
     time: int
     kind: str

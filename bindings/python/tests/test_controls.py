@@ -1,53 +1,9 @@
-import inspect
-import json
+import os
 import socket
 from datetime import timedelta
-from urllib.request import ProxyHandler, build_opener
 
-import fencepost
 import pytest
 from fencepost import Cluster, FencepostError, NeverFired
-
-
-@pytest.fixture(scope="module")
-def openapi():
-    with Cluster() as cluster:
-        return json.load(
-            build_opener(ProxyHandler({})).open(f"{cluster.control_url}/api/openapi.json")
-        )
-
-
-def fields_of(operation, schemas):
-    if "requestBody" not in operation:
-        return {parameter["name"] for parameter in operation["parameters"]}
-    body = operation["requestBody"]["content"]["application/json"]["schema"]
-    if "$ref" in body:
-        body = schemas[body["$ref"].rpartition("/")[2]]
-    return set(body.get("properties", {}))
-
-
-def test_every_route_is_a_method_that_sends_every_field(openapi, kafka, monkeypatch):
-    sent = []
-
-    def record(_, verb, fields):
-        sent.append((f"/api/{verb}", {name.replace("_", "-") for name in fields}))
-        return dict.fromkeys(["explanations", "events", "faults"], [])
-
-    monkeypatch.setattr("fencepost._controls.call", record)
-    routes = {path: route for path, route in openapi["paths"].items() if path != "/health"}
-    assert routes
-    for path, route in routes.items():
-        [operation] = route.values()
-        method = getattr(kafka, operation["operationId"].replace("-", "_"))
-        method(**dict.fromkeys(inspect.signature(method).parameters))
-        assert sent.pop() == (path, fields_of(operation, openapi["components"]["schemas"]))
-
-
-def test_each_view_has_the_fields_of_an_answer(openapi):
-    schemas = openapi["components"]["schemas"].values()
-    answers = [set(schema.get("properties", {})) for schema in schemas]
-    for _, view in inspect.getmembers(fencepost.views, inspect.isclass):
-        assert set(view.__annotations__) in answers, view
 
 
 @pytest.mark.kafka(topics=["orders"])
@@ -101,3 +57,17 @@ def test_a_closed_cluster_says_so():
         pass
     with pytest.raises(FencepostError, match="does not answer"):
         kafka.state()
+
+
+def test_a_cluster_that_ended_by_itself_says_why(tmp_path, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        ready = f'{{"bootstrap": "", "control": "http://127.0.0.1:{closed.getsockname()[1]}"}}'
+        binary, cue = tmp_path / "fencepost", tmp_path / "cue"
+        os.mkfifo(cue)
+        binary.write_text(f"#!/bin/sh\necho '{ready}'; cat '{cue}' >&2; exit 2\n")
+        binary.chmod(0o700)
+        monkeypatch.setenv("FENCEPOST_BINARY", str(binary))
+        with Cluster() as kafka, pytest.raises(FencepostError, match="a broken invariant"):
+            cue.write_text("error: a broken invariant")
+            kafka.state()

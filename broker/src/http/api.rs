@@ -10,16 +10,13 @@ use axum::routing::{any, get};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use server::{Error, Handle};
 use sim_core::Command;
 
 use super::{openapi, text};
-use server::Error;
-use server::Handle;
+use crate::verbs::{VERBS, Verb};
 
 const MAX_BODY_BYTES: usize = 64 << 10;
-
-/// These change nothing, so they also answer GET.
-pub(super) const QUERIES: [&str; 4] = ["state", "explain", "events", "fault-list"];
 
 pub(super) struct Failure(pub StatusCode, pub String);
 
@@ -54,14 +51,6 @@ pub(super) fn routes(handle: Handle) -> Router {
         .with_state(handle)
 }
 
-/// A verb of two words, such as `fault add`, has two segments.
-pub(crate) fn path_of(verb: &str) -> String {
-    match verb.split_once('-') {
-        Some((noun @ ("fault" | "clock"), action)) => format!("/api/{noun}/{action}"),
-        _ => format!("/api/{verb}"),
-    }
-}
-
 async fn run(
     State(handle): State<Handle>,
     (method, uri, headers): (Method, Uri, HeaderMap),
@@ -92,15 +81,15 @@ async fn run(
 }
 
 fn find_verb(method: &Method, path: &str) -> Result<&'static str, Failure> {
-    let Some(verb) = openapi::verbs().find(|verb| path_of(verb) == path) else {
-        let paths: Vec<_> = openapi::verbs().map(path_of).collect();
+    let Some(verb) = VERBS.iter().find(|verb| verb.path() == path) else {
+        let paths: Vec<_> = VERBS.iter().map(Verb::path).collect();
         return Err(Failure(
             StatusCode::NOT_FOUND,
             format!("no route {path}. Valid choices: {}", paths.join(", ")),
         ));
     };
-    if method == Method::POST || (method == Method::GET && QUERIES.contains(&verb)) {
-        return Ok(verb);
+    if method == Method::POST || (method == Method::GET && verb.gives.is_some()) {
+        return Ok(verb.name);
     }
     Err(Failure(StatusCode::METHOD_NOT_ALLOWED, format!("{path} takes POST")))
 }

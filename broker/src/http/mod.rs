@@ -10,7 +10,6 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, LazyLock};
 use std::thread::JoinHandle;
 
-pub(crate) use api::path_of;
 use axum::Router;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;

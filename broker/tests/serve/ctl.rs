@@ -35,6 +35,15 @@ fn every_verb_that_needs_no_client_is_accepted() {
 }
 
 #[test]
+fn backslash_makes_a_star_name_only_itself() {
+    let cluster = Cluster::start(&[]);
+    cluster.ctl("set-epoch tx-* 1");
+    cluster.ctl("set-epoch tx-1 1");
+    assert_eq!(cluster.ctl(r"fence tx-\*").1, "fenced tx-*\n");
+    assert_eq!(cluster.ctl("fence tx-*").1, "fenced tx-*, tx-1\n");
+}
+
+#[test]
 fn wait_exits_1_and_a_mistake_exits_2() {
     let cluster = Cluster::start(&[]);
     cluster.ctl("fault add quiet --api EndTxn --silence");

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use sim_core::{Answer, Command, NodeId, Span, TopicPartition};
+use serde::de::DeserializeOwned;
+use sim_core::{Command, NodeId, Span, TopicPartition};
 
 use super::Server;
-use super::view::{Event, Explanation, Plain, Rule, State};
+use super::view::{Event, Explanation, Rule, State};
 use crate::{Error, Fault};
 
 /// Each entry is a method's signature and the command that it sends.
@@ -21,25 +22,29 @@ macro_rules! controls {
 impl Server {
     /// What the cluster holds.
     pub fn state(&self) -> Result<State, Error> {
-        self.0.handle().inspect(|cluster| cluster.view().plain())
+        self.look(Command::State {}, "")
     }
 
     /// Why anything is blocked or was refused.
     pub fn explain(&self) -> Result<Vec<Explanation>, Error> {
-        self.0.handle().inspect(|cluster| cluster.explain().plain())
+        self.look(Command::Explain {}, "/explanations")
     }
 
     /// What happened, oldest first. The last 10,000 events are kept.
     pub fn events(&self) -> Result<Vec<Event>, Error> {
-        match self.0.handle().command(Command::Events { after: 0 })? {
-            Answer::Events { events, .. } => Ok(events.plain()),
-            other => unreachable!("events were answered with {other:?}"),
-        }
+        self.look(Command::Events { after: 0 }, "/events")
     }
 
     /// The request rules, with how often each has fired.
     pub fn faults(&self) -> Result<Vec<Rule>, Error> {
-        self.state().map(|state| state.faults)
+        self.look(Command::FaultList {}, "/faults")
+    }
+
+    /// The part of an answer that a JSON pointer names.
+    fn look<T: DeserializeOwned>(&self, command: Command, pointer: &str) -> Result<T, Error> {
+        let answer = serde_json::json!(self.0.handle().command(command)?);
+        let part = answer.pointer(pointer).and_then(|part| T::deserialize(part).ok());
+        Ok(part.expect("the views are generated from the answers' schema"))
     }
 
     controls! {
@@ -81,7 +86,7 @@ impl Server {
         /// Writes the markers that were held.
         fn release_markers() => Command::ReleaseMarkers {};
         /// Adds a request rule.
-        fn add_fault(fault: Fault) => fault.into();
+        fn add_fault(fault: Fault) => Command::FaultAdd(fault.0);
         /// Blocks until a rule has fired, or fails with [`Error::NeverFired`].
         fn wait_for_fault(name: &str, timeout: Duration) => Command::FaultWait { name: name.into(), timeout: Span(timeout) };
         /// Lets go of the requests or replies that a rule holds.
@@ -97,12 +102,10 @@ impl Server {
         /// Lets cluster time run again.
         fn resume_clock() => Command::ClockResume {};
         /// Creates a topic with up to three replicas and these of Kafka's topic settings.
-        fn create_topic(topic: &str, partitions: i32, config: &[(&str, &str)]) => Command::CreateTopic {
-            topic: topic.into(),
-            partitions: Some(partitions),
-            replicas: None,
-            config: config.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
-        };
+        fn create_topic(topic: &str, partitions: i32, config: &[(&str, &str)]) => create_topic(topic, partitions, None, config);
+        /// Creates a topic with this number of replicas.
+        fn create_topic_with_replicas(topic: &str, partitions: i32, replicas: i16, config: &[(&str, &str)])
+            => create_topic(topic, partitions, Some(replicas), config);
         /// Rolls a compacted topic's logs and cleans them now.
         fn compact(topic: &str) => Command::Compact { topic: topic.into() };
         /// Goes back to the starting state, with the same ports and cluster id.
@@ -114,6 +117,16 @@ impl Server {
             listener: 0,
         };
     }
+}
+
+fn create_topic(
+    topic: &str,
+    partitions: i32,
+    replicas: Option<i16>,
+    config: &[(&str, &str)],
+) -> Command {
+    let config = config.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    Command::CreateTopic { topic: topic.into(), partitions: Some(partitions), replicas, config }
 }
 
 fn move_leader(topic: &str, partition: i32, node: i32, unclean: bool) -> Command {

@@ -2,7 +2,9 @@
 
 use super::choices::{check_listener, check_node, list, no_such_partition, none_like, select};
 use crate::cluster::Cluster;
-use crate::model::{Address, CoordinatorKind, ListenerId, Name, NodeId, Span, TopicPartition};
+use crate::model::{
+    Address, CoordinatorKind, ListenerId, Name, NodeId, Pattern, Span, TopicPartition,
+};
 
 pub(crate) fn start_or_stop(
     cluster: &mut Cluster,
@@ -51,19 +53,20 @@ pub(crate) fn move_coordinator(
     node: NodeId,
     loading: Option<Span>,
 ) -> Result<String, String> {
-    // A name without `*` need not exist yet: its coordinator follows from its hash.
-    let (kind, keys): (_, Vec<Name>) = match (group, transactional_id) {
-        (Some(group), None) if group.contains('*') => (
-            CoordinatorKind::Group,
-            select("group", group, cluster.group_views().iter().map(|view| &view.group))?,
-        ),
-        (None, Some(id)) if id.contains('*') => (
-            CoordinatorKind::Transaction,
-            select("transactional id", id, cluster.transactions().iter().map(|txn| &txn.id))?,
-        ),
-        (Some(group), None) => (CoordinatorKind::Group, vec![group.into()]),
-        (None, Some(id)) => (CoordinatorKind::Transaction, vec![id.into()]),
+    let (kind, text) = match (group, transactional_id) {
+        (Some(group), None) => (CoordinatorKind::Group, group),
+        (None, Some(id)) => (CoordinatorKind::Transaction, id),
         _ => return Err("give either a group or a transactional id".into()),
+    };
+    let keys: Vec<Name> = match (Pattern::new(text).exact(), kind) {
+        // It need not exist yet: its coordinator follows from its hash.
+        (Some(name), _) => vec![name.into()],
+        (None, CoordinatorKind::Group) => {
+            select("group", text, cluster.group_views().iter().map(|view| &view.group))?
+        }
+        (None, CoordinatorKind::Transaction) => {
+            select("transactional id", text, cluster.transactions().iter().map(|txn| &txn.id))?
+        }
     };
     check_node(node, cluster.nodes())?;
     cluster

@@ -13,16 +13,19 @@ use crate::model::{
 };
 
 // Doc comments here are the help text and the API description, so they are written for users.
+// A required field is a positional argument of `ctl` and any other a flag, unless `x-positional`
+// says otherwise. `x-gives` marks a verb that only looks, and names the part of its answer.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[cfg_attr(feature = "clap", derive(clap::Subcommand))]
 #[serde(rename_all = "kebab-case", rename_all_fields = "kebab-case", deny_unknown_fields)]
 pub enum Command {
     /// Show what the cluster holds.
+    #[schemars(extend("x-gives" = "state"))]
     State {},
     /// Say why anything is blocked or was refused.
+    #[schemars(extend("x-gives" = "explanations"))]
     Explain {},
-    /// List what happened.
-    #[cfg_attr(feature = "clap", command(skip))]
+    /// List what happened, oldest first.
+    #[schemars(extend("x-gives" = "events"))]
     Events {
         /// Only events with a higher `seq`.
         #[serde(default)]
@@ -31,19 +34,16 @@ pub enum Command {
     /// Let a rival take a transactional id, aborting its open transaction.
     Fence {
         /// May contain `*`.
-        #[cfg_attr(feature = "clap", arg(value_name = "ID"))]
         transactional_id: String,
     },
     /// Time out an open transaction now.
     ExpireTransaction {
         /// May contain `*`.
-        #[cfg_attr(feature = "clap", arg(value_name = "ID"))]
         transactional_id: String,
     },
     /// Forget a transactional id, as Kafka does after a week of silence.
     ExpireId {
         /// May contain `*`.
-        #[cfg_attr(feature = "clap", arg(value_name = "ID"))]
         transactional_id: String,
     },
     /// Make partitions forget the epochs and sequences of producers with no open transaction.
@@ -51,13 +51,11 @@ pub enum Command {
         /// TOPIC or TOPIC:PARTITION; the topic may contain `*`.
         topic: String,
         /// Only this producer id.
-        #[cfg_attr(feature = "clap", arg(long))]
         producer_id: Option<i64>,
     },
     /// Give a transactional id a higher epoch, to rehearse running out of them at 32766.
     SetEpoch {
         /// An id with no open transaction. A new one is created.
-        #[cfg_attr(feature = "clap", arg(value_name = "ID"))]
         transactional_id: String,
         /// The next InitProducerId gets the epoch after this one.
         epoch: i16,
@@ -72,6 +70,7 @@ pub enum Command {
         /// May contain `*`.
         group: String,
         /// A member id, instance id or client id, which may contain `*`. Default: every member.
+        #[schemars(extend("x-positional" = true))]
         member: Option<String>,
     },
     /// Begin a new generation of a group.
@@ -107,35 +106,30 @@ pub enum Command {
         node: NodeId,
         /// Allow a replica that is out of sync, and lose what it lacks.
         #[serde(default)]
-        #[cfg_attr(feature = "clap", arg(long))]
         unclean: bool,
     },
     /// Move the coordinator of a group or of a transactional id.
     MoveCoordinator {
         /// The group whose coordinator moves; may contain `*`.
-        #[cfg_attr(feature = "clap", arg(long))]
         group: Option<String>,
         /// The transactional id whose coordinator moves; may contain `*`.
-        #[cfg_attr(feature = "clap", arg(long, value_name = "ID"))]
         transactional_id: Option<String>,
         /// The new coordinator.
         node: NodeId,
         /// How long it answers COORDINATOR_LOAD_IN_PROGRESS first.
-        #[cfg_attr(feature = "clap", arg(long, value_name = "DURATION"))]
         loading: Option<Span>,
     },
     /// Keep decided transactions in their prepare state.
     HoldMarkers {
         /// TOPIC or TOPIC:PARTITION; the topic may contain `*`. Default: everywhere.
+        #[schemars(extend("x-positional" = true))]
         topic: Option<String>,
     },
     /// Write the markers that were held.
     ReleaseMarkers {},
-    /// Add a request rule.
-    #[cfg_attr(feature = "clap", command(skip))]
+    /// Add a request rule. It needs an action: error, delay, hold, disconnect or silence.
     FaultAdd(Fault),
-    /// Wait until a rule has fired.
-    #[cfg_attr(feature = "clap", command(skip))]
+    /// Wait until a rule has fired, and fail if it does not in time.
     FaultWait {
         /// The rule's name.
         name: String,
@@ -144,7 +138,6 @@ pub enum Command {
         timeout: Span,
     },
     /// Let go of the requests or replies that a rule holds.
-    #[cfg_attr(feature = "clap", command(skip))]
     FaultRelease {
         /// The rule's name.
         name: String,
@@ -153,28 +146,23 @@ pub enum Command {
         discard: bool,
     },
     /// List the rules, with how often each has fired.
-    #[cfg_attr(feature = "clap", command(skip))]
+    #[schemars(extend("x-gives" = "faults"))]
     FaultList {},
     /// Remove a rule, releasing what it holds.
-    #[cfg_attr(feature = "clap", command(skip))]
     FaultRemove {
         /// The rule's name.
         name: String,
     },
     /// Jump cluster time forward. Group members keep their sessions.
-    #[cfg_attr(feature = "clap", command(skip))]
     ClockAdvance {
-        /// How far.
+        /// How far, such as 90s or 8d.
         duration: Span,
     },
     /// Stop cluster time: nothing times out or expires.
-    #[cfg_attr(feature = "clap", command(skip))]
     ClockPause {},
     /// Let cluster time run again.
-    #[cfg_attr(feature = "clap", command(skip))]
     ClockResume {},
     /// Create a topic.
-    #[cfg_attr(feature = "clap", command(skip))]
     CreateTopic {
         /// The topic's name.
         topic: String,
@@ -201,13 +189,11 @@ pub enum Command {
         address: Address,
         /// 0 is the main listener; further ones count up in the order given.
         #[serde(default)]
-        #[cfg_attr(feature = "clap", arg(long, default_value_t))]
         listener: usize,
     },
     /// Writes records in one step, as an upstream producer would have: plainly, or in one
     /// transaction with the given outcome.
     #[serde(skip)]
-    #[cfg_attr(feature = "clap", command(skip))]
     Feed { records: Vec<(TopicPartition, Record)>, outcome: Option<Outcome> },
 }
 

@@ -86,7 +86,9 @@ impl Sub for Offset {
 /// A producer id at one epoch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Producer {
+    /// The id under which it writes.
     pub id: ProducerId,
+    /// Rises to fence off earlier holders of the id.
     pub epoch: ProducerEpoch,
 }
 
@@ -104,7 +106,6 @@ impl fmt::Display for Producer {
 
 /// How a transaction ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Commit,

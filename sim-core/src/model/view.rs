@@ -1,4 +1,6 @@
 //! What the cluster holds at one moment. Events carry the same pieces.
+//!
+//! The libraries' and the page's types are generated from these, doc comments included.
 
 use std::fmt;
 use std::sync::Arc;
@@ -16,13 +18,19 @@ use crate::model::{
 pub struct View {
     /// Cluster time.
     pub time: Timestamp,
+    /// Whether cluster time stands still.
     pub clock_paused: bool,
+    /// In the order of their ids.
     pub nodes: Vec<NodeView>,
     /// Those of Kafka's internal topics are left out.
     pub partitions: Vec<PartitionView>,
+    /// One for each transactional id.
     pub transactions: Vec<TransactionView>,
+    /// Consumer groups of both protocols.
     pub groups: Vec<GroupView>,
+    /// One for each group and partition.
     pub offsets: Vec<OffsetView>,
+    /// The request rules.
     pub faults: Vec<FaultView>,
 }
 
@@ -30,9 +38,11 @@ pub struct View {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct NodeView {
+    /// Counted from 1.
     pub id: NodeId,
     /// As advertised on the main listener.
     pub address: Address,
+    /// Whether it accepts connections.
     pub running: bool,
     /// Whether it has stopped copying from leaders.
     pub stalled: bool,
@@ -42,14 +52,23 @@ pub struct NodeView {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PartitionView {
+    /// Which one.
     pub partition: TopicPartition,
+    /// There is none while no replica may lead.
     pub leader: Option<NodeId>,
+    /// Rises with each election.
     pub leader_epoch: i32,
+    /// The first is the preferred leader.
     pub replicas: Arc<[NodeId]>,
+    /// The replicas that are in sync.
     pub isr: Arc<[NodeId]>,
+    /// The first offset that can be read.
     pub log_start: Offset,
+    /// Where a read_committed consumer stops.
     pub last_stable_offset: Offset,
+    /// Where a read_uncommitted consumer stops.
     pub high_watermark: Offset,
+    /// The offset of the next write.
     pub log_end: Offset,
 }
 
@@ -75,11 +94,15 @@ impl fmt::Display for TransactionState {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TransactionView {
+    /// Which one.
     pub transactional_id: Name,
+    /// Who holds it.
     pub producer: Producer,
+    /// As Kafka's tools print it: `Empty`, `Ongoing`, `PrepareCommit` and so on.
     pub state: TransactionState,
     /// In a prepare state, those that still wait for their marker.
     pub partitions: Vec<TopicPartition>,
+    /// The producer's `transaction.timeout.ms`.
     pub timeout_ms: i32,
     /// When the current or last transaction got its first partition.
     pub started_at: Option<Timestamp>,
@@ -89,6 +112,7 @@ pub struct TransactionView {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct GroupView {
+    /// Its id.
     pub group: Name,
     /// `classic`, or `consumer` for KIP-848.
     pub protocol: &'static str,
@@ -96,6 +120,7 @@ pub struct GroupView {
     pub state: &'static str,
     /// The generation, or the group epoch.
     pub generation: i32,
+    /// Who is in it.
     pub members: Vec<MemberView>,
 }
 
@@ -103,8 +128,11 @@ pub struct GroupView {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct MemberView {
+    /// Changes when it restarts.
     pub member_id: Name,
+    /// Its `group.instance.id`.
     pub instance_id: Option<Name>,
+    /// Its `client.id`.
     pub client_id: Name,
     /// Empty if the assignment is not in the consumer protocol's format.
     pub assignment: Vec<TopicPartition>,
@@ -114,8 +142,11 @@ pub struct MemberView {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct OffsetView {
+    /// The group's id.
     pub group: Name,
+    /// Which one.
     pub partition: TopicPartition,
+    /// Where a new member would start.
     pub committed: Option<Offset>,
     /// Sent to transactions that have not ended.
     pub staged: Vec<StagedOffset>,
@@ -125,8 +156,11 @@ pub struct OffsetView {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StagedOffset {
+    /// Of the transaction.
     pub transactional_id: Name,
+    /// Of the transaction.
     pub producer_id: ProducerId,
+    /// The next record to read.
     pub offset: Offset,
 }
 
@@ -134,9 +168,11 @@ pub struct StagedOffset {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FaultView {
+    /// The name that it was added under.
     pub name: Name,
     /// The rule in words.
     pub rule: String,
+    /// How often it has fired.
     pub fired: u64,
     /// Requests or replies that wait to be released.
     pub held: usize,

@@ -140,6 +140,8 @@ fn the_clock_stands_and_jumps_and_a_topic_is_compacted() -> Result<(), Error> {
     kafka.resume_clock()?;
     assert!(!kafka.state()?.clock_paused);
 
+    kafka.create_topic_with_replicas("pair", 1, 2, &[])?;
+    assert_eq!(kafka.state()?.partitions[1].replicas.len(), 2);
     kafka.create_topic("table", 1, &[("cleanup.policy", "compact")])?;
     let producer = config(kafka).create().unwrap();
     (0..2).for_each(|_| send(&producer, "table"));

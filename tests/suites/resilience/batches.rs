@@ -1,5 +1,6 @@
 //! The codes are Kafka's. The differential tester sends it the same kinds of batch.
 
+use kafka_protocol::ResponseError::{CorruptMessage, InvalidRecord, MessageTooLarge};
 use sim_core::Compression;
 
 use crate::Broker;
@@ -43,23 +44,23 @@ fn malformed_batch_gets_kafkas_code() {
         put(batch, LAST_OFFSET_DELTA, 0x7fff_fffe);
     };
     let batches = [
-        ("checksum", edited(|batch| batch[CRC] ^= 1), 2),
-        ("short length", edited(|batch| put(batch, LENGTH, 5)), 2),
-        ("long length", edited(|batch| put(batch, LENGTH, 5000)), 87),
-        ("old magic", edited(|batch| batch[MAGIC] = 1), 87),
-        ("unknown magic", edited(|batch| batch[MAGIC] = 3), 2),
-        ("count", sealed(edited(|batch| put(batch, RECORD_COUNT, 2))), 87),
-        ("huge count", sealed(edited(many_records)), 87),
-        ("record size", sealed(edited(|batch| batch[RECORDS] = 0x7e)), 87),
+        ("checksum", edited(|batch| batch[CRC] ^= 1), CorruptMessage),
+        ("short length", edited(|batch| put(batch, LENGTH, 5)), CorruptMessage),
+        ("long length", edited(|batch| put(batch, LENGTH, 5000)), InvalidRecord),
+        ("old magic", edited(|batch| batch[MAGIC] = 1), InvalidRecord),
+        ("unknown magic", edited(|batch| batch[MAGIC] = 3), CorruptMessage),
+        ("count", sealed(edited(|batch| put(batch, RECORD_COUNT, 2))), InvalidRecord),
+        ("huge count", sealed(edited(many_records)), InvalidRecord),
+        ("record size", sealed(edited(|batch| batch[RECORDS] = 0x7e)), InvalidRecord),
     ];
-    for (what, batch, code) in batches {
-        assert_eq!(broker.connect().produce(batch), code, "{what}");
+    for (what, batch, error) in batches {
+        assert_eq!(broker.connect().produce(batch), Err(error), "{what}");
         broker.assert_healthy();
     }
     for compression in Compression::ALL {
         assert_ne!(
             broker.connect().produce(with_body(compression, b"neither compressed nor a record")),
-            0
+            Ok(())
         );
         broker.assert_healthy();
     }
@@ -72,7 +73,7 @@ fn batch_that_expands_to_gigabytes_is_too_large() {
         |compression| with_body(compression, &zeros(1 << 20, compression)[RECORDS..].repeat(4096));
     let claims_4_gib = with_body(Compression::Snappy, b"\xff\xff\xff\xff\x0f");
     for bomb in [repeated(Compression::Zstd), repeated(Compression::Gzip), claims_4_gib] {
-        assert_eq!(broker.connect().produce(bomb), 10);
+        assert_eq!(broker.connect().produce(bomb), Err(MessageTooLarge));
         broker.assert_healthy();
     }
     broker.assert_logged("fencepost.max.expanded.batch.bytes");

@@ -15,7 +15,7 @@ fn one_record_wakes_2000_waiting_connections() {
     let broker = &mut Broker::start(&[]);
     let mut waiting = broker.crowd(2000, &fetch_from(0));
     broker.assert_healthy();
-    assert_eq!(broker.connect().produce(zeros(1000, Compression::None)), 0);
+    broker.connect().produce(zeros(1000, Compression::None)).unwrap();
     assert!(waiting.iter_mut().all(|connection| connection.receive().unwrap().len() > 1000));
 }
 
@@ -25,7 +25,7 @@ fn request_behind_a_waiting_fetch_is_answered_after_it() {
     let both = [fetch_from(0), encode(0, &ApiVersionsRequest::default())].concat();
     let connection = &mut broker.crowd(1, &both)[0];
     broker.assert_healthy();
-    assert_eq!(broker.connect().produce(zeros(5000, Compression::None)), 0);
+    broker.connect().produce(zeros(5000, Compression::None)).unwrap();
     assert_eq!([(); 2].map(|()| connection.receive().unwrap().len() > 5000), [true, false]);
 }
 
@@ -60,7 +60,7 @@ fn flood_of_small_writes_lets_another_client_in() {
     let broker = &Broker::start(&[]);
     // After a large request, a connection has room to read the whole flood at once.
     let mut writer = broker.connect();
-    assert_eq!(writer.produce(zeros(1_000_000, Compression::None)), 0);
+    writer.produce(zeros(1_000_000, Compression::None)).unwrap();
     let offset = offset_after(broker, writer, &unacknowledged_write(1).repeat(400));
     assert!(offset < 100, "{offset} writes went first");
 }
@@ -68,7 +68,7 @@ fn flood_of_small_writes_lets_another_client_in() {
 #[test]
 fn client_that_reads_late_gets_every_reply() {
     let broker = &mut Broker::start(&[]);
-    assert_eq!(broker.connect().produce(zeros(1_000_000, Compression::None)), 0);
+    broker.connect().produce(zeros(1_000_000, Compression::None)).unwrap();
     let late = &mut broker.crowd(1, &fetch_from(0).repeat(50))[0];
     broker.assert_healthy();
     assert!((0..50).all(|_| late.receive().unwrap().len() > 1_000_000));

@@ -73,7 +73,7 @@ fn requests_behind_a_waiting_one_outlive_their_client_on_kafka() {
 #[test]
 fn client_that_closes_its_half_still_gets_every_reply() {
     let broker = &mut Broker::start(&[]);
-    assert_eq!(broker.connect().produce(zeros(1_000_000, Compression::None)), 0);
+    broker.connect().produce(zeros(1_000_000, Compression::None)).unwrap();
     let small = encode(0, &ApiVersionsRequest::default());
     for (request, count) in [(&small, 1), (&small, 100), (&small, 1000), (&fetch_from(0), 50)] {
         let mut connection = broker.connect();

@@ -1,3 +1,6 @@
+use kafka_protocol::ResponseError::{
+    self, InvalidTopicException, MessageTooLarge, PolicyViolation,
+};
 use kafka_protocol::messages::create_topics_request::CreatableTopic;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::{
@@ -6,21 +9,17 @@ use kafka_protocol::messages::{
 use sim_core::{Compression, Record};
 
 use crate::Broker;
-use crate::raw::{batch_of, text, zeros};
+use crate::raw::{batch_of, checked, text, zeros};
 
 const MAX_MESSAGE_BYTES: usize = 1_048_588;
 
-fn create_topic(broker: &Broker, name: &str, partitions: i32) -> i16 {
+fn create_topic(broker: &Broker, name: &str, partitions: i32) -> Result<(), ResponseError> {
     let topic = CreatableTopic::default()
         .with_name(text(name))
         .with_num_partitions(partitions)
         .with_replication_factor(1);
-    broker
-        .connect()
-        .call(7, &CreateTopicsRequest::default().with_topics(vec![topic]))
-        .unwrap()
-        .topics[0]
-        .error_code
+    let request = CreateTopicsRequest::default().with_topics(vec![topic]);
+    checked(broker.connect().call(7, &request).unwrap().topics[0].error_code)
 }
 
 #[test]
@@ -45,15 +44,18 @@ fn large_valid_requests_work() {
     let sizes = [MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES + 1];
     assert_eq!(
         sizes.map(|size| connection.produce(zeros(size - overhead, Compression::None))),
-        [0, 10]
+        [Ok(()), Err(MessageTooLarge)]
     );
 
     let headers = vec![("same".into(), None); 100_000];
     assert_eq!(
         connection.produce(batch_of(Record { headers, ..Record::default() }, Compression::Lz4)),
-        0
+        Ok(())
     );
-    assert_eq!([249, 250].map(|length| create_topic(broker, &"n".repeat(length), 1)), [0, 17]);
+    assert_eq!(
+        [249, 250].map(|length| create_topic(broker, &"n".repeat(length), 1)),
+        [Ok(()), Err(InvalidTopicException)]
+    );
 
     let mut init = InitProducerIdRequest::default()
         .with_transactional_id(Some(text("i".repeat(32_767))))
@@ -69,12 +71,12 @@ fn full_store_refuses_writes_and_keeps_what_it_has() {
     let mut connection = broker.connect();
     assert_eq!(
         [(); 3].map(|()| connection.produce(zeros(1_000_000, Compression::None))),
-        [0, 0, 44]
+        [Ok(()), Ok(()), Err(PolicyViolation)]
     );
     broker.assert_logged("fencepost.max.stored.bytes");
     assert_eq!(
         connection.produce(zeros(1_000_000, Compression::None)),
-        44,
+        Err(PolicyViolation),
         "nothing was dropped to make room"
     );
     broker.assert_healthy();
@@ -83,10 +85,10 @@ fn full_store_refuses_writes_and_keeps_what_it_has() {
 #[test]
 fn partitions_past_the_limit_are_refused() {
     let broker = &mut Broker::start(&["fencepost.max.partitions=200"]);
-    assert_eq!(create_topic(broker, "many", 200), 44);
+    assert_eq!(create_topic(broker, "many", 200), Err(PolicyViolation));
     broker.assert_logged("fencepost.max.partitions");
-    assert_ne!(create_topic(broker, "vast", i32::MAX), 0);
-    assert_eq!(create_topic(broker, "few", 10), 0);
+    assert_ne!(create_topic(broker, "vast", i32::MAX), Ok(()));
+    assert_eq!(create_topic(broker, "few", 10), Ok(()));
     broker.assert_healthy();
 }
 

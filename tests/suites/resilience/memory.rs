@@ -56,7 +56,7 @@ fn clients_that_stop_in_the_middle_of_a_frame_make_way_for_a_large_write() {
     let _stallers = broker.crowd(5, &[START_OF_A_100_MB_PRODUCE, &vec![0; 300_000]].concat());
     broker.assert_logged(SETTING);
     broker.assert_healthy();
-    assert_eq!(broker.connect().produce(zeros(1_000_000, Compression::None)), 0);
+    broker.connect().produce(zeros(1_000_000, Compression::None)).unwrap();
 }
 
 /// The bytes after a request's last field are ignored.
@@ -71,7 +71,7 @@ fn client_that_waits_for_the_broker_outlasts_those_that_stall() {
     broker.assert_healthy();
     let _stallers = broker.crowd(5, &[START_OF_A_100_MB_PRODUCE, &vec![0; 300_000]].concat());
     broker.assert_logged(SETTING);
-    assert_eq!(broker.connect().produce(zeros(1, Compression::None)), 0);
+    broker.connect().produce(zeros(1, Compression::None)).unwrap();
     assert!(waiter.receive().is_some());
 }
 
@@ -115,7 +115,7 @@ fn idle_and_polling_clients_give_up_the_room_for_their_requests_and_stay_connect
         }
         broker.assert_healthy();
         if !poll.is_empty() {
-            assert_eq!(broker.connect().produce(zeros(1, Compression::None)), 0);
+            broker.connect().produce(zeros(1, Compression::None)).unwrap();
         }
         for client in &mut clients {
             client.send(&encode(0, &ApiVersionsRequest::default()));

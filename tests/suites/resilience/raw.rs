@@ -6,6 +6,7 @@ use std::net::Shutdown;
 use bytes::Bytes;
 use fencepost_tests::PATIENCE;
 use harness::wire::{self, Frame};
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::{DeleteTopicsRequest, FetchRequest, ProduceRequest};
@@ -16,6 +17,10 @@ pub struct Connection(pub wire::Connection);
 
 pub fn text<T: From<StrBytes>>(text: impl Into<String>) -> T {
     StrBytes::from_string(text.into()).into()
+}
+
+pub fn checked(code: i16) -> Result<(), ResponseError> {
+    ResponseError::try_from_code(code).map_or(Ok(()), Err)
 }
 
 pub fn framed(request: &[u8]) -> Vec<u8> {
@@ -90,10 +95,9 @@ impl Connection {
         Some(wire::decode::<R>(self.receive()?, version).unwrap())
     }
 
-    /// Returns the error code.
-    pub fn produce(&mut self, batch: Vec<u8>) -> i16 {
-        self.call(11, &produce_request(batch)).unwrap().responses[0].partition_responses[0]
-            .error_code
+    pub fn produce(&mut self, batch: Vec<u8>) -> Result<(), ResponseError> {
+        let reply = self.call(11, &produce_request(batch)).unwrap();
+        checked(reply.responses[0].partition_responses[0].error_code)
     }
 
     pub fn delete_topic(&mut self, name: &str) {

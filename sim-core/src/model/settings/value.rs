@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use wildmatch::WildMatch;
+use crate::model::Pattern;
 
 /// Numbered as in DescribeConfigs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,7 +110,7 @@ impl Constraint {
             }
             Self::Choice { choices, any_case } => {
                 let value = if any_case { &value.to_ascii_lowercase() } else { value };
-                choices.split('|').any(|choice| WildMatch::new(choice).matches(value))
+                choices.split('|').any(|choice| Pattern::new(choice).matches(value))
             }
         }
     }

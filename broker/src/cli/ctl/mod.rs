@@ -1,0 +1,100 @@
+//! `fencepost ctl`: a client of the control port.
+
+mod call;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use call::Call;
+use serde_json::{Value, json};
+use server::Error;
+use sim_core::{Command, Timestamp, printable};
+use ureq::http::StatusCode;
+
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
+/// For an answer, beyond any wait that the command asks for.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The cluster's control address.
+    #[arg(
+        long,
+        global = true,
+        display_order = 100,
+        env = "FENCEPOST_CONTROL",
+        value_name = "URL",
+        default_value = "http://127.0.0.1:9080"
+    )]
+    control: String,
+    /// Print JSON.
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    #[command(subcommand)]
+    call: Call,
+}
+
+pub fn run(Args { control, json, call }: Args) -> anyhow::Result<ExitCode> {
+    let base = control.trim_end_matches('/');
+    let base = if base.contains("://") { base.to_owned() } else { format!("http://{base}") };
+    if call.follows {
+        return follow(&base, call, json);
+    }
+    match send(&base, &call, json) {
+        Ok(answer) => writeln!(io::stdout(), "{}", answer.trim_end())?,
+        // A wait that ran out is a result, and not a mistake.
+        Err(error) if matches!(error.downcast_ref(), Some(Error::NeverFired(_))) => {
+            eprintln!("{error}");
+            return Ok(ExitCode::FAILURE);
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn send(base: &str, Call { verb, fields, .. }: &Call, json: bool) -> anyhow::Result<String> {
+    let wait = match serde_json::from_value(json!({ verb.name: fields }))? {
+        Command::FaultWait { timeout, .. } => timeout.0,
+        _ => Duration::ZERO,
+    };
+    let request = ureq::post(format!("{base}{}", verb.path()))
+        .header("accept", if json { "application/json" } else { "text/plain" })
+        .config()
+        .proxy(None)
+        .http_status_as_error(false)
+        .timeout_global(Some(wait + PATIENCE))
+        .build();
+    let mut response = request.send_json(fields).with_context(|| {
+        format!("no fencepost answers at {base}; give its control address with --control or FENCEPOST_CONTROL")
+    })?;
+    let body = response.body_mut().with_config().read_to_string()?;
+    if response.status().is_success() {
+        return Ok(body);
+    }
+    let failure: Value = serde_json::from_str(&body).unwrap_or_default();
+    match (failure["error"].as_str().map(printable), response.status()) {
+        (Some(why), StatusCode::REQUEST_TIMEOUT) => bail!(Error::NeverFired(why.into())),
+        (Some(why), _) => bail!("{why}"),
+        (None, status) => bail!("{base} answered {status}, and is not a fencepost control port"),
+    }
+}
+
+fn follow(base: &str, mut call: Call, json: bool) -> anyhow::Result<ExitCode> {
+    loop {
+        let answer: Value = serde_json::from_str(&send(base, &call, true)?)?;
+        if let Some(dropped @ 1..) = answer["dropped"].as_u64() {
+            eprintln!("{dropped} older events are no longer kept");
+        }
+        for event in answer["events"].as_array().into_iter().flatten() {
+            call.fields.insert("after".into(), event["seq"].clone());
+            let time = Timestamp(event["time"].as_i64().unwrap_or_default());
+            match event["message"].as_str() {
+                Some(message) if !json => writeln!(io::stdout(), "{time}  {message}")?,
+                _ => writeln!(io::stdout(), "{event}")?,
+            }
+        }
+        std::thread::sleep(FOLLOW_INTERVAL);
+    }
+}

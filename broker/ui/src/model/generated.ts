@@ -1,0 +1,446 @@
+// Generated from the core's types by broker/src/generate. Do not edit.
+
+/** HOST:PORT, such as `localhost:9092`. */
+export type Address = string;
+
+/** What a command gives back. */
+export type Answer =
+  | {
+    /** What it did, in a sentence. */
+    message: string;
+  }
+  | View
+  | {
+    explanations: Explanation[];
+  }
+  | {
+    events: LogLine[];
+    /** How many of the requested events are too old to be kept. */
+    dropped: number;
+  }
+  | {
+    faults: FaultView[];
+  };
+
+export type Command =
+  | {
+    state: Record<string, never>;
+  }
+  | {
+    explain: Record<string, never>;
+  }
+  | {
+    events: {
+      /** Only events with a higher `seq`. */
+      after?: number;
+    };
+  }
+  | {
+    fence: {
+      /** May contain `*`. */
+      "transactional-id": string;
+    };
+  }
+  | {
+    "expire-transaction": {
+      /** May contain `*`. */
+      "transactional-id": string;
+    };
+  }
+  | {
+    "expire-id": {
+      /** May contain `*`. */
+      "transactional-id": string;
+    };
+  }
+  | {
+    "expire-producer": {
+      /** TOPIC or TOPIC:PARTITION; the topic may contain `*`. */
+      topic: string;
+      /** Only this producer id. */
+      "producer-id"?: number | null;
+    };
+  }
+  | {
+    "set-epoch": {
+      /** An id with no open transaction. A new one is created. */
+      "transactional-id": string;
+      /** The next InitProducerId gets the epoch after this one. */
+      epoch: number;
+    };
+  }
+  | {
+    "hang-transaction": {
+      /** TOPIC:PARTITION. */
+      partition: TopicPartition;
+    };
+  }
+  | {
+    evict: {
+      /** May contain `*`. */
+      group: string;
+      /** A member id, instance id or client id, which may contain `*`. Default: every member. */
+      member?: string | null;
+    };
+  }
+  | {
+    rebalance: {
+      /** May contain `*`. */
+      group: string;
+    };
+  }
+  | {
+    stop: {
+      /** The node's id, from 1. */
+      node: NodeId;
+    };
+  }
+  | {
+    start: {
+      /** The node's id, from 1. */
+      node: NodeId;
+    };
+  }
+  | {
+    stall: {
+      /** The node's id, from 1. */
+      node: NodeId;
+    };
+  }
+  | {
+    resume: {
+      /** The node's id, from 1. */
+      node: NodeId;
+    };
+  }
+  | {
+    "move-leader": {
+      /** TOPIC:PARTITION. */
+      partition: TopicPartition;
+      /** The new leader. */
+      node: NodeId;
+      /** Allow a replica that is out of sync, and lose what it lacks. */
+      unclean?: boolean;
+    };
+  }
+  | {
+    "move-coordinator": {
+      /** The group whose coordinator moves; may contain `*`. */
+      group?: string | null;
+      /** The transactional id whose coordinator moves; may contain `*`. */
+      "transactional-id"?: string | null;
+      /** The new coordinator. */
+      node: NodeId;
+      /** How long it answers COORDINATOR_LOAD_IN_PROGRESS first. */
+      loading?: Span | null;
+    };
+  }
+  | {
+    "hold-markers": {
+      /** TOPIC or TOPIC:PARTITION; the topic may contain `*`. Default: everywhere. */
+      topic?: string | null;
+    };
+  }
+  | {
+    "release-markers": Record<string, never>;
+  }
+  | {
+    "fault-add": Fault;
+  }
+  | {
+    "fault-wait": {
+      /** The rule's name. */
+      name: string;
+      /** How long to wait. Default: 10s. */
+      timeout?: Span;
+    };
+  }
+  | {
+    "fault-release": {
+      /** The rule's name. */
+      name: string;
+      /** Drop them instead, and close their connections. */
+      discard?: boolean;
+    };
+  }
+  | {
+    "fault-list": Record<string, never>;
+  }
+  | {
+    "fault-remove": {
+      /** The rule's name. */
+      name: string;
+    };
+  }
+  | {
+    "clock-advance": {
+      /** How far, such as 90s or 8d. */
+      duration: Span;
+    };
+  }
+  | {
+    "clock-pause": Record<string, never>;
+  }
+  | {
+    "clock-resume": Record<string, never>;
+  }
+  | {
+    "create-topic": {
+      /** The topic's name. */
+      topic: string;
+      /** Default: 1. */
+      partitions?: number | null;
+      /** Default: the number of brokers, up to 3. */
+      replicas?: number | null;
+      /** Topic settings, under Kafka's names. */
+      config?: Record<string, string>;
+    };
+  }
+  | {
+    compact: {
+      /** May contain `*`. */
+      topic: string;
+    };
+  }
+  | {
+    reset: Record<string, never>;
+  }
+  | {
+    advertise: {
+      /** The node's id, from 1. */
+      node: NodeId;
+      /** HOST:PORT. */
+      address: Address;
+      /** 0 is the main listener; further ones count up in the order given. */
+      listener?: number;
+    };
+  };
+
+/** Why something is blocked or was refused. */
+export type Explanation = {
+  /** The partition, transactional id, group or fault that it is about. */
+  about: string;
+  /** Plain sentences, whose wording may change. */
+  text: string;
+};
+
+/** A request rule: which requests it matches, and what happens to them. */
+export type Fault = {
+  /** The name to wait for, release and remove it by. */
+  name: string;
+  /** A Kafka API such as EndTxn, several with commas between them, or `*` for all. */
+  api: string;
+  /** Only requests with this transactional id; may contain `*`. */
+  "transactional-id"?: string | null;
+  /** Only requests for this group; may contain `*`. */
+  group?: string | null;
+  /** Only requests that name this topic, or end a transaction that wrote to it; may contain `*`. */
+  topic?: string | null;
+  /** Only requests that name this partition number. */
+  partition?: number | null;
+  /** Only requests with this client.id; may contain `*`. */
+  "client-id"?: string | null;
+  /** Only requests sent to this node. */
+  node?: NodeId | null;
+  /** Only requests that came through this listener; the main one is 0. */
+  listener?: number | null;
+  /** Only an EndTxn that asks for this outcome. */
+  outcome?: Outcome | null;
+  /** Let this many matching requests pass first. */
+  skip?: number;
+  /** Fire this often. Default: once. */
+  times?: number | null;
+  /** Fire until removed. */
+  always?: boolean;
+  /** Fire on a matching request with this chance, from 0 to 1. The cluster's seed decides. */
+  probability?: number | null;
+  /** Act on the reply of a request that took effect, and not before it does. */
+  after?: boolean;
+  /** Answer with this Kafka error, such as NOT_COORDINATOR. */
+  error?: string | null;
+  /** Make it wait this long. */
+  delay?: Span | null;
+  /** Keep it until released, even if its connection closes. */
+  hold?: boolean;
+  /** Close the connection. With a hold or a delay, the request still arrives later. */
+  disconnect?: boolean;
+  /** Never answer, and leave the connection open. */
+  silence?: boolean;
+};
+
+/** A request rule and what it has done. */
+export type FaultView = {
+  /** The name that it was added under. */
+  name: string;
+  /** The rule in words. */
+  rule: string;
+  /** How often it has fired. */
+  fired: number;
+  /** Requests or replies that wait to be released. */
+  held: number;
+};
+
+/** A consumer group's membership. */
+export type GroupView = {
+  /** Its id. */
+  group: string;
+  /** `classic`, or `consumer` for KIP-848. */
+  protocol: string;
+  /** As Kafka's tools print it: `Empty`, `PreparingRebalance`, `Stable` and so on. */
+  state: string;
+  /** The generation, or the group epoch. */
+  generation: number;
+  /** Who is in it. */
+  members: MemberView[];
+};
+
+/** An event, for people and scripts. */
+export type LogLine = {
+  /** Counts up from 1, and on through a reset. */
+  seq: number;
+  /** Cluster time. */
+  time: Timestamp;
+  /** Such as `appended`, `transaction` or `refused`. New kinds may appear. */
+  kind: string;
+  /** A plain sentence, whose wording may change. */
+  message: string;
+};
+
+/** A member of a group. */
+export type MemberView = {
+  /** Changes when it restarts. */
+  member_id: string;
+  /** Its `group.instance.id`. */
+  instance_id: string | null;
+  /** Its `client.id`. */
+  client_id: string;
+  /** Empty if the assignment is not in the consumer protocol's format. */
+  assignment: TopicPartition[];
+};
+
+/** A broker's id, counted from 1. */
+export type NodeId = number;
+
+/** A broker. */
+export type NodeView = {
+  /** Counted from 1. */
+  id: NodeId;
+  /** As advertised on the main listener. */
+  address: Address;
+  /** Whether it accepts connections. */
+  running: boolean;
+  /** Whether it has stopped copying from leaders. */
+  stalled: boolean;
+};
+
+/** A position in a partition. Markers take one too. */
+export type Offset = number;
+
+/** A group's position in one partition. */
+export type OffsetView = {
+  /** The group's id. */
+  group: string;
+  /** Which one. */
+  partition: TopicPartition;
+  /** Where a new member would start. */
+  committed: Offset | null;
+  /** Sent to transactions that have not ended. */
+  staged: StagedOffset[];
+};
+
+/** How a transaction ends. */
+export type Outcome = "commit" | "abort";
+
+/** A partition, as its leader has it. */
+export type PartitionView = {
+  /** Which one. */
+  partition: TopicPartition;
+  /** There is none while no replica may lead. */
+  leader: NodeId | null;
+  /** Rises with each election. */
+  leader_epoch: number;
+  /** The first is the preferred leader. */
+  replicas: NodeId[];
+  /** The replicas that are in sync. */
+  isr: NodeId[];
+  /** The first offset that can be read. */
+  log_start: Offset;
+  /** Where a read_committed consumer stops. */
+  last_stable_offset: Offset;
+  /** Where a read_uncommitted consumer stops. */
+  high_watermark: Offset;
+  /** The offset of the next write. */
+  log_end: Offset;
+};
+
+/** A producer id at one epoch. */
+export type Producer = {
+  /** The id under which it writes. */
+  id: ProducerId;
+  /** Rises to fence off earlier holders of the id. */
+  epoch: ProducerEpoch;
+};
+
+/** Rises to fence off earlier holders of a producer id. */
+export type ProducerEpoch = number;
+
+/** The id under which a producer writes. */
+export type ProducerId = number;
+
+/** A duration with its unit, such as `250ms`, `10s` or `8d`. */
+export type Span = string;
+
+/** An offset that counts once its transaction commits. */
+export type StagedOffset = {
+  /** Of the transaction. */
+  transactional_id: string;
+  /** Of the transaction. */
+  producer_id: ProducerId;
+  /** The next record to read. */
+  offset: Offset;
+};
+
+/** Milliseconds since 1970. */
+export type Timestamp = number;
+
+/** TOPIC:PARTITION, such as `orders:0`. */
+export type TopicPartition = string;
+
+/** The coordinator's states, spelled as Kafka's tools print them. */
+export type TransactionState = "Empty" | "Ongoing" | "PrepareCommit" | "PrepareAbort" | "CompleteCommit" | "CompleteAbort";
+
+/** A transactional id, as its coordinator has it. */
+export type TransactionView = {
+  /** Which one. */
+  transactional_id: string;
+  /** Who holds it. */
+  producer: Producer;
+  /** As Kafka's tools print it: `Empty`, `Ongoing`, `PrepareCommit` and so on. */
+  state: TransactionState;
+  /** In a prepare state, those that still wait for their marker. */
+  partitions: TopicPartition[];
+  /** The producer's `transaction.timeout.ms`. */
+  timeout_ms: number;
+  /** When the current or last transaction got its first partition. */
+  started_at: Timestamp | null;
+};
+
+/** What the cluster holds. */
+export type View = {
+  /** Cluster time. */
+  time: Timestamp;
+  /** Whether cluster time stands still. */
+  clock_paused: boolean;
+  /** In the order of their ids. */
+  nodes: NodeView[];
+  /** Those of Kafka's internal topics are left out. */
+  partitions: PartitionView[];
+  /** One for each transactional id. */
+  transactions: TransactionView[];
+  /** Consumer groups of both protocols. */
+  groups: GroupView[];
+  /** One for each group and partition. */
+  offsets: OffsetView[];
+  /** The request rules. */
+  faults: FaultView[];
+};
