@@ -2,6 +2,7 @@
 //!
 //! In prose, a blank line ends a paragraph and backticks mark code. What is empty is not shown.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use sim_core::{Explanation, History, Offset, TopicPartition};
 
@@ -14,7 +15,7 @@ pub struct Export {
     pub recordings: Vec<Recording>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Recording {
     /// What `?scenario=` calls it.
     pub name: String,
@@ -45,7 +46,7 @@ pub struct Recording {
 }
 
 /// What the player shows as one step.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Scene {
     pub title: String,
     pub say: String,
@@ -58,14 +59,14 @@ pub struct Scene {
 }
 
 /// Something that was done, or with a grade, something that was checked.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Line {
     pub text: String,
     pub grade: Option<Grade>,
 }
 
 /// How a run or a check came out. The page shows these very words, so choose the terminal's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Grade {
     Passed,

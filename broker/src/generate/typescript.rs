@@ -12,7 +12,7 @@ pub fn types() -> String {
     sent.subschema_for::<Command>();
     // Any `JsonSchema` may join. In what is received, an `Option` is null and not missing.
     let mut received = SchemaSettings::draft2020_12().for_serialize().into_generator();
-    received.subschema_for::<Answer>();
+    received.subschema_for::<(Answer, crate::page::Sent)>();
 
     let mut definitions = sent.take_definitions(true);
     definitions.extend(received.take_definitions(true));
@@ -25,8 +25,13 @@ pub fn types() -> String {
 }
 
 fn type_of(schema: &Value, indent: &str) -> String {
-    if let Some(name) = referred(schema) {
-        return name.into();
+    match referred(schema) {
+        // A variant that holds a struct, with its tag.
+        Some(name) if schema["properties"].is_object() => {
+            return format!("{} & {name}", object(schema, indent));
+        }
+        Some(name) => return name.into(),
+        None => {}
     }
     let variants = schema.get("oneOf").or(schema.get("anyOf")).map(|variants| {
         union(elements(variants).map(|variant| type_of(variant, &format!("{indent}  "))), indent)

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use harness::recording::{Export, Line, Recording};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::PAGE;
@@ -15,7 +16,7 @@ use super::timeline::Timeline;
 const DATA_ELEMENT: &str = r#"<script id="recordings" type="application/json">"#;
 
 /// A recording with its history in the form that the page replays.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Playable<'a> {
     #[serde(flatten)]
     recording: &'a Recording,
@@ -29,8 +30,8 @@ impl<'a> From<&'a Recording> for Playable<'a> {
     }
 }
 
-#[derive(Serialize)]
-struct Exported<'a> {
+#[derive(Serialize, JsonSchema)]
+pub struct Exported<'a> {
     notes: &'a [Line],
     recordings: Vec<Playable<'a>>,
 }

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use sim_core::{
     Cluster, Event, EventKind, Explanation, FaultView, History, PartitionChange, Timestamp,
@@ -30,7 +31,7 @@ enum News {
 }
 
 /// What events do not tell.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Present {
     last_seq: u64,
     time: Timestamp,
@@ -39,7 +40,7 @@ struct Present {
     explanations: Vec<Explanation>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Feed<'a> {
     run: &'a str,
     #[serde(flatten)]

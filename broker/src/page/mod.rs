@@ -13,3 +13,7 @@ pub use routes::routes;
 
 /// Built by `npm run build` in `broker/ui`, and committed so that cargo does not need Node.
 const PAGE: &str = include_str!("../../ui/page.html");
+
+/// All that the page is sent, for its generated types.
+#[cfg(test)]
+pub type Sent = (feed::Feed<'static>, export::Exported<'static>, routes::Listing);

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::Serialize;
 use sim_core::{Batch, Offset, Outcome, Producer, Record, Timestamp};
 
@@ -20,7 +21,7 @@ pub struct Budget {
     bytes_per_field: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct BatchPreview {
     base_offset: Offset,
     last_offset: Offset,
@@ -33,7 +34,7 @@ pub struct BatchPreview {
     records_from: Offset,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct RecordPreview {
     offset: Offset,
     timestamp: Timestamp,
@@ -44,7 +45,7 @@ struct RecordPreview {
 }
 
 /// The first bytes of something that is `size` bytes long.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Excerpt {
     base64: String,
     size: usize,

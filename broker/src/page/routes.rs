@@ -6,8 +6,8 @@ use axum::http::header::CONTENT_SECURITY_POLICY;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
-use serde::Deserialize;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use sim_core::{Cluster, Offset, TopicPartition};
 use tokio::task::spawn_blocking;
 
@@ -80,10 +80,18 @@ async fn record(State(live): State<Live>, Query(query): Query<RecordQuery>) -> A
     aside(move || Json(batch.map(|batch| budget.preview_through(&batch, offset)))).await
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Listing {
+    name: String,
+    title: String,
+    summary: String,
+}
+
 async fn scenarios() -> Answer {
-    let listing = |scenario: &Script| {
-        let story = &scenario.file;
-        json!({ "name": scenario.name, "title": story.title, "summary": story.summary })
+    let listing = |script: &Script| Listing {
+        name: script.name.clone(),
+        title: script.file.title.clone(),
+        summary: script.file.summary.clone(),
     };
     aside(move || Json(catalogue().iter().map(listing).collect::<Vec<_>>())).await
 }

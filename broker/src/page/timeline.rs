@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use sim_core::{Batch, Event, EventKind, History, TopicPartition, View};
 
@@ -10,22 +11,22 @@ use super::preview::{BatchPreview, Budget};
 /// A partition's last batches before a history's first event.
 pub type Tail = (TopicPartition, Vec<Batch>);
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Timeline<'a> {
     /// `None` if the events follow on from some that the page has.
     base: Option<Base<'a>>,
-    events: Vec<Entry<'a>>,
+    events: Vec<ClusterEvent<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Base<'a> {
     view: &'a View,
     tails: Vec<(&'a TopicPartition, Vec<BatchPreview>)>,
     dropped: u64,
 }
 
-#[derive(Serialize)]
-struct Entry<'a> {
+#[derive(Serialize, JsonSchema)]
+struct ClusterEvent<'a> {
     #[serde(flatten)]
     event: &'a Event,
     text: String,
@@ -48,13 +49,13 @@ impl<'a> Timeline<'a> {
     }
 }
 
-fn entries<'a>(events: &'a [Arc<Event>], budget: &mut Budget) -> Vec<Entry<'a>> {
+fn entries<'a>(events: &'a [Arc<Event>], budget: &mut Budget) -> Vec<ClusterEvent<'a>> {
     newest_first(events, |event| {
         let batch = match &event.kind {
             EventKind::Appended { batch, .. } => Some(budget.preview(batch)),
             _ => None,
         };
-        Entry { event, text: event.to_string(), batch }
+        ClusterEvent { event, text: event.to_string(), batch }
     })
 }
 

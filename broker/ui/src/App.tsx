@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { Live } from "./live/Live";
 import { useLoaded } from "./model/request";
 import { visible } from "./model/text";
-import type { Listing, Recording } from "./model/wire";
+import type { Listing, Playable } from "./model/generated";
 import { embedded, Link, Navigation, type Place, usePlace } from "./place";
 import { Catalogue } from "./player/Catalogue";
 import { Player } from "./player/Player";
@@ -11,7 +11,7 @@ import { Empty } from "./widgets/Panel";
 import { inWords, isFailure } from "./widgets/words";
 
 /** `recordings` are those of an exported file. Without them, the control port serves the page. */
-export function App({ recordings }: { recordings: Recording[] | null }): JSX.Element {
+export function App({ recordings }: { recordings: Playable[] | null }): JSX.Element {
   const [place, go] = usePlace();
   return (
     <Navigation.Provider value={go}>
@@ -40,7 +40,7 @@ function BuiltIn({ place }: { place: Place }): JSX.Element {
   const listings = useLoaded<Listing[]>("page/scenarios");
   const name = place.view === "scenario" ? place.name : null;
   const exists = listings.value?.some((listing) => listing.name === name);
-  const recording = useLoaded<Recording>(exists ? `page/scenarios/${name}` : null);
+  const recording = useLoaded<Playable>(exists ? `page/scenarios/${name}` : null);
   if (recording.value) return <Player key={name} recording={{ ...recording.value, grade: null }} />;
   if (exists || !listings.value)
     return <Empty>{listings.error ?? recording.error ?? "Loading…"}</Empty>;
@@ -50,7 +50,7 @@ function BuiltIn({ place }: { place: Place }): JSX.Element {
   );
 }
 
-function Exported({ place, recordings }: { place: Place; recordings: Recording[] }): JSX.Element {
+function Exported({ place, recordings }: { place: Place; recordings: Playable[] }): JSX.Element {
   const failed = recordings.find(isFailure);
   const several = recordings.length > 1;
   const opening =

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{GroupView, NodeView, OffsetView, PartitionView, TransactionView};
@@ -11,7 +12,7 @@ use crate::model::{
     Producer, Timestamp, TopicPartition,
 };
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Event {
     /// Counts up from 1. A traced request repeats the number before it, as it is not kept.
     pub seq: u64,
@@ -23,14 +24,14 @@ pub struct Event {
 }
 
 /// Who sent a request.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Origin {
     pub connection: ConnectionId,
     pub listener: ListenerId,
     pub client_id: Name,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum EventKind {
     /// Also emitted for partitions added to a topic.
@@ -106,7 +107,7 @@ pub enum EventKind {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum PartitionChange {
     /// Followers caught up, so the high watermark moved.
@@ -126,7 +127,7 @@ pub enum PartitionChange {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum TransactionChange {
     /// InitProducerId handed out an epoch. `fenced` is the earlier holder, if it was not the caller.
@@ -149,7 +150,7 @@ pub enum TransactionChange {
     Expired,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EndCause {
     EndTxn,
@@ -158,7 +159,7 @@ pub enum EndCause {
     Takeover,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum GroupChange {
     /// Also emitted when a static member's new id replaces its old one.
@@ -181,7 +182,7 @@ pub enum GroupChange {
     Deleted,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum OffsetsChange {
     /// By OffsetCommit, outside any transaction.
@@ -200,7 +201,7 @@ pub enum OffsetsChange {
 }
 
 /// A request that was answered with an error, and why.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Refusal {
     pub api: ApiName,
     /// As sent, so it depends on the request's version.
@@ -212,7 +213,7 @@ pub struct Refusal {
 }
 
 /// The names that a refusal concerns.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct About {
     pub transactional_id: Option<Name>,
     pub group: Option<Name>,
@@ -234,7 +235,7 @@ impl About {
 }
 
 /// What a request is about: all that rules match on and that a trace shows.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Subject {
     pub transactional_id: Option<Name>,
     pub group: Option<Name>,

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { State } from "../model/state";
-import type { Scene } from "../model/wire";
+import type { Scene } from "../model/generated";
 import { ProducerNames } from "./context";
 import { Groups } from "./Groups";
 import { Partitions } from "./Partitions";

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
 import type { Slot, Status } from "../model/slots";
 import { asText, visible } from "../model/text";
-import type { Outcome, Producer } from "../model/wire";
+import type { Outcome, Producer } from "../model/generated";
 import { Icon, type IconName } from "../widgets/Icon";
 import { ProducerNames } from "./context";
 

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { contains, count, timeOfDay, visible } from "../model/text";
-import type { ClusterEvent } from "../model/wire";
+import type { ClusterEvent } from "../model/generated";
 import { Icon, type IconName } from "../widgets/Icon";
 import { PagedList } from "../widgets/paged";
 import { Empty, Panel, Search } from "../widgets/Panel";

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Explanation } from "../model/wire";
+import type { Explanation } from "../model/generated";
 import { PagedList } from "../widgets/paged";
 import { Name, Sentence } from "../widgets/words";
 

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { State } from "../model/state";
 import { count, naturally, visible } from "../model/text";
-import type { MemberView, OffsetView } from "../model/wire";
+import type { MemberView, OffsetView } from "../model/generated";
 import { PagedList, usePaged } from "../widgets/paged";
 import { Empty, Panel } from "../widgets/Panel";
 import { Badge, Name, Names, type Tone } from "../widgets/words";

@@ -3,7 +3,7 @@ import { useContext, useState } from "preact/hooks";
 import { useLoaded } from "../model/request";
 import type { Slot } from "../model/slots";
 import { asHex, asText, count, timestamp } from "../model/text";
-import type { Batch, Excerpt, LogRecord } from "../model/wire";
+import type { BatchPreview, Excerpt, RecordPreview } from "../model/generated";
 import { Icon } from "../widgets/Icon";
 import { Name } from "../widgets/words";
 import { describe } from "./Cell";
@@ -22,7 +22,7 @@ export function Inspector({ partition, slot, onClose }: Props): JSX.Element {
   // The feed carries only excerpts of recent records; the live cluster has the rest.
   const live = useContext(Commands) !== null;
   const query = new URLSearchParams({ partition, offset: String(offset) });
-  const stored = useLoaded<Batch | null>(live ? `page/record?${query}` : null).value;
+  const stored = useLoaded<BatchPreview | null>(live ? `page/record?${query}` : null).value;
   const batch = stored ?? slot.batch;
   const record = batch?.records.find((record) => record.offset === offset);
   return (
@@ -53,7 +53,7 @@ function Contents({
   record,
   spell,
 }: {
-  record: LogRecord;
+  record: RecordPreview;
   spell: (excerpt: Excerpt) => string;
 }): JSX.Element {
   const bytes = (excerpt: Excerpt | null) =>
@@ -86,9 +86,9 @@ function Provenance({
   offset,
   record,
 }: {
-  batch: Batch;
+  batch: BatchPreview;
   offset: number;
-  record?: LogRecord;
+  record?: RecordPreview;
 }): JSX.Element {
   const { producer, base_sequence, base_offset, last_offset } = batch;
   const name = useContext(ProducerNames).get(producer?.id ?? -1);

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { NodeView } from "../model/wire";
+import type { NodeView } from "../model/generated";
 import { PagedList } from "../widgets/paged";
 import { Panel } from "../widgets/Panel";
 import { Badge } from "../widgets/words";

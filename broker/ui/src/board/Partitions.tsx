@@ -3,7 +3,7 @@ import { useRef, useState } from "preact/hooks";
 import { Slots } from "../model/slots";
 import type { Log } from "../model/state";
 import { contains, naturally } from "../model/text";
-import type { PartitionView, Scene } from "../model/wire";
+import type { PartitionView, Scene } from "../model/generated";
 import { usePaged } from "../widgets/paged";
 import { Empty, Panel, Search } from "../widgets/Panel";
 import { Badge, Name } from "../widgets/words";

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Slots } from "../model/slots";
 import { layOut, type Piece } from "../model/strip";
 import { compact } from "../model/text";
-import type { PartitionView } from "../model/wire";
+import type { PartitionView } from "../model/generated";
 import { Cell } from "./Cell";
 
 export const FLAGS = [

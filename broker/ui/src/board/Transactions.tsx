@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { State } from "../model/state";
 import { duration, naturally } from "../model/text";
-import type { TransactionView } from "../model/wire";
+import type { TransactionView } from "../model/generated";
 import { PagedList } from "../widgets/paged";
 import { Empty, Panel } from "../widgets/Panel";
 import { Badge, Name, Names, type Tone } from "../widgets/words";

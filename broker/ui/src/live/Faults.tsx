@@ -3,7 +3,7 @@ import { useContext } from "preact/hooks";
 import { Action } from "../board/Action";
 import { Commands } from "../board/context";
 import { count, visible } from "../model/text";
-import type { FaultView } from "../model/wire";
+import type { FaultView } from "../model/generated";
 import { PagedList } from "../widgets/paged";
 import { Panel } from "../widgets/Panel";
 import { Badge, Name } from "../widgets/words";

@@ -7,7 +7,7 @@ import { Explanations } from "../board/Explanations";
 import { Nodes } from "../board/Nodes";
 import { stateAfter, type State } from "../model/state";
 import { compact, count, timeOfDay, visible } from "../model/text";
-import type { ClusterEvent } from "../model/wire";
+import type { ClusterEvent } from "../model/generated";
 import { Link } from "../place";
 import { Empty, Panel } from "../widgets/Panel";
 import { Transport } from "../widgets/Transport";

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { request } from "../model/request";
 import { extend, timelineOf, type Timeline } from "../model/state";
-import type { Feed } from "../model/wire";
+import type { Feed } from "../model/generated";
 
 const SHORTEST_PAUSE = 300;
 const LONGEST_PAUSE = 2000;

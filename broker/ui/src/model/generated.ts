@@ -22,6 +22,115 @@ export type Answer =
     faults: FaultView[];
   };
 
+/** A Kafka API, such as `EndTxn`, in any letter case. */
+export type ApiName = string;
+
+export type Base = {
+  view: View;
+  tails: [TopicPartition, BatchPreview[]][];
+  dropped: number;
+};
+
+export type BatchPreview = {
+  base_offset: Offset;
+  last_offset: Offset;
+  producer: Producer | null;
+  base_sequence: number | null;
+  transactional: boolean;
+  marker: Outcome | null;
+  /** Every record from `records_from` on, so a missing one was compacted away. */
+  records: RecordPreview[];
+  records_from: Offset;
+};
+
+export type ClusterEvent = {
+  /** Counts up from 1. A traced request repeats the number before it, as it is not kept. */
+  seq: number;
+  time: Timestamp;
+  /** The request that caused it; none for a timer or a command. */
+  origin: Origin | null;
+  text: string;
+  batch?: BatchPreview | null;
+} & (
+  | {
+    kind: "topic_created";
+    topic: string;
+    partitions: PartitionView[];
+  }
+  | {
+    kind: "topic_deleted";
+    topic: string;
+  }
+  | {
+    kind: "appended";
+    transactional_id: string | null;
+    state: PartitionView;
+  }
+  | {
+    kind: "duplicate";
+    partition: TopicPartition;
+    producer: Producer;
+    offset: Offset;
+  }
+  | {
+    kind: "partition";
+    change: PartitionChange;
+    state: PartitionView;
+  }
+  | {
+    kind: "fetched";
+    partition: TopicPartition;
+    isolation: Isolation;
+    from: Offset;
+    to: Offset;
+  }
+  | {
+    kind: "transaction";
+    change: TransactionChange;
+    state: TransactionView;
+  }
+  | {
+    kind: "group";
+    change: GroupChange;
+    state: GroupView;
+  }
+  | {
+    kind: "offsets";
+    change: OffsetsChange;
+    state: OffsetView[];
+  }
+  | {
+    kind: "refused";
+  } & Refusal
+  | {
+    kind: "node";
+    state: NodeView;
+  }
+  | {
+    kind: "fault_fired";
+    fault: string;
+    api: ApiName;
+    action: string;
+  }
+  | {
+    kind: "controlled";
+    message: string;
+  }
+  | {
+    kind: "reset";
+  }
+  | {
+    kind: "warning";
+    message: string;
+  }
+  | {
+    kind: "request";
+    api: ApiName;
+    version: number;
+    node: NodeId;
+    subject: Subject;
+  });
+
 export type Command =
   | {
     state: Record<string, never>;
@@ -216,12 +325,31 @@ export type Command =
     };
   };
 
+/** Chosen by whoever owns the sockets, and never reused. */
+export type ConnectionId = number;
+
+export type EndCause = "end_txn" | "timeout" | "takeover";
+
+/** A Kafka error, such as `NOT_COORDINATOR`, in any letter case. */
+export type ErrorName = string;
+
+/** The first bytes of something that is `size` bytes long. */
+export type Excerpt = {
+  base64: string;
+  size: number;
+};
+
 /** Why something is blocked or was refused. */
 export type Explanation = {
   /** The partition, transactional id, group or fault that it is about. */
   about: string;
   /** Plain sentences, whose wording may change. */
   text: string;
+};
+
+export type Exported = {
+  notes: Line[];
+  recordings: Playable[];
 };
 
 /** A request rule: which requests it matches, and what happens to them. */
@@ -280,6 +408,46 @@ export type FaultView = {
   held: number;
 };
 
+/** What events do not tell. */
+export type Feed = {
+  run: string;
+  /** `None` if the events follow on from some that the page has. */
+  base: Base | null;
+  events: ClusterEvent[];
+  last_seq: number;
+  time: Timestamp;
+  clock_paused: boolean;
+  faults: FaultView[];
+  explanations: Explanation[];
+};
+
+/** How a run or a check came out. The page shows these very words, so choose the terminal's. */
+export type Grade = "passed" | "held" | "failed" | "violated" | "could_not_run" | "could_not_judge" | "warning" | "skipped" | "not_checked" | "not_applicable" | "not_run";
+
+export type GroupChange =
+  | {
+    type: "joined";
+    member: string;
+  }
+  | {
+    type: "left";
+    member: string;
+  }
+  | {
+    type: "evicted";
+    member: string;
+  }
+  | {
+    type: "rebalancing";
+    reason: string;
+  }
+  | {
+    type: "assigned";
+  }
+  | {
+    type: "deleted";
+  };
+
 /** A consumer group's membership. */
 export type GroupView = {
   /** Its id. */
@@ -292,6 +460,24 @@ export type GroupView = {
   generation: number;
   /** Who is in it. */
   members: MemberView[];
+};
+
+/** A consumer's `isolation.level`. */
+export type Isolation = "read_uncommitted" | "read_committed";
+
+/** Something that was done, or with a grade, something that was checked. */
+export type Line = {
+  text: string;
+  grade: Grade | null;
+};
+
+/** A run of ports with its own advertised addresses, counted from 0. */
+export type ListenerId = number;
+
+export type Listing = {
+  name: string;
+  title: string;
+  summary: string;
 };
 
 /** An event, for people and scripts. */
@@ -348,8 +534,56 @@ export type OffsetView = {
   staged: StagedOffset[];
 };
 
+export type OffsetsChange =
+  | {
+    type: "committed";
+  }
+  | {
+    type: "staged";
+    transactional_id: string;
+    identified: boolean;
+  }
+  | {
+    type: "completed";
+    transactional_id: string;
+    outcome: Outcome;
+  }
+  | {
+    type: "deleted";
+  };
+
+/** Who sent a request. */
+export type Origin = {
+  connection: ConnectionId;
+  listener: ListenerId;
+  client_id: string;
+};
+
 /** How a transaction ends. */
 export type Outcome = "commit" | "abort";
+
+export type PartitionChange =
+  | {
+    type: "replicated";
+  }
+  | {
+    type: "leader_elected";
+  }
+  | {
+    type: "isr_changed";
+  }
+  | {
+    type: "truncated";
+    old_end: Offset;
+  }
+  | {
+    type: "records_deleted";
+  }
+  | {
+    type: "compacted";
+    records_removed: number;
+    removed: Range_of_Offset[];
+  };
 
 /** A partition, as its leader has it. */
 export type PartitionView = {
@@ -373,6 +607,34 @@ export type PartitionView = {
   log_end: Offset;
 };
 
+/** A recording with its history in the form that the page replays. */
+export type Playable = {
+  /** What `?scenario=` calls it. */
+  name: string;
+  title: string;
+  summary: string;
+  takeaway: string;
+  /** How the same trouble shows on a real cluster. */
+  in_production: string;
+  /** The settings involved: each name, with its value or a note, which may hold an address. */
+  settings: [string, string][];
+  /** Web addresses in these become links. */
+  sources: string[];
+  grade: Grade | null;
+  /** What else the terminal says of this run. */
+  notes: Line[];
+  /** The command that repeats it. */
+  rerun: string;
+  /** The end of what the user's program printed. */
+  log: string[];
+  scenes: Scene[];
+  /** How many more there would have been, had the run not stopped. */
+  scenes_not_run: number;
+  /** The scene that it opens at. */
+  start: number;
+  history: Timeline | null;
+};
+
 /** A producer id at one epoch. */
 export type Producer = {
   /** The id under which it writes. */
@@ -387,6 +649,44 @@ export type ProducerEpoch = number;
 /** The id under which a producer writes. */
 export type ProducerId = number;
 
+export type Range_of_Offset = {
+  start: Offset;
+  end: Offset;
+};
+
+export type RecordPreview = {
+  offset: Offset;
+  timestamp: Timestamp;
+  key: Excerpt | null;
+  value: Excerpt | null;
+  headers: ([Excerpt, Excerpt | null])[];
+  header_count: number;
+};
+
+/** A request that was answered with an error, and why. */
+export type Refusal = {
+  api: ApiName;
+  /** As sent, so it depends on the request's version. */
+  error: ErrorName;
+  /** Such as "expected sequence 7, got 9". */
+  reason: string;
+  transactional_id: string | null;
+  group: string | null;
+  partition: TopicPartition | null;
+};
+
+/** What the player shows as one step. */
+export type Scene = {
+  title: string;
+  say: string;
+  /** The `seq` of its last event. The page draws the state after that one. */
+  through: number;
+  lines: Line[];
+  explanations: Explanation[];
+  /** Records to ring and keep in view, the most telling first. */
+  marked: [TopicPartition, Offset][];
+};
+
 /** A duration with its unit, such as `250ms`, `10s` or `8d`. */
 export type Span = string;
 
@@ -400,11 +700,53 @@ export type StagedOffset = {
   offset: Offset;
 };
 
+/** What a request is about: all that rules match on and that a trace shows. */
+export type Subject = {
+  transactional_id: string | null;
+  group: string | null;
+  /** Topics named without a partition: in Metadata, admin requests and subscriptions. */
+  topics: string[];
+  /** With the offset to fetch or commit; for ListOffsets, the timestamp field (-1 is latest). For EndTxn, the partitions of the transaction. */
+  partitions: ([TopicPartition, Offset | null])[];
+  isolation: Isolation | null;
+  outcome: Outcome | null;
+};
+
+export type Timeline = {
+  /** `None` if the events follow on from some that the page has. */
+  base: Base | null;
+  events: ClusterEvent[];
+};
+
 /** Milliseconds since 1970. */
 export type Timestamp = number;
 
 /** TOPIC:PARTITION, such as `orders:0`. */
 export type TopicPartition = string;
+
+export type TransactionChange =
+  | {
+    type: "initialized";
+    fenced: Producer | null;
+  }
+  | {
+    type: "began";
+  }
+  | {
+    type: "partitions_added";
+  }
+  | {
+    type: "decided";
+    outcome: Outcome;
+    cause: EndCause;
+  }
+  | {
+    type: "completed";
+    outcome: Outcome;
+  }
+  | {
+    type: "expired";
+  };
 
 /** The coordinator's states, spelled as Kafka's tools print them. */
 export type TransactionState = "Empty" | "Ongoing" | "PrepareCommit" | "PrepareAbort" | "CompleteCommit" | "CompleteAbort";

@@ -1,7 +1,7 @@
 // What sits at each offset of a partition.
 
 import type { Log } from "./state";
-import type { Batch, LogRecord, Outcome } from "./wire";
+import type { BatchPreview, RecordPreview, Outcome } from "./generated";
 
 /** `plain` is outside any transaction. `unknown` is older than the history that is kept. */
 export type Status = "plain" | "open" | "committed" | "aborted" | "marker" | "removed" | "unknown";
@@ -9,15 +9,15 @@ export type Status = "plain" | "open" | "committed" | "aborted" | "marker" | "re
 export interface Slot {
   offset: number;
   status: Status;
-  batch?: Batch;
-  record?: LogRecord;
+  batch?: BatchPreview;
+  record?: RecordPreview;
 }
 
 /** Compaction can leave a million empty offsets between two records. */
 const LONGEST_SEARCH = 300;
 
 export class Slots {
-  private readonly statuses = new Map<Batch, Status>();
+  private readonly statuses = new Map<BatchPreview, Status>();
 
   constructor(readonly log: Log) {
     // A batch shares the fate of its producer's next marker.
@@ -65,7 +65,7 @@ export class Slots {
   }
 }
 
-function statusOf(batch: Batch, outcome: Outcome | undefined): Status {
+function statusOf(batch: BatchPreview, outcome: Outcome | undefined): Status {
   if (batch.marker) return "marker";
   if (!batch.transactional) return "plain";
   if (!outcome) return "open";

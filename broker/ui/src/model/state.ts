@@ -2,15 +2,15 @@
 
 import type {
   Base,
-  Batch,
+  BatchPreview,
   ClusterEvent,
   GroupView,
   NodeView,
   OffsetView,
   PartitionView,
-  Range,
+  Range_of_Offset,
   TransactionView,
-} from "./wire";
+} from "./generated";
 
 /** Events that can be scrubbed through. Older ones are folded into the starting state. */
 const KEPT_EVENTS = 3000;
@@ -21,9 +21,9 @@ const KEPT_RANGES = 1000;
 export interface Log {
   view: PartitionView;
   /** The newest batches, in order and with none missing between them. */
-  batches: Batch[];
+  batches: BatchPreview[];
   /** Offsets that compaction took. */
-  removed: Range[];
+  removed: Range_of_Offset[];
 }
 
 export interface State {
@@ -107,7 +107,7 @@ function apply(state: State, event: ClusterEvent): void {
       forget(state.offsets, (view) => topicOf(view.partition) === event.topic);
       break;
     case "appended":
-      updateLog(state, event.state).batches.push(event.batch);
+      if (event.batch) updateLog(state, event.state).batches.push(event.batch);
       break;
     case "partition": {
       const log = updateLog(state, event.state);
@@ -116,7 +116,7 @@ function apply(state: State, event: ClusterEvent): void {
         log.batches = log.batches.filter((batch) => batch.last_offset < log_end);
         log.removed = log.removed.filter((range) => range.end <= log_end);
       }
-      if (event.change.removed) {
+      if (event.change.type === "compacted") {
         log.removed = [...log.removed, ...event.change.removed].slice(-KEPT_RANGES);
       }
       break;

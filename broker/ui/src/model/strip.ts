@@ -1,6 +1,6 @@
 // Fits a partition of any length into one row, by leaving out what is far from anything of interest.
 
-import type { PartitionView } from "./wire";
+import type { PartitionView } from "./generated";
 
 export type Piece =
   | { kind: "slot"; offset: number }

@@ -1,4 +1,4 @@
-import type { Excerpt } from "./wire";
+import type { Excerpt } from "./generated";
 
 /** Spells out the characters that would be invisible, or would reorder the text around them. */
 export const visible = (text: string): string =>

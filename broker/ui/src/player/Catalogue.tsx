@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { contains, visible } from "../model/text";
-import type { Listing } from "../model/wire";
+import type { Grade, Listing } from "../model/generated";
 import { Link } from "../place";
 import { Empty, Search } from "../widgets/Panel";
 import { Name, Sentence, GradeBadge } from "../widgets/words";
@@ -9,7 +9,7 @@ import { Name, Sentence, GradeBadge } from "../widgets/words";
 interface Props {
   title: string;
   lead: string;
-  listings: Listing[];
+  listings: (Listing & { grade?: Grade | null })[];
 }
 
 export function Catalogue({ title, lead, listings }: Props): JSX.Element {

@@ -5,7 +5,7 @@ import { EventLog } from "../board/EventLog";
 import { Nodes } from "../board/Nodes";
 import { stateAfter, type Timeline, timelineOf } from "../model/state";
 import { visible } from "../model/text";
-import type { Recording, Scene } from "../model/wire";
+import type { Playable, Scene } from "../model/generated";
 import { addressOf, embedded, linkedStep, rememberStep } from "../place";
 import { Icon } from "../widgets/Icon";
 import { Empty } from "../widgets/Panel";
@@ -27,7 +27,7 @@ const NO_STEP: Scene = {
 /** Long enough to read the step. */
 const readingTime = (step: Scene): number => Math.min(2000 + 35 * step.say.length, 10_000);
 
-export function Player({ recording }: { recording: Recording }): JSX.Element {
+export function Player({ recording }: { recording: Playable }): JSX.Element {
   const { name, scenes: steps, history, grade } = recording;
   const title = visible(recording.title || name);
   const last = Math.max(steps.length - 1, 0);
@@ -35,7 +35,10 @@ export function Player({ recording }: { recording: Recording }): JSX.Element {
     Math.max(0, Math.min(linkedStep() ?? recording.start, last)),
   );
   const [playing, setPlaying] = useState(false);
-  const timeline = useMemo(() => history && timelineOf(history.base, history.events), [history]);
+  const timeline = useMemo(
+    () => history?.base && timelineOf(history.base, history.events),
+    [history],
+  );
   const step = steps[index] ?? NO_STEP;
 
   const show = (to: number, play = false) => {

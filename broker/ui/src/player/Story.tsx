@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { Explanations } from "../board/Explanations";
 import { visible } from "../model/text";
-import type { Recording, Scene } from "../model/wire";
+import type { Playable, Scene } from "../model/generated";
 import { Icon } from "../widgets/Icon";
 import { PagedList } from "../widgets/paged";
 import { Panel } from "../widgets/Panel";
@@ -41,7 +41,7 @@ export function Reasons({ step }: { step: Scene }): JSX.Element | null {
 export function Takeaway({
   recording: { takeaway, in_production, settings, sources },
 }: {
-  recording: Recording;
+  recording: Playable;
 }): JSX.Element | null {
   if (!takeaway && !in_production && settings.length + sources.length === 0) return null;
   return (

@@ -2,7 +2,7 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { visible } from "../model/text";
-import type { Grade } from "../model/wire";
+import type { Grade } from "../model/generated";
 import { Icon, type IconName } from "./Icon";
 
 /** An id, cut short if it must be. */
