@@ -1,5 +1,6 @@
-//! `--records`: input for the user's program, as JSON Lines.
+//! `--records`: input for the user's program, as JSON Lines or a JSON array.
 
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -7,11 +8,15 @@ use base64::Engine;
 use bytes::Bytes;
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use sim_core::{Record, Timestamp, TopicPartition};
 
 /// Every run holds the whole input in memory, and a handful of records shows the same bugs.
 const MAX_FILE_BYTES: u64 = 16 << 20;
+/// In memory a tiny record or header takes many times its size in the file.
+const MAX_RECORDS: usize = 100_000;
+const MAX_HEADERS: usize = 500_000;
 
 /// Any JSON but null. Kept as written, so that `10.50` and long numbers reach the app unchanged.
 type Payload = Option<Box<RawValue>>;
@@ -21,6 +26,7 @@ type Payload = Option<Box<RawValue>>;
 struct Line {
     key: Payload,
     key_base64: Option<String>,
+    #[serde(alias = "payload")]
     value: Payload,
     value_base64: Option<String>,
     headers: Option<Box<RawValue>>,
@@ -28,6 +34,14 @@ struct Line {
     partition: Option<i32>,
     /// Milliseconds since 1970.
     timestamp: Option<i64>,
+    /// Where a dumped record stood. It gets whatever offset is next.
+    offset: Option<IgnoredAny>,
+    /// The timestamp in `kcat -J`, which is -1 if there was none.
+    ts: Option<i64>,
+    #[serde(rename = "tstype")]
+    _timestamp_type: Option<IgnoredAny>,
+    #[serde(rename = "broker")]
+    _broker: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -35,6 +49,7 @@ struct Line {
 struct Header {
     key: String,
     value: Payload,
+    value_base64: Option<String>,
 }
 
 /// Reads a records file, and gives each record its partition among `topics`, which are names with
@@ -44,28 +59,50 @@ pub fn place_records(
     topics: &[(String, i32)],
 ) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
     let text = read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    parse(&text, topics).with_context(|| path.display().to_string())
+    parse_records(&text, topics).with_context(|| path.display().to_string())
 }
 
 fn read(path: &Path) -> anyhow::Result<String> {
     let file = std::fs::File::open(path)?;
-    let text = std::io::read_to_string(std::io::Read::take(file, MAX_FILE_BYTES + 1))?;
-    ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than {} MiB", MAX_FILE_BYTES >> 20);
-    Ok(text)
+    let mut bytes = Vec::new();
+    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is larger than {} MiB", MAX_FILE_BYTES >> 20);
+    String::from_utf8(bytes).context("it is not UTF-8")
 }
 
-fn parse(text: &str, topics: &[(String, i32)]) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
+/// As [`place_records`], for the text of such a file.
+pub fn parse_records(
+    text: &str,
+    topics: &[(String, i32)],
+) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
+    let text = text.trim_start_matches('\u{feff}');
+    let entries: Vec<&str> = if text.trim_start().starts_with('[') {
+        let array: Vec<&RawValue> = serde_json::from_str(text).context("it is no JSON array")?;
+        array.into_iter().map(RawValue::get).take(MAX_RECORDS + 1).collect()
+    } else {
+        text.lines().filter(|line| !line.trim().is_empty()).take(MAX_RECORDS + 1).collect()
+    };
+    ensure!(!entries.is_empty(), "there are no records");
+    ensure!(entries.len() <= MAX_RECORDS, "there are more than the limit of {MAX_RECORDS} records");
+
     let now = server::clock::now();
-    let mut records = Vec::new();
-    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        if !line.trim().is_empty() {
-            let record = parse_line(line)
-                .and_then(|line| line.place(topics, records.len(), now))
-                .with_context(|| format!("line {number}"))?;
-            records.push(record);
-        }
+    let (mut records, mut headers, mut dumped_topic) = (Vec::new(), 0, None);
+    for entry in entries {
+        let placed = parse_line(entry).and_then(|mut line| {
+            // The dump of one topic may be fed to a topic of another name.
+            if line.offset.is_some() && topics.len() == 1 {
+                let first = dumped_topic.get_or_insert_with(|| line.topic.clone());
+                line.topic.take_if(|topic| first.as_ref() == Some(topic));
+                ensure!(line.topic.is_none(), "this is a dump of several topics, for only one");
+            }
+            line.place(topics, records.len(), now)
+        });
+        let before = &text[..entry.as_ptr().addr() - text.as_ptr().addr()];
+        let placed = placed.with_context(|| format!("line {}", before.matches('\n').count() + 1))?;
+        headers += placed.1.headers.len();
+        ensure!(headers <= MAX_HEADERS, "there are more than the limit of {MAX_HEADERS} headers");
+        records.push(placed);
     }
-    ensure!(!records.is_empty(), "the file has no records");
     Ok(records)
 }
 
@@ -90,10 +127,11 @@ impl Line {
             key: text_or_base64("key", self.key, self.key_base64)?,
             value: text_or_base64("value", self.value, self.value_base64)?,
             headers: self.headers.as_deref().map_or(Ok(Vec::new()), headers)?,
-            timestamp: self.timestamp.map_or(now, Timestamp),
+            timestamp: self.timestamp.or(self.ts.filter(|&ts| ts >= 0)).map_or(now, Timestamp),
             ..Record::default()
         };
-        ensure!(record.key.is_some() || record.value.is_some(), "a record needs a key or a value");
+        let is_meant = record.key.is_some() || record.value.is_some() || self.offset.is_some();
+        ensure!(is_meant, "a record needs a key or a value");
         ensure!(record.timestamp.0 >= 0, "`timestamp` cannot be negative");
         let hash = record.key.as_deref().map_or(index as u32, murmur2) & 0x7fff_ffff;
         let partition = self.partition.unwrap_or(hash.cast_signed() % partitions);
@@ -146,20 +184,26 @@ fn bytes_of(payload: Payload) -> anyhow::Result<Option<Bytes>> {
     Ok(Some(text.into()))
 }
 
-/// An object, or a list where a name has to repeat.
+/// An object, a list where a name has to repeat, or kcat's list of names and values in turn.
 fn headers(json: &RawValue) -> anyhow::Result<Vec<(Bytes, Option<Bytes>)>> {
-    let pairs = if json.get().starts_with('[') {
-        serde_json::from_str::<Vec<Header>>(json.get())
-            .map(|list| list.into_iter().map(|header| (header.key, header.value)).collect())
-    } else {
-        serde_json::from_str::<IndexMap<String, Payload>>(json.get()).map(Vec::from_iter)
+    const FORMS: &str = r#"`headers` must be like {"name":"text"}, [{"key":"name","value":"text"}] or ["name","text"]"#;
+    let json = json.get();
+    let Some(list) = json.strip_prefix('[') else {
+        let object: IndexMap<String, Payload> = serde_json::from_str(json).ok().context(FORMS)?;
+        return object.into_iter().map(|(name, it)| Ok((name.into(), bytes_of(it)?))).collect();
     };
-    pairs
-        .ok()
-        .context(r#"`headers` must be like {"name":"text"} or [{"key":"name","value":"text"}]"#)?
-        .into_iter()
-        .map(|(name, value)| Ok((name.into(), bytes_of(value)?)))
-        .collect()
+    if list.trim_start().starts_with('{') {
+        let list: Vec<Header> = serde_json::from_str(json).ok().context(FORMS)?;
+        let pair = |it: Header| Ok((it.key.into(), text_or_base64("value", it.value, it.value_base64)?));
+        return list.into_iter().map(pair).collect();
+    }
+    let flat: Vec<Option<String>> = serde_json::from_str(json).ok().context(FORMS)?;
+    ensure!(flat.len() <= 2 * MAX_HEADERS, "there are more than the limit of {MAX_HEADERS} headers");
+    let pair = |pair: &[Option<String>]| match pair {
+        [Some(name), value] => Ok((name.clone().into(), value.clone().map(Bytes::from))),
+        _ => bail!(FORMS),
+    };
+    flat.chunks(2).map(pair).collect()
 }
 
 /// The hash of Kafka's default partitioner, on which joins and keyed state rely.
@@ -172,7 +216,7 @@ mod tests {
     use super::*;
 
     fn orders(text: &str) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
-        parse(text, &[("orders".to_owned(), 1000)])
+        parse_records(text, &[("orders".to_owned(), 1000)])
     }
 
     fn value(line: &str) -> Option<Bytes> {
@@ -197,6 +241,27 @@ mod tests {
     }
 
     #[test]
+    fn a_kcat_dump_and_an_array_read_as_plain_lines_do() {
+        let plain = r#"{"partition":7,"timestamp":5,"headers":{"h":"1","n":null},"key":"a","value":"x"}"#;
+        let dump = r#"{"topic":"prod.orders","partition":7,"offset":41,"tstype":"create","ts":5,
+            "broker":1,"headers":["h","1","n",null],"key":"a","payload":"x"}"#;
+        let expected = orders(&format!("{plain}\n{plain}")).unwrap();
+        assert_eq!(orders(&format!("{0}\n{0}", dump.replace('\n', ""))).unwrap(), expected);
+        assert_eq!(orders(&format!(" [\n{dump},\n{plain}\n]\n")).unwrap(), expected);
+        let two_topics = format!("[{dump},\n{}]", dump.replace("prod.", ""));
+        let error = format!("{:#}", orders(&two_topics).unwrap_err());
+        assert!(error.starts_with("line 3: this is a dump of several topics"), "{error}");
+    }
+
+    #[test]
+    fn too_many_records_or_headers_are_refused() {
+        let refusal = |text: String| format!("{:#}", orders(&text).unwrap_err());
+        assert!(refusal("{\"key\":\"a\"}\n".repeat(MAX_RECORDS + 1)).contains("100000 records"));
+        let headers = format!("{{\"key\":1,\"headers\":[{}\"\",null]}}", "\"\",null,".repeat(MAX_HEADERS));
+        assert!(refusal(headers).contains("500000 headers"));
+    }
+
+    #[test]
     fn blank_lines_crlf_and_a_byte_order_mark_change_nothing() {
         let line = r#"{"value":"a","timestamp":5}"#;
         let saved = format!("\u{feff}{line}\r\n\r\n \t\r\n{line}");
@@ -216,6 +281,7 @@ mod tests {
             (r#"{"id":1}"#, "unknown field `id`"),
             (r#"{"value":"a""#, "EOF while parsing"),
             (r#"["a"]"#, "expected a JSON object"),
+            (r#"{"key":"a","headers":["name"]}"#, "`headers` must be"),
             ("{}", "needs a key or a value"),
             (r#"{"value_base64":"!"}"#, "`value_base64` is not base64"),
             (r#"{"key":"a","key_base64":"AA=="}"#, "not both"),

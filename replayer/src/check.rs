@@ -1,12 +1,12 @@
 //! The mistakes that types cannot catch, found before anything runs.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::time::Duration;
 
 use sim_core::{Command, Config, Span, TopicPartition};
 
-use crate::format::{Acks, Action, Actor, At, Expect, File, Mistake, Poll, SendRecords};
+use crate::format::{Acks, Action, Actor, At, Deliver, Expect, File, Mistake, Poll, SendRecords};
 use crate::names::{Kind, rewrite_names};
 use crate::target::{InProcess, Target};
 
@@ -27,7 +27,7 @@ pub fn check(file: &File) -> Checked<Config> {
         initialized: HashSet::new(),
         has_sent: HashSet::new(),
         positioned: HashSet::new(),
-        held: Vec::new(),
+        held: BTreeSet::new(),
         waited: Duration::ZERO,
     };
     file.actors.iter().try_for_each(|(name, actor)| check_settings(name, actor))?;
@@ -105,7 +105,7 @@ struct Checker<'f> {
     initialized: HashSet<&'f str>,
     has_sent: HashSet<&'f str>,
     positioned: HashSet<&'f str>,
-    held: Vec<&'f str>,
+    held: BTreeSet<&'f str>,
     waited: Duration,
 }
 
@@ -132,8 +132,9 @@ impl<'f> Checker<'f> {
                 return Err(Mistake::new(span, format!("`{}` has no request to retry", retry.by))
                     .help("`retry` repeats a send, send-offsets, commit or abort"));
             }
-            Action::Deliver(it) => {
-                known("held request", &it.request, &it.request.span, &self.held)?
+            Action::Deliver(Deliver { request, .. }) if !self.held.contains(request.as_str()) => {
+                let held = Vec::from_iter(self.held.iter().copied());
+                return Err(Mistake::unknown(&request.span, "held request", request, &held));
             }
             Action::Poll(poll) => self.poll(poll, span)?,
             Action::CommitOffsets(commit) => self.offsets(&commit.by, commit.offsets.keys())?,
@@ -146,7 +147,7 @@ impl<'f> Checker<'f> {
             Action::Expect(expect) => self.expect(expect, span)?,
             Action::Control(command) => self.control(command, span)?,
             Action::Wait(wait) => self.wait(*wait, span)?,
-            Action::Retry(_) | Action::Rewind(_) => {}
+            Action::Retry(_) | Action::Deliver(_) | Action::Rewind(_) => {}
         }
         self.fate(action)
     }

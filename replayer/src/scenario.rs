@@ -41,7 +41,7 @@ impl Scenario {
 
     /// Runs it on a cluster of its own, on virtual time, and gives the transcript.
     pub fn run(&self) -> Result<String, ScenarioError> {
-        told(&run::rehearse(&self.0))
+        told(&run::in_process(&self.0, Options::default()).0)
     }
 
     /// Runs it on any Kafka cluster, under names of its own that it deletes afterwards.

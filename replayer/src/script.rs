@@ -20,8 +20,7 @@ pub struct Script {
 
 impl Script {
     pub(crate) fn new(name: &str, source: Source) -> Result<Self, ScenarioError> {
-        let file = source.parse()?;
-        let config = check(&file).map_err(|mistake| source.refuse(&mistake))?;
+        let (config, file) = source.read(|file| Ok((check(&file)?, file)))?;
         Ok(Self { name: name.to_owned(), file, source, config })
     }
 

@@ -3,12 +3,17 @@
 /// Longer record values are cut short.
 const MAX_VALUE_CHARS: usize = 60;
 
+/// More choices than this are of no help, and a file may have thousands.
+const MAX_CHOICES: usize = 40;
+
 /// What to write instead of `typed`.
 pub fn suggest(typed: &str, choices: &[&str]) -> String {
+    let more = if choices.len() > MAX_CHOICES { ", …" } else { "" };
+    let listed = list(choices.iter().take(MAX_CHOICES)) + more;
     match sim_core::nearest(typed, choices.iter().copied()) {
-        Some(near) => format!("did you mean `{near}`? The choices are: {}", choices.join(", ")),
+        Some(near) => format!("did you mean `{near}`? The choices are: {listed}"),
         None if choices.is_empty() => "the scenario has none".to_owned(),
-        None => format!("the choices are: {}", choices.join(", ")),
+        None => format!("the choices are: {listed}"),
     }
 }
 

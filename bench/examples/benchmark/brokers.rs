@@ -72,19 +72,23 @@ impl Broker {
         if self == Self::Fencepost {
             command.args(["serve", "--port", "0", "--json"]);
         }
+        self.start_as(command)
+    }
+
+    /// `command` is ready once it has printed a line of JSON with its address.
+    pub fn start_as(self, mut command: Command) -> Result<Running> {
         let started = Instant::now();
         let mut child = (command.stdout(Stdio::piped()).spawn())
             .with_context(|| format!("cannot start {command:?}"))?;
-        let mut output = BufReader::new(child.stdout.take().expect("output is piped"));
+        let output = BufReader::new(child.stdout.take().expect("output is piped"));
         let mut running = Running {
             broker: self,
             bootstrap: String::new(),
             started,
             process: Started::Directly(child),
         };
-        let mut line = String::new();
-        output.read_line(&mut line)?;
-        let ready: serde_json::Value = serde_json::from_str(&line)?;
+        let ready = output.lines().map_while(Result::ok).find(|it| it.contains(r#""bootstrap":"#));
+        let ready: serde_json::Value = serde_json::from_str(&ready.context("it ended early")?)?;
         running.bootstrap = ready["bootstrap"].as_str().context("no address")?.into();
         Ok(running)
     }

@@ -1,12 +1,13 @@
 //! What an operation costs, and how much memory is held, when there is ten times more of something.
 
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use kafka_protocol::messages::{ApiVersionsRequest, BrokerId};
 use sim_core::Outcome;
 
-use crate::brokers::{Broker, Running};
+use crate::brokers::{Broker, Running, fencepost};
 use crate::client::{Client, Topic};
 use crate::reads::fetch_request;
 use crate::requests::Connection;
@@ -21,8 +22,14 @@ pub struct Dimension {
     pub name: &'static str,
     pub title: &'static str,
     pub size: usize,
+    grow: Grow,
+}
+
+enum Grow {
     /// Makes that many, and returns the operation whose cost is measured.
-    grow: fn(&mut Subject, usize) -> Result<Operation>,
+    Cluster(fn(&mut Subject, usize) -> Result<Operation>),
+    /// The operation is one of that many steps.
+    Scenario,
 }
 
 type Operation = Box<dyn FnMut(&mut Subject) -> Result<()>>;
@@ -41,43 +48,53 @@ pub struct Sample {
     pub resident_bytes: f64,
 }
 
-pub const DIMENSIONS: [Dimension; 8] = [
+pub const DIMENSIONS: [Dimension; 9] = [
     Dimension {
         name: "growth-records",
         title: "Batches in a partition",
         size: 20_000,
-        grow: batches,
+        grow: Grow::Cluster(batches),
     },
     Dimension {
         name: "growth-aborted",
         title: "Aborted transactions in a partition",
         size: 1000,
-        grow: aborted_transactions,
+        grow: Grow::Cluster(aborted_transactions),
     },
     Dimension {
         name: "growth-open",
         title: "Open transactions",
         size: 500,
-        grow: open_transactions,
+        grow: Grow::Cluster(open_transactions),
     },
     Dimension {
         name: "growth-ids",
         title: "Transactional ids",
         size: 1000,
-        grow: transactional_ids,
+        grow: Grow::Cluster(transactional_ids),
     },
-    Dimension { name: "growth-partitions", title: "Partitions", size: 2000, grow: partitions },
-    Dimension { name: "growth-groups", title: "Groups", size: 1000, grow: groups },
-    Dimension { name: "growth-fetches", title: "Parked fetches", size: 200, grow: parked_fetches },
-    Dimension { name: "growth-connections", title: "Connections", size: 200, grow: connections },
+    Dimension { name: "growth-partitions", title: "Partitions", size: 2000, grow: Grow::Cluster(partitions) },
+    Dimension { name: "growth-groups", title: "Groups", size: 1000, grow: Grow::Cluster(groups) },
+    Dimension { name: "growth-fetches", title: "Parked fetches", size: 200, grow: Grow::Cluster(parked_fetches) },
+    Dimension { name: "growth-connections", title: "Connections", size: 200, grow: Grow::Cluster(connections) },
+    Dimension { name: "growth-steps", title: "Steps of a scenario", size: 500, grow: Grow::Scenario },
 ];
 
 impl Dimension {
+    pub fn suits(&self, broker: Broker) -> bool {
+        broker == Broker::Fencepost || matches!(self.grow, Grow::Cluster(_))
+    }
+
     pub fn sample(&self, broker: Broker, size: usize) -> Result<Sample> {
+        let Grow::Cluster(grow) = self.grow else {
+            let ((idle, empty), (cpu, resident)) = (after_steps(1)?, after_steps(size + 1)?);
+            let cpu_microseconds = cpu.saturating_sub(idle).as_secs_f64() * 1e6 / size as f64;
+            return Ok(Sample { cpu_microseconds, resident_bytes: resident - empty });
+        };
         let running = broker.start()?;
         let mut subject = Subject::new(&running)?;
         let empty = running.resident_bytes()?;
-        let mut operation = (self.grow)(&mut subject, size)?;
+        let mut operation = grow(&mut subject, size)?;
         operation(&mut subject)?;
         let resident_bytes = running.resident_bytes()? - empty;
         let before = running.cpu_time()?;
@@ -126,6 +143,19 @@ impl Subject {
         let bytes = plain(&small_batch()).bytes().len();
         self.client.fetch(&self.topic, offset, bytes).map(drop)
     }
+}
+
+/// The CPU time and the resident bytes of a process that has run a scenario, and stays up.
+fn after_steps(steps: usize) -> Result<(Duration, f64)> {
+    let head = "title: Long\ntopics: { t: }\nactors: { p: { transactional.id: p } }\nsteps:\n";
+    let init = "- { title: Start, do: [init: { by: p }] }\n";
+    let step = "- { title: S, do: [send: { by: p, topic: t, value: a }, commit: { by: p }] }\n";
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, format!("{head}{init}{}", step.repeat(steps)))?;
+    let mut command = Command::new(fencepost()?);
+    command.arg("run").arg(file.path()).args(["--serve", "--json"]);
+    let running = Broker::Fencepost.start_as(command)?;
+    Ok((running.cpu_time()?, running.resident_bytes()?))
 }
 
 fn batches(subject: &mut Subject, size: usize) -> Result<Operation> {

@@ -126,7 +126,8 @@ fn grow(dimension: &Dimension, brokers: &[Broker]) -> Samples {
         let small = dimension.sample(broker, dimension.size)?;
         Ok([small, dimension.sample(broker, dimension.size * FACTOR)?])
     };
-    brokers.iter().map(|&broker| (broker, both(broker))).collect()
+    let suited = brokers.iter().filter(|&&broker| dimension.suits(broker));
+    suited.map(|&broker| (broker, both(broker))).collect()
 }
 
 /// Last and only once: it is slow to start, and would take CPU from the others even when idle.

@@ -108,6 +108,36 @@ fn a_file_past_a_limit_is_refused() {
 }
 
 #[test]
+fn a_pasted_no_break_space_is_named_only_where_it_is_the_mistake() {
+    let good = story(&["send: { by: plain, topic: orders, value: 10\u{a0}kg }"]);
+    assert!(good.parse::<Scenario>().unwrap().run().unwrap().contains("10\u{a0}kg"));
+    for (from, to, place) in [
+        ("title: Test", "title:\u{a0}Test", ":1:7"),
+        ("send: {", "send:\u{a0}{", ":11:14"),
+        ("by: plain", "by:\u{a0}plain", ":11:20"),
+        ("  orders:", "\u{a0}\u{a0}orders:", ":3:1"),
+    ] {
+        assert_refused(&good.replace(from, to), &[place, "no-break space"]);
+    }
+    assert_refused(&good.replace("by: plain", "by: plian"), &["did you mean `plain`"]);
+}
+
+#[test]
+fn a_picture_shows_the_end_of_a_long_log_and_counts_the_rest() {
+    let send = "send: { by: plain, topic: orders, key: k, values: [a, b, c, d, e] }";
+    let delete = "delete-records: { partition: orders:0, before: 2 }";
+    let text = story(&[send, send, send, send, send, delete]);
+    let compacted = text.replace("partitions: 2", "config: { cleanup.policy: 'compact,delete' }");
+    let server = fencepost::Server::builder().start().unwrap();
+    for scenario in [text, compacted].map(|text| text.parse::<Scenario>().unwrap()) {
+        for transcript in [scenario.run(), scenario.run_against(&server.bootstrap_servers())] {
+            let transcript = transcript.unwrap();
+            assert!(transcript.contains("… 11 earlier\n      13   ● record"), "{transcript}");
+        }
+    }
+}
+
+#[test]
 fn values_stay_as_they_are_spelled() {
     let transcript = run(&[
         "send: { by: plain, topic: orders, values: [no, 007, 1.50, 1e3, true, 注文, '', null] }",

@@ -20,7 +20,9 @@ use super::{Client, Route, STAGEHAND, Sender, Trouble, only, string};
 use crate::format::{Actor, OffsetReset};
 use crate::words;
 
-const FETCH_BYTES: i32 = 16 << 20;
+/// Small, or each of many short polls would fetch the whole rest of the log. A first batch that is
+/// larger comes whole.
+const FETCH_BYTES: i32 = 32 << 10;
 
 pub struct Consumer<'f> {
     pub name: &'f str,
@@ -199,6 +201,10 @@ impl Client<'_> {
 
     pub fn log_start(&mut self, of: &TopicPartition) -> Result<i64, Trouble> {
         self.list_offset(STAGEHAND, of, OffsetReset::Earliest, Isolation::ReadUncommitted)
+    }
+
+    pub fn high_watermark(&mut self, of: &TopicPartition) -> Result<i64, Trouble> {
+        self.list_offset(STAGEHAND, of, OffsetReset::Latest, Isolation::ReadUncommitted)
     }
 
     fn list_offset(

@@ -183,6 +183,12 @@ impl<'t> Client<'t> {
     }
 }
 
+impl From<server::Error> for Trouble {
+    fn from(error: server::Error) -> Self {
+        Self::Garbled(error.to_string())
+    }
+}
+
 impl From<wire::Error> for Trouble {
     fn from(error: wire::Error) -> Self {
         Self::Garbled(error.to_string())

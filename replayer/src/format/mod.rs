@@ -6,6 +6,8 @@ mod action;
 mod source;
 mod values;
 
+use std::collections::HashSet;
+
 pub use action::*;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -181,8 +183,10 @@ impl File {
         actions.filter(move |action| action.by().is_some_and(|by| by.as_str() == actor))
     }
 
-    pub fn polls(&self, actor: &str) -> bool {
-        self.actions_of(actor).any(|action| matches!(action, Action::Poll(_)))
+    /// The actors that poll.
+    pub fn readers(&self) -> HashSet<&str> {
+        let polls = self.actions().filter(|action| matches!(action.value, Action::Poll(_)));
+        polls.filter_map(|poll| Some(poll.by()?.as_str())).collect()
     }
 
     /// Whether it does things to the cluster that no client can.

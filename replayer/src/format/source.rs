@@ -38,12 +38,25 @@ impl Source {
         Self { path: path.into(), text: text.trim_start_matches('\u{feff}').to_owned() }
     }
 
-    pub fn parse(&self) -> Result<File, ScenarioError> {
+    /// `check` looks for the mistakes that types cannot catch.
+    pub fn read<T>(&self, check: impl Fn(File) -> Result<T, Mistake>) -> Result<T, ScenarioError> {
         if self.text.len() > Self::MAX_BYTES {
             let (path, limit) = (&self.path, Self::MAX_BYTES >> 20);
             let why = format!("{path} is larger than the limit of {limit} MiB for a scenario");
             return Err(ScenarioError::Invalid(why));
         }
+        let read = |text: &str| Self::parse(text).and_then(&check);
+        read(&self.text).map_err(|mistake| {
+            // Such a space is to blame only if the mistake goes away with it.
+            let is_cured = |_: &Mistake| {
+                let again = read(&self.text.replace(is_odd_space, " "));
+                again.err().is_none_or(|it| it.message != mistake.message)
+            };
+            self.refuse(odd_space(&self.text).filter(is_cured).as_ref().unwrap_or(&mistake))
+        })
+    }
+
+    fn parse(text: &str) -> Result<File, Mistake> {
         let options = serde_saphyr::options! {
             strict_booleans: true,
             // Lets `orders:` stand for `orders: {}`.
@@ -56,8 +69,7 @@ impl Source {
                 enforce_alias_anchor_ratio: false,
             },
         };
-        serde_saphyr::from_str_with_options(&self.text, options)
-            .map_err(|error| self.refuse(&Mistake::of(&error, &self.text)))
+        serde_saphyr::from_str_with_options(text, options).map_err(|error| Mistake::of(&error, text))
     }
 
     /// `path:line:column`.
@@ -67,7 +79,7 @@ impl Source {
         format!("{}:{}:{column}", self.path, before.matches('\n').count() + 1)
     }
 
-    pub fn refuse(&self, mistake: &Mistake) -> ScenarioError {
+    fn refuse(&self, mistake: &Mistake) -> ScenarioError {
         let [start, end] =
             [mistake.span.start, mistake.span.end].map(|at| self.text.floor_char_boundary(at));
         let snippet = Snippet::source(&self.text)
@@ -137,6 +149,24 @@ impl Mistake {
             other => Self::new(span, UserMessageFormatter.format_message(other)),
         }
     }
+}
+
+/// One that looks like a space or like nothing, and is neither to YAML.
+fn is_odd_space(letter: char) -> bool {
+    !letter.is_ascii() && letter.is_whitespace() || ['\u{200b}', '\u{feff}'].contains(&letter)
+}
+
+/// The first that stands where YAML wants a plain space, and not between two words.
+fn odd_space(text: &str) -> Option<Mistake> {
+    let is_layout = |next: Option<char>| next.is_none_or(|it| ":,-{}[] \r\n".contains(it));
+    let (at, space) = text.match_indices(is_odd_space).find(|(at, space)| {
+        is_layout(text[..*at].chars().next_back()) || is_layout(text[at + space.len()..].chars().next())
+    })?;
+    let code = u32::from(space.chars().next()?);
+    let name = if code == 0xa0 { "a no-break space" } else { "a special space" };
+    let message = format!("{name} (U+{code:04X}), which YAML does not take for a space");
+    let help = "it comes with text pasted from a web page; replace each with a plain space";
+    Some(Mistake::new(&(at..at + space.len()), message).help(help))
 }
 
 /// Turns the parser's name for a type into a reader's, with advice.

@@ -193,7 +193,7 @@ impl Play<'_> {
 
 fn log_relations(run: &mut Run, partition: &TopicPartition, expect: &Expect) -> Going<Facts> {
     let protocol = run.client.protocol;
-    let log = run.log(partition, run.client.target.snapshot().as_ref())?;
+    let log = run.log(partition)?;
     let mut facts = Facts::about(run.names.shown_partition(partition));
     let relation = |is_behind| {
         if is_behind { "behind the high watermark" } else { "at the high watermark" }

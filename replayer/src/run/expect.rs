@@ -99,7 +99,7 @@ impl Run<'_> {
 
     pub fn log_facts(&mut self, partition: &TopicPartition, expect: &Expect) -> Going<Facts> {
         let protocol = self.client.protocol;
-        let log = self.log(partition, self.client.target.snapshot().as_ref())?;
+        let log = self.log(partition)?;
         let mut facts = Facts::about(self.names.shown_partition(partition));
         facts.add("high watermark", expect.high_watermark.under(protocol), log.high_watermark);
         let stable = expect.last_stable_offset.under(protocol);

@@ -53,6 +53,8 @@ pub struct Options<'a> {
     pub names: Names,
     /// Stop after this many steps.
     pub until: Option<usize>,
+    /// Also keep the events and explanations that the page's player needs.
+    pub is_for_page: bool,
     /// Once set, the story ends before its next action.
     pub interrupted: Option<&'a AtomicBool>,
     /// Called after each step, with the report so far.
@@ -60,7 +62,7 @@ pub struct Options<'a> {
 }
 
 pub fn rehearse(script: &Script) -> Report {
-    in_process(script, Options::default()).0
+    in_process(script, Options { is_for_page: true, ..Options::default() }).0
 }
 
 /// Also gives the cluster as the story left it, unless it broke down.
@@ -97,7 +99,8 @@ pub(crate) fn on(
     report.transaction_version = Some(client.protocol.number());
     let mut run = Run::new(&script.file, client, std::mem::take(&mut options.names));
     tell(script, &mut run, director, &mut options, &mut report);
-    report.history = run.client.target.snapshot().map(|snapshot| snapshot.history);
+    let inside = run.client.target.inside().filter(|_| options.is_for_page);
+    report.history = inside.and_then(|it| it.look(|cluster| cluster.history()).ok());
     if !run.client.target.is_ours() {
         run.clean_up();
     }
@@ -143,7 +146,7 @@ fn tell<'f>(
         });
         report.verdict = result.err().unwrap_or(Conclusion::Passed);
         let is_reachable = !matches!(report.verdict, Conclusion::Error { .. });
-        report.steps.push(run.finish_step(step, at, is_reachable));
+        report.steps.push(run.finish_step(step, at, is_reachable, options.is_for_page));
         options.on_step.iter_mut().for_each(|on_step| on_step(report));
         if report.verdict != Conclusion::Passed {
             break;

@@ -1,6 +1,7 @@
 //! Setting a story up, and leaving somebody else's cluster as it was.
 
 use kafka_protocol::ResponseError;
+use sim_core::{Cluster, TopicPartition};
 
 use super::state::{Going, Run, Stop};
 use crate::client::{Producer, STAGEHAND, Trouble};
@@ -21,17 +22,19 @@ impl Run<'_> {
 
     /// Creates one of the file's topics, unless that has been done.
     pub fn create_topic(&mut self, name: &str) -> Going {
-        if self.created.iter().any(|it| it == name) {
+        if self.created.contains(name) {
             return Ok(());
         }
         let (topic, real) = (&self.file.topics[name], self.names.real(Kind::Topic, name));
         let failed = |why: String| Stop::Broken(format!("cannot create topic {real}: {why}"));
-        match self.client.target.snapshot().map(|snapshot| snapshot.view) {
-            Some(view) if view.partitions.iter().any(|it| *it.partition.topic == real) => {}
-            Some(view) => {
+        let first = TopicPartition::new(real.as_str(), 0);
+        let look = move |it: &Cluster| (it.partition(&first).is_some(), it.brokers());
+        match self.client.target.inside().map(|it| it.look(look)).transpose().map_err(Trouble::from)? {
+            Some((true, _)) => {}
+            Some((false, brokers)) => {
                 self.client
                     .target
-                    .control(topic.command(&real, view.nodes.len()))
+                    .control(topic.command(&real, brokers.into()))
                     .map_err(|why| failed(why.to_string()))?;
             }
             None => match self.client.create_topic(&real, topic) {
@@ -39,7 +42,7 @@ impl Run<'_> {
                 result => result.map_err(|trouble| failed(trouble.to_string()))?,
             },
         }
-        self.created.push(name.to_owned());
+        self.created.insert(name.to_owned());
         Ok(())
     }
 

@@ -1,10 +1,10 @@
 //! A story in progress, and how it tells what it has done and found.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use sim_core::{ErrorName, ProducerEpoch, ProducerId};
 
 use crate::client::{Client, Consumer, Prepared, Producer, Sender, Trouble};
@@ -37,13 +37,15 @@ pub struct Run<'f> {
     pub names: Names,
     pub(super) producers: HashMap<&'f str, Producer<'f>>,
     pub(super) consumers: IndexMap<&'f str, Consumer<'f>>,
+    /// The actors that poll at some point.
+    pub(super) readers: HashSet<&'f str>,
     /// Each producer's last request, and those that are held, by name.
     pub(super) last_sent: HashMap<&'f str, Sent<'f>>,
     pub(super) held: HashMap<&'f str, Sent<'f>>,
     /// Who has written as which producer, for the picture.
     pub authors: HashMap<(ProducerId, ProducerEpoch), String>,
     /// The file's names for the topics that exist.
-    pub(super) created: Vec<String>,
+    pub(super) created: IndexSet<String>,
     pub(super) lines: Vec<Line>,
     pub(super) unchecked: Vec<String>,
 }
@@ -56,10 +58,11 @@ impl<'f> Run<'f> {
             names,
             producers: HashMap::new(),
             consumers: IndexMap::new(),
+            readers: file.readers(),
             last_sent: HashMap::new(),
             held: HashMap::new(),
             authors: HashMap::new(),
-            created: Vec::new(),
+            created: IndexSet::new(),
             lines: Vec::new(),
             unchecked: Vec::new(),
         }

@@ -12,7 +12,7 @@ use sim_core::{
     NodeId, Output, Span, Timestamp,
 };
 
-use super::{Link, Snapshot, Target};
+use super::{Inside, Link, Target};
 
 pub struct InProcess {
     cluster: Cluster,
@@ -153,8 +153,8 @@ impl Target for InProcess {
         Duration::ZERO
     }
 
-    fn is_ours(&self) -> bool {
-        true
+    fn inside(&self) -> Option<Inside<'_>> {
+        Some(Inside::Here(&self.cluster))
     }
 
     fn control(&mut self, command: Command) -> Result<Answer, server::Error> {
@@ -166,9 +166,5 @@ impl Target for InProcess {
 
     fn breakdown(&self) -> Option<server::Error> {
         self.panic.clone().map(server::Error::Crashed)
-    }
-
-    fn snapshot(&self) -> Option<Snapshot> {
-        self.panic.is_none().then(|| Snapshot::of(&self.cluster))
     }
 }

@@ -3,16 +3,14 @@
 mod in_process;
 mod remote;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
 use harness::wire::{self, Frame};
 pub use in_process::InProcess;
 pub use remote::Remote;
-use sim_core::{
-    Answer, Batch, Cluster, Command, Explanation, History, Timestamp, TopicPartition, View,
-};
+use server::Handle;
+use sim_core::{Answer, Cluster, Command, Timestamp};
 
 /// One client's connection to one node.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,35 +39,32 @@ pub trait Target {
     /// How long an expectation may take to come true, since real brokers work in the background.
     fn grace(&self) -> Duration;
 
-    /// Whether it is fencepost's own cluster, which takes commands and can be looked into.
-    fn is_ours(&self) -> bool;
+    /// Present if it is fencepost's own cluster, which takes commands and can be looked into.
+    fn inside(&self) -> Option<Inside<'_>>;
+
+    fn is_ours(&self) -> bool {
+        self.inside().is_some()
+    }
 
     fn control(&mut self, command: Command) -> Result<Answer, server::Error>;
 
     /// Why our own cluster has stopped, if it has. Whatever else went wrong then means nothing.
     fn breakdown(&self) -> Option<server::Error>;
-
-    fn snapshot(&self) -> Option<Snapshot>;
 }
 
-pub struct Snapshot {
-    pub view: View,
-    pub logs: BTreeMap<TopicPartition, Vec<Batch>>,
-    pub history: History,
-    pub explanations: Vec<Explanation>,
+pub enum Inside<'t> {
+    Here(&'t Cluster),
+    Hosted(&'t Handle),
 }
 
-impl Snapshot {
-    fn of(cluster: &Cluster) -> Self {
-        let view = cluster.view();
-        let logs = view.partitions.iter().map(|it| {
-            (it.partition.clone(), cluster.batches(&it.partition, it.log_start).cloned().collect())
-        });
-        Self {
-            logs: logs.collect(),
-            history: cluster.history(),
-            explanations: cluster.explain(),
-            view,
+impl Inside<'_> {
+    pub fn look<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Cluster) -> T + Send + 'static,
+    ) -> Result<T, server::Error> {
+        match self {
+            Self::Here(cluster) => Ok(look(cluster)),
+            Self::Hosted(handle) => handle.inspect(look),
         }
     }
 }

@@ -9,7 +9,7 @@ use harness::wire::{Connection, Error, Frame};
 use server::Handle;
 use sim_core::{Answer, Command, Timestamp};
 
-use super::{Link, Snapshot, Target};
+use super::{Inside, Link, Target};
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -64,8 +64,8 @@ impl Target for Remote {
         Duration::from_secs(5)
     }
 
-    fn is_ours(&self) -> bool {
-        self.handle.is_some()
+    fn inside(&self) -> Option<Inside<'_>> {
+        self.handle.as_ref().map(Inside::Hosted)
     }
 
     fn control(&mut self, command: Command) -> Result<Answer, server::Error> {
@@ -74,9 +74,5 @@ impl Target for Remote {
 
     fn breakdown(&self) -> Option<server::Error> {
         self.handle.as_ref()?.check().err()
-    }
-
-    fn snapshot(&self) -> Option<Snapshot> {
-        self.handle.as_ref()?.inspect(Snapshot::of).ok()
     }
 }

@@ -159,6 +159,24 @@ impl Machine {
         self.cluster.journal().history(nodes.all().map(|node| nodes.view(node)).collect())
     }
 
+    /// The `seq` of the newest event.
+    pub fn last_event(&self) -> u64 {
+        self.cluster.journal().events().next_back().map_or(0, |event| event.seq)
+    }
+
+    /// One piece of the view, at a cost that does not grow with the cluster.
+    pub fn partition(&self, id: &TopicPartition) -> Option<PartitionView> {
+        self.cluster.topics().partition(id).map(|partition| partition.view())
+    }
+
+    pub fn transaction(&self, id: &str) -> Option<TransactionView> {
+        self.cluster.transactions().get(id).map(|transaction| transaction.view())
+    }
+
+    pub fn topic_config(&self, topic: &str) -> Option<&settings::TopicConfig> {
+        self.cluster.topics().get(topic).map(|topic| &topic.config)
+    }
+
     /// The stored batches, from the one that holds `from`.
     pub fn batches(
         &self,

@@ -116,7 +116,8 @@ pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> O
         .into_iter()
         .filter(|choice| choice.len() <= MAX_TYPED_BYTES)
         .map(|choice| {
-            (strsim::normalized_damerau_levenshtein(&typed, &choice.to_lowercase()), choice)
+            let distance = strsim::osa_distance(&typed, &choice.to_lowercase());
+            (1.0 - distance as f64 / typed.len().max(choice.len()).max(1) as f64, choice)
         })
         .filter(|(likeness, _)| *likeness >= 0.4)
         .max_by(|a, b| a.0.total_cmp(&b.0))

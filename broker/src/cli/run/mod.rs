@@ -139,7 +139,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let report;
         (report, cluster) = args.run_one(
             scenario,
-            Options { names, until, interrupted, on_step: Some(&mut on_step) },
+            Options {
+                names,
+                until,
+                is_for_page: args.html.is_some(),
+                interrupted,
+                on_step: Some(&mut on_step),
+            },
         )?;
         printer.ending(&report);
         reports.push((report, started.elapsed()));
