@@ -98,7 +98,8 @@ pub fn parse_records(
             line.place(topics, records.len(), now)
         });
         let before = &text[..entry.as_ptr().addr() - text.as_ptr().addr()];
-        let placed = placed.with_context(|| format!("line {}", before.matches('\n').count() + 1))?;
+        let placed =
+            placed.with_context(|| format!("line {}", before.matches('\n').count() + 1))?;
         headers += placed.1.headers.len();
         ensure!(headers <= MAX_HEADERS, "there are more than the limit of {MAX_HEADERS} headers");
         records.push(placed);
@@ -194,11 +195,15 @@ fn headers(json: &RawValue) -> anyhow::Result<Vec<(Bytes, Option<Bytes>)>> {
     };
     if list.trim_start().starts_with('{') {
         let list: Vec<Header> = serde_json::from_str(json).ok().context(FORMS)?;
-        let pair = |it: Header| Ok((it.key.into(), text_or_base64("value", it.value, it.value_base64)?));
+        let pair =
+            |it: Header| Ok((it.key.into(), text_or_base64("value", it.value, it.value_base64)?));
         return list.into_iter().map(pair).collect();
     }
     let flat: Vec<Option<String>> = serde_json::from_str(json).ok().context(FORMS)?;
-    ensure!(flat.len() <= 2 * MAX_HEADERS, "there are more than the limit of {MAX_HEADERS} headers");
+    ensure!(
+        flat.len() <= 2 * MAX_HEADERS,
+        "there are more than the limit of {MAX_HEADERS} headers"
+    );
     let pair = |pair: &[Option<String>]| match pair {
         [Some(name), value] => Ok((name.clone().into(), value.clone().map(Bytes::from))),
         _ => bail!(FORMS),
@@ -242,7 +247,8 @@ mod tests {
 
     #[test]
     fn a_kcat_dump_and_an_array_read_as_plain_lines_do() {
-        let plain = r#"{"partition":7,"timestamp":5,"headers":{"h":"1","n":null},"key":"a","value":"x"}"#;
+        let plain =
+            r#"{"partition":7,"timestamp":5,"headers":{"h":"1","n":null},"key":"a","value":"x"}"#;
         let dump = r#"{"topic":"prod.orders","partition":7,"offset":41,"tstype":"create","ts":5,
             "broker":1,"headers":["h","1","n",null],"key":"a","payload":"x"}"#;
         let expected = orders(&format!("{plain}\n{plain}")).unwrap();
@@ -257,7 +263,8 @@ mod tests {
     fn too_many_records_or_headers_are_refused() {
         let refusal = |text: String| format!("{:#}", orders(&text).unwrap_err());
         assert!(refusal("{\"key\":\"a\"}\n".repeat(MAX_RECORDS + 1)).contains("100000 records"));
-        let headers = format!("{{\"key\":1,\"headers\":[{}\"\",null]}}", "\"\",null,".repeat(MAX_HEADERS));
+        let headers =
+            format!("{{\"key\":1,\"headers\":[{}\"\",null]}}", "\"\",null,".repeat(MAX_HEADERS));
         assert!(refusal(headers).contains("500000 headers"));
     }
 

@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use sim_core::{Command, Config, Span, TopicPartition};
 
-use crate::format::{Acks, Action, Actor, At, Deliver, Expect, File, Mistake, Poll, SendRecords};
+use crate::format::{
+    Acks, Action, Actor, At, Deliver, Expect, File, Mistake, Poll, SendRecords, setting,
+};
 use crate::names::{Kind, rewrite_names};
 use crate::target::{InProcess, Target};
+use crate::words;
 
 /// Every step draws every partition.
 const MAX_PARTITIONS: i64 = 1000;
@@ -44,7 +47,10 @@ fn config(file: &File) -> Checked<Config> {
     }
     let mut config = Config::new(brokers.map_or(3, |count| count.value));
     for (name, value) in &file.settings {
-        config.settings.set(name, &value.0).map_err(|why| Mistake::new(&name.span, why))?;
+        config
+            .settings
+            .set(name, &setting(name, &value.0))
+            .map_err(|why| Mistake::new(&name.span, why))?;
     }
     Ok(config)
 }
@@ -140,7 +146,14 @@ impl<'f> Checker<'f> {
             Action::CommitOffsets(commit) => self.offsets(&commit.by, commit.offsets.keys())?,
             Action::Join(join) => {
                 self.topic(&join.topic, &join.topic.span)?;
-                join.without.iter().chain([&join.by]).try_for_each(|it| self.in_group(it))?;
+                let members = join.without.iter().chain(join.owners.keys()).chain([&join.by]);
+                members.into_iter().try_for_each(|it| self.in_group(it))?;
+                join.owners.values().flatten().try_for_each(|it| self.partition(it, &it.span))?;
+            }
+            Action::Crash(it) => {
+                for memory in [&mut self.initialized, &mut self.has_sent, &mut self.positioned] {
+                    memory.remove(it.by.as_str());
+                }
             }
             Action::Leave(it) => self.in_group(&it.by)?,
             Action::DeleteRecords(it) => self.partition(&it.partition, &it.partition.span)?,
@@ -184,6 +197,9 @@ impl<'f> Checker<'f> {
         if self.actor(&send.by)?.transactional_id.is_some() {
             self.in_session(&send.by)?;
         }
+        if let Some(text) = send.texts().find(|text| send.decode(text).is_none()) {
+            return Err(Mistake::new(span, format!("{} is not base64", words::value(Some(text)))));
+        }
         if send.value.is_some() == send.values.is_empty() {
             return Ok(());
         }
@@ -199,8 +215,8 @@ impl<'f> Checker<'f> {
         }
         match self.file.partitions(poll.topic(), poll.partition).len() {
             0 => Err(Mistake::new(span, "no partition fits this poll").help("see `topics`")),
-            2.. if poll.position.is_given() => {
-                Err(Mistake::new(span, "`position` needs a poll of one partition")
+            2.. if poll.position.is_given() || poll.from.is_some() => {
+                Err(Mistake::new(span, "`from` and `position` need a poll of one partition")
                     .help("add `topic` and `partition`"))
             }
             _ => Ok(()),
@@ -231,7 +247,7 @@ impl<'f> Checker<'f> {
                 "consumer",
                 expect.consumer.is_some(),
                 expect.is_about_offsets(),
-                "committed or staged",
+                "committed, staged or lag",
             ),
             ("producer", expect.producer.is_some(), of_producer, "state, epoch or fenced"),
             (

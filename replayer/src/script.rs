@@ -7,7 +7,7 @@ use sim_core::Config;
 
 use crate::check::check;
 use crate::error::ScenarioError;
-use crate::format::{File, Source};
+use crate::format::{File, Source, setting};
 
 #[derive(Clone, Debug)]
 pub struct Script {
@@ -37,7 +37,7 @@ impl Script {
 
     /// Sets a broker setting, over the file's own.
     pub fn set(mut self, name: &str, value: &str) -> Result<Self, ScenarioError> {
-        let set = self.config.settings.set(name, value);
+        let set = self.config.settings.set(name, &setting(name, value));
         set.map_err(|why| ScenarioError::Invalid(why.to_string()))?;
         Ok(self)
     }

@@ -73,11 +73,31 @@ pub const DIMENSIONS: [Dimension; 9] = [
         size: 1000,
         grow: Grow::Cluster(transactional_ids),
     },
-    Dimension { name: "growth-partitions", title: "Partitions", size: 2000, grow: Grow::Cluster(partitions) },
+    Dimension {
+        name: "growth-partitions",
+        title: "Partitions",
+        size: 2000,
+        grow: Grow::Cluster(partitions),
+    },
     Dimension { name: "growth-groups", title: "Groups", size: 1000, grow: Grow::Cluster(groups) },
-    Dimension { name: "growth-fetches", title: "Parked fetches", size: 200, grow: Grow::Cluster(parked_fetches) },
-    Dimension { name: "growth-connections", title: "Connections", size: 200, grow: Grow::Cluster(connections) },
-    Dimension { name: "growth-steps", title: "Steps of a scenario", size: 500, grow: Grow::Scenario },
+    Dimension {
+        name: "growth-fetches",
+        title: "Parked fetches",
+        size: 200,
+        grow: Grow::Cluster(parked_fetches),
+    },
+    Dimension {
+        name: "growth-connections",
+        title: "Connections",
+        size: 200,
+        grow: Grow::Cluster(connections),
+    },
+    Dimension {
+        name: "growth-steps",
+        title: "Steps of a scenario",
+        size: 500,
+        grow: Grow::Scenario,
+    },
 ];
 
 impl Dimension {

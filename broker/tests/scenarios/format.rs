@@ -36,7 +36,8 @@ fn a_mistake_in_an_action_is_shown_with_its_place_its_line_and_advice() {
         ("sned: { by: tx }", ":11:9", "did you mean `send`"),
         ("init: { by: txx }", ":11:21", "did you mean `tx`"),
         ("init: { by: tx, eror: X }", ":11:25", "did you mean `error`"),
-        ("init: { by: tx, error: PRODUCER_FENCD }", ":11:", "PRODUCER_FENCED"),
+        ("init: { by: tx, error: PRODUCER_FENCD }", ":11:", "mean PRODUCER_FENCED?"),
+        ("send: { by: plain, topic: orders, value: '!', base64: true }", ":11:9", "not base64"),
         ("init: tx", ":11:15", "{ key: value }"),
         ("init: { by: rc }", ":11:21", "has no transactional.id"),
         ("commit: { by: tx }", ":11:23", "init: { by: tx }"),
@@ -88,6 +89,7 @@ fn a_mistake_outside_the_actions_is_shown_with_its_place() {
         ("partitions: 2", "partitions: 5000", [":3:3", "at most 1000"]),
         ("partitions: 2", "config: { cleanup.polcy: compact }", [":3:3", "cleanup.pol"]),
         ("id: app", "id: app, linger.ms: 5", [":5:32", "unknown key `linger.ms`"]),
+        ("id: app", "id: app, transaction.timeout.ms: soon", [":5:", "such as 5s"]),
         ("id: app", "id: app, acks: 1", [":5:3", "acks: all"]),
         ("do:\n      - wait: 1s", "do: []", [":10:9", "expects nothing"]),
         ("wait: 1s", "wait: 1s\n        init: { by: tx }", [":12:", "two actions"]),
@@ -188,6 +190,7 @@ fn every_kind_of_expectation_can_fail_and_shows_both_values() {
         ("expect: { producer: tx, fenced: true }", "true", "false"),
         ("expect: { consumer: rc, partition: orders:0, committed: 7 }", "7", "none"),
         ("expect: { consumer: rc, partition: orders:0, staged: null }", "none", "7"),
+        ("expect: { consumer: rc, partition: orders:0, lag: 0 }", "0", "none"),
         ("poll: { by: plain, sees: [] }", "nothing", r#""a""#),
         ("poll: { by: plain, partition: 0, position: 4 }", "4", "1"),
         ("send: { by: tx, topic: orders, value: b, offset: 0 }", "offset 0", "offset 1"),
@@ -229,6 +232,43 @@ fn members_share_partitions_and_a_static_member_is_replaced() {
     .parse()
     .unwrap();
     scenario.run().unwrap();
+}
+
+#[test]
+fn settings_in_milliseconds_take_durations_and_errors_take_javas_names() {
+    let text = story(&[
+        "init: { by: tx }",
+        "init: { by: slow, error: org.apache.kafka.common.errors.InvalidTxnTimeoutException }",
+        "send: { by: tx, topic: orders, value: a }",
+        "time-out: { by: tx }",
+        "commit: { by: tx, error: ProducerFencedException }",
+    ]);
+    let actors = "app, transaction.timeout.ms: 5s }\n  slow: { transactional.id: slow }";
+    let text = (text.replace("app }", actors) + "settings: { transaction.max.timeout.ms: 30s }")
+        .replace("partitions: 2", "config: { retention.ms: 2h }");
+    let transcript = text.parse::<Scenario>().unwrap().run().unwrap();
+    assert!(transcript.contains("tx stalls for over 5000 ms"), "{transcript}");
+}
+
+#[test]
+fn a_crashed_actor_leaves_its_transaction_open_and_starts_from_its_committed_offset() {
+    let actions = [
+        "send: { by: plain, topic: orders, values: [YQ==, Yg==], base64: true }",
+        "join: { by: rc, topic: orders, owners: { rc: [orders:0] } }",
+        "poll: { by: rc, sees: [a, b] }",
+        "commit-offsets: { by: rc, offsets: { orders:0: 1 } }",
+        "expect: { consumer: rc, partition: orders:0, lag: 1 }",
+        "init: { by: tx }",
+        "send: { by: tx, topic: orders, value: c }",
+        "crash: { by: tx }",
+        "crash: { by: rc }",
+        "expect: { producer: tx, state: Ongoing }",
+        "join: { by: rc, topic: orders }",
+        "poll: { by: rc, sees: [b] }",
+        "poll: { by: rc, partition: 0, from: 0, sees: [a, b] }",
+    ];
+    run(&actions).unwrap();
+    assert_refused(&story(&[&actions[..], &["commit: { by: tx }"]].concat()), &["no producer id"]);
 }
 
 #[test]

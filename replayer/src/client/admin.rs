@@ -16,10 +16,10 @@ use crate::format::Topic;
 impl Client<'_> {
     pub fn create_topic(&mut self, name: &str, topic: &Topic) -> Result<(), Trouble> {
         let brokers = self.metadata(None)?.brokers.len();
-        let configs = topic.config.iter().map(|(name, value)| {
+        let configs = topic.settings().map(|(name, value)| {
             CreatableTopicConfig::default()
-                .with_name(string(name))
-                .with_value(Some(string(&value.0)))
+                .with_name(string(&name))
+                .with_value(Some(string(&value)))
         });
         let topic = CreatableTopic::default()
             .with_name(string(name).into())

@@ -30,6 +30,8 @@ pub struct Consumer<'f> {
     pub group: Option<String>,
     pub isolation: Isolation,
     pub member: Membership,
+    /// The places in its group that it left behind when it crashed.
+    pub abandoned: Vec<Membership>,
     pub positions: BTreeMap<TopicPartition, i64>,
     /// Every value that it was handed.
     pub seen: Vec<Option<String>>,
@@ -50,6 +52,7 @@ impl<'f> Consumer<'f> {
             group,
             isolation: settings.isolation_level,
             member: Membership::default(),
+            abandoned: Vec::new(),
             positions: BTreeMap::new(),
             seen: Vec::new(),
         }
@@ -166,6 +169,12 @@ impl<'f> Consumer<'f> {
             .with_group_instance_id(self.member.instance_id.clone())
             .with_topics(topics.collect());
         client.call(by, &self.coordinator(), &request).map(drop)
+    }
+
+    pub fn restart(&mut self) {
+        let lost = std::mem::take(&mut self.member);
+        self.abandoned.extend(lost.assignment.is_some().then_some(lost));
+        self.positions.clear();
     }
 
     pub fn group(&self) -> &str {

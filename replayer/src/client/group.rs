@@ -1,5 +1,6 @@
 //! Scripted members of a classic consumer group. They send no heartbeats between actions.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes, BytesMut};
@@ -9,7 +10,7 @@ use kafka_protocol::messages::join_group_request::JoinGroupRequestProtocol;
 use kafka_protocol::messages::sync_group_request::SyncGroupRequestAssignment;
 use kafka_protocol::messages::{
     ConsumerProtocolAssignment, ConsumerProtocolSubscription, HeartbeatRequest, JoinGroupRequest,
-    LeaveGroupRequest, SyncGroupRequest,
+    JoinGroupResponse, LeaveGroupRequest, SyncGroupRequest,
 };
 use kafka_protocol::protocol::{Decodable, Encodable, StrBytes};
 use sim_core::TopicPartition;
@@ -21,6 +22,8 @@ use super::{Client, Consumer, STAGEHAND, Sender, Trouble, decode, string};
 const REBALANCE_TIMEOUT: Duration = Duration::from_secs(600);
 /// Lets the first member start the rebalance before the others ask to be in it.
 const HEAD_START: Duration = Duration::from_millis(100);
+
+pub type Owners<'a> = HashMap<&'a str, Vec<TopicPartition>>;
 
 /// What a consumer believes about its place in its group.
 #[derive(Clone)]
@@ -37,11 +40,13 @@ impl Default for Membership {
     }
 }
 
-/// Takes `members` through a rebalance that the first of them starts, and deals out `partitions`.
+/// Takes `members` through a rebalance that the first of them starts, and deals out `partitions`,
+/// unless `owners` says who has which.
 pub fn rebalance(
     client: &mut Client,
     members: &mut [&mut Consumer],
     partitions: &[TopicPartition],
+    owners: &Owners,
 ) -> Result<(), Trouble> {
     let topic = &partitions[0].topic;
     let first = &mut *members[0];
@@ -53,7 +58,7 @@ pub fn rebalance(
         consumer.member.id = reply.member_id.clone();
         consumer.member.generation = reply.generation_id;
     }
-    let shares = deal(members, partitions);
+    let shares = deal(members, &joined, partitions, owners);
     let synced = all_at_once(client, members, |it| {
         let is_leader = it.member.id == joined[0].leader;
         SyncGroupRequest::default()
@@ -90,24 +95,39 @@ fn all_at_once<R: Api>(
     replies.into_iter().map(|reply| decode::<R>(reply?, version)).collect()
 }
 
-/// Round robin, in the order of the actors' names.
+/// Round robin, in the order of the actors' names. Members that are no actors come last.
 fn deal(
     members: &[&mut Consumer],
+    joined: &[JoinGroupResponse],
     partitions: &[TopicPartition],
+    owners: &Owners,
 ) -> Vec<SyncGroupRequestAssignment> {
-    let share = |consumer: &&mut Consumer| {
-        let rank = members.iter().filter(|other| other.name < consumer.name).count();
-        let numbers = partitions.iter().skip(rank).step_by(members.len()).map(|it| it.partition);
-        let topic = AssignedTopic::default()
-            .with_topic(string(&partitions[0].topic).into())
-            .with_partitions(numbers.collect());
+    let actor = |id: &StrBytes| members.iter().find(|it| it.member.id == *id).map(|it| it.name);
+    let mut all: Vec<_> =
+        joined.iter().flat_map(|it| &it.members).map(|it| &it.member_id).collect();
+    all.sort_by_key(|id| (actor(id).is_none(), actor(id)));
+    let claimed = Vec::from_iter(members.iter().filter_map(|it| owners.get(it.name)).flatten());
+    let free = partitions.iter().filter(|it| !claimed.contains(it));
+    let takers = Vec::from_iter(
+        all.iter().filter(|id| !actor(id).is_some_and(|it| owners.contains_key(it))),
+    );
+    let share = |id: &&StrBytes| {
+        let own: Vec<_> = match takers.iter().position(|it| *it == id) {
+            Some(rank) => free.clone().skip(rank).step_by(takers.len()).collect(),
+            None => actor(id).iter().flat_map(|name| &owners[name]).collect(),
+        };
+        let topics = own.chunk_by(|a, b| a.topic == b.topic).map(|run| {
+            AssignedTopic::default()
+                .with_topic(string(&run[0].topic).into())
+                .with_partitions(run.iter().map(|it| it.partition).collect())
+        });
         let assignment =
-            ConsumerProtocolAssignment::default().with_assigned_partitions(vec![topic]);
+            ConsumerProtocolAssignment::default().with_assigned_partitions(topics.collect());
         SyncGroupRequestAssignment::default()
-            .with_member_id(consumer.member.id.clone())
+            .with_member_id((*id).clone())
             .with_assignment(versioned(&assignment))
     };
-    members.iter().map(share).collect()
+    all.iter().map(share).collect()
 }
 
 /// The consumer protocol's messages begin with their own version.
@@ -170,17 +190,22 @@ impl Consumer<'_> {
         let subscription = ConsumerProtocolSubscription::default()
             .with_topics(vec![string(topic)])
             .with_user_data(Some(self.member.generation.to_string().into()));
-        let protocol = JoinGroupRequestProtocol::default()
-            .with_name(string("roundrobin"))
-            .with_metadata(versioned(&subscription));
+        // The others let it share a group with a real client.
+        let protocols = ["roundrobin", "range", "cooperative-sticky", "sticky"].map(|name| {
+            JoinGroupRequestProtocol::default()
+                .with_name(string(name))
+                .with_metadata(versioned(&subscription))
+        });
         JoinGroupRequest::default()
             .with_group_id(string(self.group()).into())
-            .with_session_timeout_ms(self.settings.session_timeout_ms.unwrap_or(45_000))
-            .with_rebalance_timeout_ms(self.settings.max_poll_interval_ms.unwrap_or(300_000))
+            .with_session_timeout_ms(self.settings.session_timeout_ms.map_or(45_000, |it| it.0))
+            .with_rebalance_timeout_ms(
+                self.settings.max_poll_interval_ms.map_or(300_000, |it| it.0),
+            )
             .with_member_id(self.member.id.clone())
             .with_group_instance_id(self.member.instance_id.clone())
             .with_protocol_type(string("consumer"))
-            .with_protocols(vec![protocol])
+            .with_protocols(protocols.into())
     }
 
     fn sender(&self) -> Sender<'_> {

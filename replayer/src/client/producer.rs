@@ -200,6 +200,12 @@ impl<'f> Producer<'f> {
         Ok(())
     }
 
+    /// A transactional producer keeps its identity, which only says whether it has been fenced:
+    /// it must initialize before it does anything else.
+    pub fn restart(&mut self) {
+        self.identity.take_if(|_| self.transactional_id.is_none());
+    }
+
     fn assume(&mut self, identity: Identity) {
         self.identity = Some(identity);
         self.sequences.clear();

@@ -1,5 +1,6 @@
 //! What a step can do.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -39,6 +40,8 @@ pub enum Action {
     Join(Join),
     /// Leave the consumer's group.
     Leave(By),
+    /// Die without a word: no abort, no commit and no leaving. The actor may then start afresh.
+    Crash(By),
     /// Move a partition's log start.
     DeleteRecords(DeleteRecords),
     /// Let time pass. In process it takes none.
@@ -93,6 +96,9 @@ pub struct SendRecords {
     /// The headers of every record.
     #[serde(default)]
     pub headers: IndexMap<String, Text>,
+    /// The key, the values and the headers' values are bytes, written in base64.
+    #[serde(default)]
+    pub base64: bool,
     /// The offset that the first record must get.
     #[serde(default)]
     pub offset: Expected<i64>,
@@ -189,6 +195,8 @@ pub struct Poll {
     pub topic: Option<At<String>>,
     /// Default: every partition.
     pub partition: Option<i32>,
+    /// Seek to this offset first, if it reads one partition.
+    pub from: Option<i64>,
     /// The values that this poll must return, partition by partition.
     #[serde(default)]
     pub sees: Expected<Vec<Option<Text>>>,
@@ -225,6 +233,9 @@ pub struct Join {
     /// Members that have stalled. They miss the rebalance, and do not learn that they are out.
     #[serde(default)]
     pub without: Vec<At<String>>,
+    /// Each member's partitions, which may be of other topics too. Default: dealt out in turn.
+    #[serde(default)]
+    pub owners: IndexMap<At<String>, Vec<At<TopicPartition>>>,
 }
 
 /// DeleteRecords.
@@ -277,6 +288,9 @@ pub struct Expect {
     /// The offset that waits for a transaction to end, or `none`.
     #[serde(default)]
     pub staged: Expected<OrNone>,
+    /// The high watermark less the committed offset, or `none` without one. Markers count.
+    #[serde(default)]
+    pub lag: Expected<OrNone>,
 }
 
 /// What becomes of a producer's request on its way.
@@ -302,6 +316,7 @@ impl Action {
             | Self::Rewind(By { by })
             | Self::CommitOffsets(CommitOffsets { by, .. })
             | Self::Join(Join { by, .. })
+            | Self::Crash(By { by })
             | Self::Leave(By { by }) => Some(by),
             Self::Deliver(_)
             | Self::DeleteRecords(_)
@@ -359,6 +374,16 @@ impl SendRecords {
     pub fn all_values(&self) -> Vec<Option<String>> {
         Text::unwrap_all(self.value.iter().chain(&self.values))
     }
+
+    /// All that `base64` applies to.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let values = self.value.iter().chain(&self.values).flatten();
+        values.chain(&self.key).chain(self.headers.values()).map(|text| text.0.as_str())
+    }
+
+    pub fn decode(&self, text: &str) -> Option<Vec<u8>> {
+        if self.base64 { BASE64_STANDARD.decode(text).ok() } else { Some(text.into()) }
+    }
 }
 
 impl SendOffsets {
@@ -387,6 +412,6 @@ impl Expect {
     }
 
     pub fn is_about_offsets(&self) -> bool {
-        self.committed.is_given() || self.staged.is_given()
+        self.committed.is_given() || self.staged.is_given() || self.lag.is_given()
     }
 }

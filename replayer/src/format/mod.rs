@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sim_core::{Isolation, Span, TopicPartition};
 pub use source::{Mistake, Source};
-pub use values::{Acks, At, Expected, OrNone, Protocol, Text};
+pub use values::{Acks, At, Expected, Millis, OrNone, Protocol, Text, setting};
 
 pub const TRANSACTION_VERSION: &str = "transaction.version";
 
@@ -92,9 +92,9 @@ pub struct Actor {
     /// Makes it a transactional producer. Actors may share one.
     #[serde(rename = "transactional.id")]
     pub transactional_id: Option<String>,
-    /// Default: 60000.
+    /// Milliseconds, or a duration such as `5s`. Default: 60000.
     #[serde(rename = "transaction.timeout.ms")]
-    pub transaction_timeout_ms: Option<i32>,
+    pub transaction_timeout_ms: Option<Millis>,
     /// The transaction protocol that it speaks. Default: the cluster's `transaction.version`.
     pub protocol: Option<Protocol>,
     /// Default: true, unless `acks` is 1.
@@ -120,10 +120,10 @@ pub struct Actor {
     pub max_poll_records: Option<std::num::NonZeroUsize>,
     /// How long a rebalance waits for it. Default: 300000.
     #[serde(rename = "max.poll.interval.ms")]
-    pub max_poll_interval_ms: Option<i32>,
+    pub max_poll_interval_ms: Option<Millis>,
     /// Default: 45000.
     #[serde(rename = "session.timeout.ms")]
-    pub session_timeout_ms: Option<i32>,
+    pub session_timeout_ms: Option<Millis>,
 }
 
 /// An end of the log.
@@ -169,7 +169,7 @@ impl Actor {
     }
 
     pub fn transaction_timeout_ms(&self) -> i32 {
-        self.transaction_timeout_ms.unwrap_or(60_000)
+        self.transaction_timeout_ms.map_or(60_000, |it| it.0)
     }
 }
 
@@ -221,13 +221,17 @@ impl Topic {
         self.replicas.min(brokers.try_into().unwrap_or(i16::MAX))
     }
 
+    pub fn settings(&self) -> impl Iterator<Item = (String, String)> {
+        self.config.iter().map(|(name, value)| (name.clone(), setting(name, &value.0)))
+    }
+
     /// The command that creates it as `name`.
     pub fn command(&self, name: &str, brokers: usize) -> sim_core::Command {
         sim_core::Command::CreateTopic {
             topic: name.to_owned(),
             partitions: Some(self.partitions),
             replicas: Some(self.replicas(brokers)),
-            config: self.config.iter().map(|(key, value)| (key.clone(), value.0.clone())).collect(),
+            config: self.settings().collect(),
         }
     }
 }

@@ -69,7 +69,8 @@ impl Source {
                 enforce_alias_anchor_ratio: false,
             },
         };
-        serde_saphyr::from_str_with_options(text, options).map_err(|error| Mistake::of(&error, text))
+        serde_saphyr::from_str_with_options(text, options)
+            .map_err(|error| Mistake::of(&error, text))
     }
 
     /// `path:line:column`.
@@ -160,7 +161,8 @@ fn is_odd_space(letter: char) -> bool {
 fn odd_space(text: &str) -> Option<Mistake> {
     let is_layout = |next: Option<char>| next.is_none_or(|it| ":,-{}[] \r\n".contains(it));
     let (at, space) = text.match_indices(is_odd_space).find(|(at, space)| {
-        is_layout(text[..*at].chars().next_back()) || is_layout(text[at + space.len()..].chars().next())
+        is_layout(text[..*at].chars().next_back())
+            || is_layout(text[at + space.len()..].chars().next())
     })?;
     let code = u32::from(space.chars().next()?);
     let name = if code == 0xa0 { "a no-break space" } else { "a special space" };

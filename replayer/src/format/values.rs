@@ -10,6 +10,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+use sim_core::Span;
 
 /// A value and the bytes of the file that it came from. Only the value counts in comparisons.
 #[derive(Clone, Debug)]
@@ -157,6 +158,31 @@ impl TryFrom<Text> for Acks {
             _ => Err(format!("expected acks to be all or 1, not {acks:?}")),
         }
     }
+}
+
+/// A client setting in milliseconds, given as their number or as a duration.
+#[derive(Clone, Copy, Debug)]
+pub struct Millis(pub i32);
+
+schema!(Millis, |_| json_schema!({ "type": ["integer", "string"] }));
+
+impl<'de> Deserialize<'de> for Millis {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let value = serde_json::Value::deserialize(input)?;
+        let text = value.as_str().map_or(value.to_string(), str::to_owned);
+        setting(".ms", &text).parse().map(Self).map_err(|_| {
+            de::Error::custom(format!(
+                "expected milliseconds, or a duration such as 5s, of up to 24 days, not {value}"
+            ))
+        })
+    }
+}
+
+/// The value as Kafka takes it: a duration becomes a number, if the setting is in milliseconds.
+pub fn setting(name: &str, value: &str) -> String {
+    let span = value.parse::<Span>().ok().filter(|_| name.ends_with(".ms"));
+    let whole = span.filter(|Span(it)| it.subsec_nanos() % 1_000_000 == 0);
+    whole.map_or(value.to_owned(), |Span(it)| it.as_millis().to_string())
 }
 
 /// A transaction protocol. Under v2 (KIP-890) every transaction has its own epoch.

@@ -22,7 +22,7 @@ use role::Role;
 pub use role::roles;
 use sim_core::{Cluster, Command, Config, Record, printable};
 
-use crate::format::{Action, Protocol, SendRecords};
+use crate::format::{Action, Millis, Protocol, SendRecords};
 use crate::names::Kind;
 use crate::report::Report;
 use crate::run::{self, Director, Going, Options, Run};
@@ -95,7 +95,8 @@ fn adapted(script: &Script, roles: &[Role], longest_timeout: Duration) -> Script
     for actor in adapted.file.actors.values_mut() {
         // The program may be slow, or started by hand. A `time-out` comes about by command.
         if !moves_time {
-            actor.transaction_timeout_ms = Some(longest_ms.max(actor.transaction_timeout_ms()));
+            actor.transaction_timeout_ms =
+                Some(Millis(longest_ms.max(actor.transaction_timeout_ms())));
         }
         // A successor on protocol v1 stays one epoch ahead, and Kafka takes a v2 commit from
         // one epoch behind for a retry.

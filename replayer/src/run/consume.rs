@@ -24,6 +24,7 @@ impl<'f> Run<'f> {
         let what = format!("{} polls", by.name);
         let expected = poll.sees.under(by.protocol).map(Text::unwrap_all);
         let mut polled = Vec::new();
+        self.seek(poll);
         let result = self.eventually(self.client.target.grace(), |run| {
             let result = run.read(poll, &mut polled);
             let actual: Vec<_> = polled.iter().map(|seen| seen.value.clone()).collect();
@@ -46,6 +47,11 @@ impl<'f> Run<'f> {
             )),
         }?;
         poll.position.under(by.protocol).map_or(Ok(()), |&it| self.check_position(poll, it))
+    }
+
+    fn seek(&mut self, poll: &'f Poll) {
+        let partition = self.partitions_of(poll).pop();
+        self.consumer(&poll.by).0.positions.extend(partition.zip(poll.from));
     }
 
     fn check_position(&mut self, poll: &'f Poll, expected: i64) -> Going {
@@ -128,6 +134,8 @@ impl<'f> Run<'f> {
     /// Gives the names of the members that took part.
     fn rejoin_with(&mut self, join: &'f Join) -> Result<Vec<&'f str>, Trouble> {
         let partitions = self.real_partitions(Some(&join.topic), None);
+        let real = |own: &Vec<At<_>>| own.iter().map(|it| self.names.real_partition(it)).collect();
+        let owners = join.owners.iter().map(|(name, own)| (name.as_str(), real(own))).collect();
         let joiner = self.consumer(&join.by).0.settings;
         let mut members = Vec::new();
         for consumer in self.consumers.values_mut() {
@@ -145,7 +153,7 @@ impl<'f> Run<'f> {
                 members.push(consumer);
             }
         }
-        rebalance(&mut self.client, &mut members, &partitions)?;
+        rebalance(&mut self.client, &mut members, &partitions, &owners)?;
         Ok(members.iter().map(|member| member.name).collect())
     }
 

@@ -140,11 +140,20 @@ impl Run<'_> {
         Ok(facts)
     }
 
-    fn offset_facts(&mut self, actor: &str, of: &TopicPartition, expect: &Expect) -> Going<Facts> {
+    pub fn offset_facts(
+        &mut self,
+        actor: &str,
+        of: &TopicPartition,
+        expect: &Expect,
+    ) -> Going<Facts> {
         let protocol = self.client.protocol;
         let (committed, staged) = self.offsets(actor, of)?;
         let mut facts = Facts::about(format!("{actor} in {}", self.names.shown_partition(of)));
         facts.add("committed offset", expect.committed.under(protocol), OrNone(committed));
+        if let Some(lag) = expect.lag.under(protocol) {
+            let end = self.log(of)?.high_watermark.0;
+            facts.add("lag", Some(lag), OrNone(committed.map(|offset| end - offset)));
+        }
         let (name, expected) = ("staged offset", expect.staged.under(protocol));
         match staged {
             Staged::Exactly(actual) => facts.add(name, expected, OrNone(actual)),

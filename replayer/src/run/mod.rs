@@ -176,6 +176,7 @@ impl<'f> Run<'f> {
             Action::Rewind(it) => self.rewind(&it.by),
             Action::CommitOffsets(commit) => self.commit_offsets(commit),
             Action::Join(join) => self.join(join),
+            Action::Crash(it) => self.crash(&it.by),
             Action::Leave(it) => self.leave(&it.by),
             Action::DeleteRecords(delete) => self.delete_records(delete),
             Action::Wait(span) => self.wait(*span),

@@ -24,11 +24,12 @@ impl Run<'_> {
         let inside = self.client.target.inside().filter(|_| is_for_page && is_reachable);
         let for_page = inside.and_then(|it| it.look(|it| (it.last_event(), it.explain())).ok());
         let (last_event, explanations) = for_page.unwrap_or_default();
-        let sights = self.consumers.values().filter(|it| self.readers.contains(it.name)).map(|it| {
-            let earlier = it.seen.len().saturating_sub(Sight::MAX_VALUES);
-            let (actor, sees) = (it.name.to_owned(), it.seen[earlier..].to_vec());
-            Sight { actor, isolation: it.isolation, earlier, sees }
-        });
+        let sights =
+            self.consumers.values().filter(|it| self.readers.contains(it.name)).map(|it| {
+                let earlier = it.seen.len().saturating_sub(Sight::MAX_VALUES);
+                let (actor, sees) = (it.name.to_owned(), it.seen[earlier..].to_vec());
+                Sight { actor, isolation: it.isolation, earlier, sees }
+            });
         StepReport {
             title: step.title.clone(),
             say: step.say.clone(),
@@ -59,7 +60,10 @@ impl Run<'_> {
                 let policy = self.file.topics[&*partition.topic].config.get("cleanup.policy");
                 let from = if policy.is_some() { log.start } else { last_rows };
                 let batches = self.fetch_all(&real, from, log.end)?;
-                (batches.first().map_or(0, |it| it.base_offset().min(from).0 - log.start.0), batches)
+                (
+                    batches.first().map_or(0, |it| it.base_offset().min(from).0 - log.start.0),
+                    batches,
+                )
             }
         };
         let mut rows = self.rows(&batches);

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use sim_core::{Offset, Outcome, Record, TransactionState};
 
 use super::state::{Going, Run, Sent, Stop};
-use crate::client::{Client, Membership, Producer, Receipt, Sender};
+use crate::client::{Client, Consumer, Membership, Producer, Receipt, Sender};
 use crate::format::{Deliver, End, Expected, Fate, Init, Loss, Retry, SendOffsets, SendRecords};
 use crate::words;
 
@@ -31,16 +31,16 @@ impl<'f> Run<'f> {
     }
 
     pub fn records(&self, send: &SendRecords) -> Vec<Record> {
-        let bytes = |text: &String| Bytes::from(text.clone());
+        let bytes = |text: &str| Bytes::from(send.decode(text).expect("the file was checked"));
         let record = |(index, value): (i64, Option<String>)| Record {
             offset: Offset(index),
             timestamp: self.client.target.now(),
             key: send.key.as_ref().map(|key| bytes(&key.0)),
-            value: value.map(Bytes::from),
+            value: value.as_deref().map(bytes),
             headers: send
                 .headers
                 .iter()
-                .map(|(key, it)| (bytes(key), Some(bytes(&it.0))))
+                .map(|(key, it)| (key.clone().into(), Some(bytes(&it.0))))
                 .collect(),
         };
         (0..).zip(send.all_values()).map(record).collect()
@@ -200,6 +200,13 @@ impl<'f> Run<'f> {
             ));
         }
         self.confirm(format!("{actor} stalls for over {timeout} ms, and the coordinator aborts"))
+    }
+
+    pub fn crash(&mut self, actor: &'f str) -> Going {
+        self.client.target.hang_up(actor);
+        self.producers.get_mut(actor).into_iter().for_each(Producer::restart);
+        self.consumers.get_mut(actor).into_iter().for_each(Consumer::restart);
+        self.did(format!("{actor} crashes"))
     }
 
     pub fn identity(&self, actor: &str) -> Option<sim_core::Producer> {

@@ -29,7 +29,14 @@ impl Run<'_> {
         let failed = |why: String| Stop::Broken(format!("cannot create topic {real}: {why}"));
         let first = TopicPartition::new(real.as_str(), 0);
         let look = move |it: &Cluster| (it.partition(&first).is_some(), it.brokers());
-        match self.client.target.inside().map(|it| it.look(look)).transpose().map_err(Trouble::from)? {
+        match self
+            .client
+            .target
+            .inside()
+            .map(|it| it.look(look))
+            .transpose()
+            .map_err(Trouble::from)?
+        {
             Some((true, _)) => {}
             Some((false, brokers)) => {
                 self.client
@@ -110,9 +117,13 @@ impl Run<'_> {
                 return Err(gone);
             }
         }
-        for member in self.consumers.values_mut().filter(|it| it.has_joined()) {
-            // It may have been evicted already.
-            let _ = member.leave(&mut self.client);
+        for consumer in self.consumers.values_mut() {
+            consumer.restart();
+            while let Some(member) = consumer.abandoned.pop() {
+                consumer.member = member;
+                // It may have been evicted already.
+                let _ = consumer.leave(&mut self.client);
+            }
         }
         Ok(())
     }

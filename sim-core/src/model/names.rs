@@ -84,11 +84,45 @@ impl FromStr for ErrorName {
         let known = (-1..=i16::from(u8::MAX))
             .filter_map(ResponseError::try_from_code)
             .filter(|error| !matches!(error, ResponseError::Unknown(_)));
-        choose("error", text, known.map(Self::from).collect())
+        let bare = |name: &str| name.replace(['_', '-'], "").to_ascii_lowercase();
+        let typed = bare(text.rsplit('.').next().unwrap_or_default());
+        let stem = typed.strip_suffix("exception").unwrap_or(&typed);
+        let renamed = JAVA_NAMES.iter().find(|(java, _)| bare(java) == stem && stem != typed);
+        let spellings = ["", "exception", "failed", "error"].map(|end| format!("{stem}{end}"));
+        let names: Vec<_> = known.map(|it| (Self::from(it), Self::from(it).to_string())).collect();
+        let mut found = names.iter().filter(|(_, name)| spellings.contains(&bare(name)));
+        renamed.map(|(_, error)| (*error).into()).or(found.next().map(|it| it.0)).ok_or_else(|| {
+            let meant = nearest(stem, names.iter().map(|(_, name)| name.as_str()));
+            let hint = meant.map_or(String::new(), |name| format!(" Did you mean {name}?"));
+            let forms = "Kafka's name, such as PRODUCER_FENCED, or Java's exception";
+            format!("unknown error {text:?}.{hint} Give {forms}")
+        })
     }
 }
 
-spelled_as_text!(ErrorName, "A Kafka error, such as `NOT_COORDINATOR`, in any letter case.");
+/// The Java client's exceptions that are not named after their error.
+const JAVA_NAMES: [(&str, ResponseError); 15] = [
+    ("ControllerMoved", ResponseError::StaleControllerEpoch),
+    ("CorruptRecord", ResponseError::CorruptMessage),
+    ("DelegationTokenDisabled", ResponseError::DelegationTokenAuthDisabled),
+    ("DuplicateSequence", ResponseError::DuplicateSequenceNumber),
+    ("GroupNotEmpty", ResponseError::NonEmptyGroup),
+    ("InvalidConfiguration", ResponseError::InvalidConfig),
+    ("InvalidPidMapping", ResponseError::InvalidProducerIdMapping),
+    ("InvalidTxnTimeout", ResponseError::InvalidTransactionTimeout),
+    ("NotLeaderForPartition", ResponseError::NotLeaderOrFollower),
+    ("OutOfOrderSequence", ResponseError::OutOfOrderSequenceNumber),
+    ("RecordBatchTooLarge", ResponseError::RecordListTooLarge),
+    ("RecordTooLarge", ResponseError::MessageTooLarge),
+    ("Timeout", ResponseError::RequestTimedOut),
+    ("TopicExists", ResponseError::TopicAlreadyExists),
+    ("UnsupportedByAuthentication", ResponseError::DelegationTokenRequestNotAllowed),
+];
+
+spelled_as_text!(
+    ErrorName,
+    "A Kafka error, such as `NOT_COORDINATOR`, in any letter case, or Java's exception for it."
+);
 
 /// The choice that is spelled `text`, in any letter case.
 pub(crate) fn choose<T: Copy + fmt::Display>(
