@@ -18,7 +18,8 @@ pub struct Options {
     pub topics: Vec<(String, i32)>,
     pub settings: Vec<(String, String)>,
     pub seed: Option<u64>,
-    pub marker_delay: Duration,
+    /// `None` is Kafka's timing, and zero makes every effect immediate.
+    pub marker_delay: Option<Duration>,
     pub trace_requests: bool,
 }
 
@@ -31,7 +32,7 @@ impl Default for Options {
             topics: Vec::new(),
             settings: Vec::new(),
             seed: None,
-            marker_delay: Duration::ZERO,
+            marker_delay: None,
             trace_requests: false,
         }
     }
@@ -47,7 +48,7 @@ impl Options {
 
     /// The cluster's starting state, and a warning for each setting that has no effect.
     pub fn config(&self) -> Result<(Config, Vec<String>), Error> {
-        if self.marker_delay > Span::MAX {
+        if self.marker_delay > Some(Span::MAX) {
             return Err(Error::Invalid(
                 "the marker delay is longer than the limit of 100 years".into(),
             ));

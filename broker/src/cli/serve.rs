@@ -53,9 +53,10 @@ pub struct Args {
     /// Accept this name, or any with `*`, in the Host header of control requests.
     #[arg(long, env = "FENCEPOST_CONTROL_ALLOW_HOST", value_name = "NAME", value_delimiter = ',')]
     control_allow_host: Vec<String>,
-    /// Write markers this long after a transaction is decided, as a busy cluster does.
-    #[arg(long, env = "FENCEPOST_MARKER_DELAY", value_name = "DURATION", default_value = "0s")]
-    marker_delay: Span,
+    /// Write markers this long after a transaction is decided. 0s makes every effect immediate.
+    /// Default: commits, acks=1 writes and new topics show a little after the reply, as on Kafka.
+    #[arg(long, env = "FENCEPOST_MARKER_DELAY", value_name = "DURATION")]
+    marker_delay: Option<Span>,
     /// Stop when standard input closes. Given a pipe, the cluster never outlives a killed test run.
     #[arg(long, env = "FENCEPOST_UNTIL_STDIN_CLOSES", value_parser = BoolishValueParser::new())]
     until_stdin_closes: bool,
@@ -105,7 +106,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         topics: sized(&args.topic, 1),
         settings: args.set,
         seed: args.seed,
-        marker_delay: args.marker_delay.0,
+        marker_delay: args.marker_delay.map(|delay| delay.0),
         trace_requests: false,
     };
     let (config, warnings) = options.config()?;

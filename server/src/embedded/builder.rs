@@ -45,9 +45,10 @@ impl Builder {
         Self(Options { seed: Some(seed), ..self.0 })
     }
 
-    /// Writes markers this long after a transaction is decided, as a busy cluster does.
+    /// Writes markers this long after a transaction is decided. By default a commit, a write with
+    /// `acks=1` and a new topic each show a little after the reply, as on Kafka. Zero makes all immediate.
     pub fn marker_delay(self, marker_delay: Duration) -> Self {
-        Self(Options { marker_delay, ..self.0 })
+        Self(Options { marker_delay: Some(marker_delay), ..self.0 })
     }
 
     /// Opens the ports. Each accepts connections by the time this returns.

@@ -10,6 +10,7 @@ use kafka_protocol::messages::metadata_response::{
 use kafka_protocol::messages::{BrokerId, MetadataRequest, MetadataResponse};
 
 use crate::api::prelude::*;
+use crate::cluster::Read;
 use crate::model::{CoordinatorKind, NodeId, is_internal};
 use crate::replication::{Partition, Topic, TopicError, check_topic_name};
 
@@ -45,6 +46,7 @@ impl Api for MetadataRequest {
             None => cluster
                 .topics()
                 .iter()
+                .filter(|topic| topic.is_known_to(call.node))
                 .map(|topic| describe(cluster, topic, call.version))
                 .collect(),
             Some(asked) if asked.iter().any(|topic| !topic.topic_id.is_nil()) => {
@@ -106,7 +108,7 @@ fn look_up_ids(
 ) -> Vec<MetadataResponseTopic> {
     let ids: BTreeSet<_> =
         asked.iter().map(|topic| topic.topic_id).filter(|id| !id.is_nil()).collect();
-    let look_up = |id| match cluster.topics().by_id(id) {
+    let look_up = |id| match cluster.topics().by_id(id).filter(|it| it.is_known_to(call.node)) {
         Some(topic) => describe(cluster, topic, call.version),
         None => failed(UnknownTopicId).with_name(None).with_topic_id(id),
     };
@@ -123,12 +125,16 @@ fn look_up_names(
     let names =
         asked.iter().filter_map(|topic| topic.name.as_ref()).filter(|name| seen.insert(*name));
     let look_up = |name: &kafka_protocol::messages::TopicName| {
-        if let Some(topic) = cluster.topics().get(name) {
+        if let Some(topic) = cluster.topics().known_to(call.node, name) {
             return describe(cluster, topic, call.version);
         }
         let error = match check_topic_name(name) {
             Err(error) => error.code(),
-            // Kafka creates the topic in the background, so only the client's next try finds it.
+            Ok(()) if cluster.topics().get(name).is_some() => {
+                cluster.note_read(call, Read::Topic(name.as_str().into()));
+                UnknownTopicOrPartition
+            }
+            // Kafka creates the topic in the background, so only a later try finds it.
             Ok(()) => {
                 if may_create
                     && cluster.settings().auto_create_topics_enable
@@ -152,7 +158,11 @@ fn auto_create(cluster: &mut Cluster, name: &str) -> Result<(), TopicError> {
         (cluster.settings().num_partitions, cluster.settings().default_replication_factor);
     match CoordinatorKind::of_topic(name) {
         Some(kind) => cluster.ensure_internal_topic(kind),
-        None => cluster.create_plain_topic(name, partitions, replicas),
+        None => {
+            cluster.create_plain_topic(name, partitions, replicas)?;
+            cluster.delay_topic(name, None);
+            Ok(())
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 mod coordinators;
 mod groups;
 mod ids;
+mod lags;
 mod markers;
 mod nodes;
 mod timers;
@@ -17,9 +18,11 @@ use std::fmt::Display;
 
 use ids::Ids;
 use kafka_protocol::ResponseError;
+use lags::Lags;
+pub(crate) use lags::{Lag, LostRace, Read};
 use timers::{ClusterTimer, HostTimer};
 use uuid::Uuid;
-pub(crate) use writes::WriteError;
+pub(crate) use writes::{Acks, WriteError};
 
 use crate::group::{GroupAnswer, Groups};
 use crate::model::{
@@ -47,6 +50,7 @@ pub(crate) struct Cluster {
     loading: BTreeSet<TopicPartition>,
     timers: Timers<ClusterTimer, Timestamp>,
     host_timers: Timers<HostTimer, HostTime>,
+    lags: Lags,
     journal: Journal,
     /// Never below the true figure, which is counted only when this passes the limit.
     stored_bytes_bound: usize,
@@ -89,6 +93,7 @@ impl Cluster {
             loading: BTreeSet::new(),
             timers: Timers::default(),
             host_timers: Timers::default(),
+            lags: Lags::new(config.seed),
             journal: Journal::default(),
             stored_bytes_bound: 0,
             origin: None,

@@ -26,7 +26,7 @@ pub(super) enum Sweep {
 /// Runs on host time, or a paused clock would strand connections.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum HostTimer {
-    /// A decided transaction's markers are sent.
+    /// A decided transaction's markers are sent, after a fixed delay.
     Markers(Name),
     CoordinatorLoaded(TopicPartition),
 }
@@ -39,7 +39,10 @@ impl Cluster {
         let cluster = cluster.min().and_then(|at| self.clock.host_time_of(at));
         let session =
             self.groups.next_deadline().and_then(|at| self.clock.host_time_of_session(at));
-        [self.host_timers.next_deadline(), cluster, session].into_iter().flatten().min()
+        [self.host_timers.next_deadline(), self.lags.timers.next_deadline(), cluster, session]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// The caller fires the timers on the way there.
@@ -59,6 +62,8 @@ impl Cluster {
     pub fn fire_timer(&mut self) {
         if let Some(timer) = self.host_timers.pop_due(self.clock.host()) {
             self.fire_host_timer(timer);
+        } else if let Some(lag) = self.lags.timers.pop_due(self.clock.host()) {
+            self.end_lag(lag);
         } else if self
             .timers
             .next_deadline()

@@ -1,7 +1,7 @@
 //! The transaction coordinator's place in the cluster, and what follows from its decisions.
 
-use super::{Cluster, HostTimer, uphold};
-use crate::model::{CoordinatorKind, EventKind, Name, TransactionChange};
+use super::{Cluster, uphold};
+use crate::model::{CoordinatorKind, EventKind, Name, Producer, TopicPartition, TransactionChange};
 use crate::txn::{Context, FencedBy, TransactionVersion, Transactions, TxnError};
 
 impl Cluster {
@@ -25,12 +25,21 @@ impl Cluster {
         for (change, state) in cx.changes {
             uphold(self.transactions.check_invariants(id));
             if matches!(change, TransactionChange::Decided { .. }) {
-                let markers = HostTimer::Markers(state.transactional_id.clone());
-                self.set_host_timer(markers, self.config.marker_delay);
+                self.delay_markers(state.transactional_id.clone());
             }
             self.emit(EventKind::Transaction { change, state });
         }
         result
+    }
+
+    pub fn add_to_transaction(
+        &mut self,
+        id: &str,
+        producer: Producer,
+        partitions: &[TopicPartition],
+    ) -> Result<(), TxnError> {
+        self.hurry_markers(id, producer);
+        self.with_transaction(id, |all, cx| all.add(cx, producer, partitions))
     }
 
     /// Without a working coordinator, the timeout waits for one.

@@ -22,6 +22,16 @@ pub(crate) enum WriteError {
     StoreIsFull(usize),
 }
 
+/// What a write waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Acks {
+    /// Followers copy it a little later.
+    Leader,
+    All,
+    /// A command's: the followers that can, copy it at once, however few they are.
+    Available,
+}
+
 impl Cluster {
     /// Whether the coordinator must be asked before this transactional write.
     pub fn start_verification(
@@ -56,7 +66,7 @@ impl Cluster {
         if ready.is_ok() && version == TransactionVersion::V1 {
             return partitions.iter().map(|p| self.transactions.verify(id, producer, p)).collect();
         }
-        let add = |()| self.with_transaction(id, |all, cx| all.add(cx, producer, partitions));
+        let add = |()| self.add_to_transaction(id, producer, partitions);
         vec![ready.and_then(add); partitions.len()]
     }
 
@@ -101,18 +111,18 @@ impl Cluster {
         &mut self,
         id: &TopicPartition,
         batch: &Batch,
-        acks_all: bool,
+        acks: Acks,
         transactional_id: Option<&Name>,
     ) -> Result<Appended, WriteError> {
         self.check_room_for(batch.bytes().len())?;
         let (partition, config) =
             self.topics.partition_mut(id).ok_or(LeaderError::UnknownPartition)?;
-        check_writable(partition, config, acks_all)?;
+        check_writable(partition, config, acks == Acks::All)?;
         let max_expanded_bytes = self.settings.max_expanded_batch_bytes;
         let validator = Validator { config, clock: &self.clock, max_expanded_bytes };
         let appended = partition.log.append(batch, partition.leader_epoch, &validator)?;
         match (&appended, batch.producer()) {
-            (Appended::New(stored), _) => self.stored(id, stored.clone(), transactional_id),
+            (Appended::New(stored), _) => self.stored(id, stored.clone(), acks, transactional_id),
             (Appended::Duplicate(original), Some(producer)) => {
                 let offset = original.base_offset;
                 self.emit(EventKind::Duplicate { partition: id.clone(), producer, offset });
@@ -145,13 +155,25 @@ impl Cluster {
         }
         let batch = partition.log.append_marker(marker, partition.leader_epoch, config, now)?;
         let offset = batch.base_offset();
-        self.stored(id, batch, transactional_id);
+        self.stored(id, batch, Acks::All, transactional_id);
         Ok(Some(offset))
     }
 
-    fn stored(&mut self, id: &TopicPartition, batch: Batch, transactional_id: Option<&Name>) {
+    fn stored(
+        &mut self,
+        id: &TopicPartition,
+        batch: Batch,
+        acks: Acks,
+        transactional_id: Option<&Name>,
+    ) {
+        if acks == Acks::Leader {
+            self.delay_replication(id, batch.base_offset());
+        }
         self.stored_bytes_bound += batch.bytes().len();
         if let Some((partition, config)) = self.topics.partition_mut(id) {
+            if acks != Acks::Leader {
+                partition.release_followers();
+            }
             partition.update_high_watermark(config);
 
             let transactional_id = transactional_id.filter(|_| batch.is_transactional()).cloned();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::choices::no_such_partition;
-use crate::cluster::Cluster;
+use crate::cluster::{Acks, Cluster};
 use crate::model::records::{BatchBuilder, Marker, Record};
 use crate::model::{Outcome, Producer, TopicPartition, is_internal};
 
@@ -84,7 +84,9 @@ fn write_records(
             count /= 2;
             batch = builder.build(&rest[..count]);
         }
-        cluster.append(id, &batch, false, None).map_err(|error| format!("{id}: {error}"))?;
+        cluster
+            .append(id, &batch, Acks::Available, None)
+            .map_err(|error| format!("{id}: {error}"))?;
         builder.base_sequence += count as i32;
         rest = &rest[count..];
     }

@@ -53,6 +53,7 @@ impl Cluster {
                 Some(format!("{} now belongs to {}. Its {fencing}.", txn.id, txn.producer)),
             );
         }
+        super::races::lost_races(self).for_each(|(about, text)| add(&about, Some(text)));
         self.recent_refusals().for_each(|(about, text)| add(&about, Some(text)));
         found
     }
@@ -112,9 +113,11 @@ impl Cluster {
                 log.high_watermark(),
             ));
         }
-        let behind =
-            some_of(partition.isr.iter().filter(|&&node| partition.end_of(node) < log.end()));
-        (log.high_watermark() < log.end()).then(|| {
+        let is_stuck =
+            |&&node: &&NodeId| self.nodes().is_stalled(node) && partition.end_of(node) < log.end();
+        let stuck: Vec<_> = partition.isr.iter().filter(is_stuck).collect();
+        let behind = some_of(&stuck);
+        (!stuck.is_empty()).then(|| {
             format!(
                 "The high watermark of {id} stays at {}, behind the log end at {}, because node {behind} is stalled. \
                  Writes with acks=all wait until it resumes, or leaves the ISR after {}.",

@@ -2,6 +2,7 @@
 
 mod explain;
 mod invariants;
+mod races;
 
 use crate::cluster::Cluster;
 

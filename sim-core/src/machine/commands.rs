@@ -6,6 +6,9 @@ use crate::model::{Answer, Command, CommandError, EventKind, Output, ProducerId}
 
 impl Machine {
     pub(super) fn execute(&mut self, id: u64, command: Command) {
+        if settles(&command) {
+            self.cluster.end_all_lags();
+        }
         if let Some(result) = self.answer(id, command).map_err(CommandError::Refused).transpose() {
             self.cluster.output(Output::CommandResult { id, result });
         }
@@ -13,7 +16,7 @@ impl Machine {
 
     /// `None` if the answer comes later.
     fn answer(&mut self, id: u64, command: Command) -> Result<Option<Answer>, String> {
-        let cluster = &mut self.cluster;
+        let (settles, cluster) = (settles(&command), &mut self.cluster);
         let message = match command {
             Command::State {} => return Ok(Some(Answer::State(Box::new(self.view())))),
             Command::Explain {} => {
@@ -81,6 +84,9 @@ impl Machine {
             }
             Command::Feed { records, outcome } => control::feed(cluster, records, outcome)?,
         };
+        if settles {
+            self.cluster.end_all_lags();
+        }
         self.heed_notices();
         self.cluster.set_origin(None);
         self.cluster.emit(EventKind::Controlled { message: message.clone() });
@@ -93,4 +99,16 @@ impl Machine {
         (self.parking, self.rules, self.timers) = Default::default();
         self.cluster.reset()
     }
+}
+
+/// Whether the command finds all that clients were told done, and leaves nothing to follow. The
+/// others leave Kafka's races alone: they only look, or are there to run into one.
+fn settles(command: &Command) -> bool {
+    use Command::*;
+    let looks = matches!(command, State {} | Explain {} | Events { .. } | FaultList {});
+    let rules = matches!(
+        command,
+        FaultAdd(_) | FaultWait { .. } | FaultRelease { .. } | FaultRemove { .. }
+    );
+    !(looks || rules || matches!(command, Feed { .. } | Evict { .. } | Rebalance { .. }))
 }

@@ -12,12 +12,13 @@ pub struct Config {
     pub settings: Settings,
     /// Names and partition counts. Each topic gets up to three replicas.
     pub topics: Vec<(Name, i32)>,
-    /// Decides every generated id and every fault rule's dice.
+    /// Decides every generated id, every delay and every fault rule's dice.
     pub seed: u64,
     /// The wall clock at host time zero.
     pub started_at: Timestamp,
-    /// How long markers take to follow a transaction's decision.
-    pub marker_delay: Duration,
+    /// How long markers take to follow a transaction's decision. `None` is a little, as on Kafka.
+    /// Zero makes every other effect immediate too.
+    pub marker_delay: Option<Duration>,
     /// Emits an event for every request, heartbeats and empty fetches included.
     pub trace_requests: bool,
 }
@@ -25,7 +26,7 @@ pub struct Config {
 impl Config {
     pub const MAX_BROKERS: u16 = 100;
 
-    /// A cluster with default settings whose clock starts at a fixed date.
+    /// A cluster with default settings and no delays, whose clock starts at a fixed date.
     pub fn new(brokers: u16) -> Self {
         Self {
             brokers,
@@ -33,7 +34,7 @@ impl Config {
             topics: Vec::new(),
             seed: 0,
             started_at: Timestamp(1_767_225_600_000),
-            marker_delay: Duration::ZERO,
+            marker_delay: Some(Duration::ZERO),
             trace_requests: false,
         }
     }

@@ -23,6 +23,8 @@ pub(crate) struct Partition {
     pub leader_epoch: i32,
     /// The log ends of replicas that are not copying.
     lagging: BTreeMap<NodeId, Offset>,
+    /// The log end of the other followers, for the moment that they are behind.
+    followers_end: Option<Offset>,
 }
 
 /// Why a node will not serve a partition.
@@ -55,6 +57,7 @@ impl Partition {
             eligible_leaders: Vec::new(),
             leader_epoch: 0,
             lagging: BTreeMap::new(),
+            followers_end: None,
         };
         partition.log.epochs.assign(0, Offset(0));
         partition.track_lag(nodes);
@@ -87,7 +90,21 @@ impl Partition {
     }
 
     pub fn end_of(&self, replica: NodeId) -> Offset {
-        self.lagging.get(&replica).copied().unwrap_or(self.log.end())
+        let following = self.followers_end.filter(|_| self.leader != Some(replica));
+        self.lagging.get(&replica).copied().or(following).unwrap_or(self.log.end())
+    }
+
+    /// Keeps the followers from copying past `end`. Returns whether that is a change.
+    pub fn hold_back_followers(&mut self, end: Offset) -> bool {
+        let holds = self.followers_end.is_none() && self.isr.len() > 1;
+        if holds {
+            self.followers_end = Some(end);
+        }
+        holds
+    }
+
+    pub fn release_followers(&mut self) {
+        self.followers_end = None;
     }
 
     /// Kafka never asks for more in-sync replicas than the partition has replicas.
@@ -111,6 +128,7 @@ impl Partition {
         let isr_before = self.isr.clone();
         let mut changes = Vec::new();
         self.track_lag(nodes);
+        self.release_followers();
         self.shrink_isr(config, |replica| nodes.is_running(replica));
         if !self.leader.is_some_and(|leader| nodes.is_running(leader)) {
             let successor = self.successor(nodes, config.unclean_leader_election_enable);
@@ -147,7 +165,7 @@ impl Partition {
         for &replica in self.replicas.iter() {
             let leads = self.leader == Some(replica) && nodes.is_running(replica);
             if !leads && !nodes.is_copying(replica) {
-                self.lagging.entry(replica).or_insert(self.log.end());
+                self.lagging.insert(replica, self.end_of(replica));
             }
         }
     }
@@ -183,6 +201,7 @@ impl Partition {
         let mut changes = vec![PartitionChange::LeaderElected];
         self.leader = leader;
         self.leader_epoch += 1;
+        self.release_followers();
         self.log.producers.forget_verifications();
         let Some(leader) = leader else {
             return changes;

@@ -16,9 +16,15 @@ pub(crate) struct Topic {
     pub id: Uuid,
     pub config: TopicConfig,
     pub partitions: Vec<Partition>,
+    /// The nodes that have not heard of it yet.
+    pub unknown_to: Vec<NodeId>,
 }
 
 impl Topic {
+    pub fn is_known_to(&self, node: NodeId) -> bool {
+        !self.unknown_to.contains(&node)
+    }
+
     pub fn partition(&self, index: i32) -> Option<&Partition> {
         self.partitions.get(usize::try_from(index).ok()?)
     }
@@ -64,6 +70,10 @@ fn collision_key(name: &str) -> String {
 impl Topics {
     pub fn get(&self, name: &str) -> Option<&Topic> {
         self.by_name.get(name)
+    }
+
+    pub fn known_to(&self, node: NodeId, name: &str) -> Option<&Topic> {
+        self.get(name).filter(|topic| topic.is_known_to(node))
     }
 
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Topic> {
@@ -128,7 +138,7 @@ impl Topics {
         index: i32,
         epoch: Option<i32>,
     ) -> Result<&Partition, LeaderError> {
-        let partition = self.get(topic).and_then(|topic| topic.partition(index));
+        let partition = self.known_to(node, topic).and_then(|topic| topic.partition(index));
         let partition = partition.ok_or(LeaderError::UnknownPartition)?;
         partition.check_leader(node, epoch).map(|()| partition)
     }
@@ -187,7 +197,8 @@ impl Topics {
     pub fn insert(&mut self, name: Name, id: Uuid, config: TopicConfig) {
         self.by_id.insert(id, name.clone());
         self.by_collision_key.insert((collision_key(&name), name.clone()));
-        self.by_name.insert(name.clone(), Topic { name, id, config, partitions: Vec::new() });
+        let (partitions, unknown_to) = Default::default();
+        self.by_name.insert(name.clone(), Topic { name, id, config, partitions, unknown_to });
     }
 
     /// Returns the new partitions.

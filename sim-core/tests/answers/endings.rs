@@ -30,7 +30,8 @@ fn second_ending_succeeds_only_if_it_repeats_the_first() {
 #[test]
 fn pending_markers_are_reported_before_the_epoch_is_checked() {
     for style in [OLD, NEW] {
-        let kafka = &mut Harness::with(1, |config| config.marker_delay = Duration::from_secs(1));
+        let kafka =
+            &mut Harness::with(1, |config| config.marker_delay = Some(Duration::from_secs(1)));
         let producer = kafka.init_and_begin(style);
         kafka.end_txn(style.end_txn, ID, producer, COMMIT).unwrap();
         assert_eq!(
@@ -45,7 +46,7 @@ fn pending_markers_are_reported_before_the_epoch_is_checked() {
 #[test]
 fn new_style_produce_waits_for_the_last_markers() {
     let delay = Duration::from_millis(30);
-    let kafka = &mut Harness::with(1, |config| config.marker_delay = delay);
+    let kafka = &mut Harness::with(1, |config| config.marker_delay = Some(delay));
     let producer = kafka.init_and_begin(NEW);
     let next = kafka.end_txn(5, ID, producer, COMMIT).unwrap();
     let sent = kafka.send(1, 12, produce_request(Some(ID), &transactional(next, 0, &["y"])));

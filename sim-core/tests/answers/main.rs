@@ -10,16 +10,19 @@ mod handshake;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod late_writes;
+mod races;
 mod reads;
 mod repeats;
 mod sequences;
 
 use harness::*;
 use kafka_protocol::messages::describe_producers_request::TopicRequest;
+use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::txn_offset_commit_request::{
     TxnOffsetCommitRequestPartition, TxnOffsetCommitRequestTopic,
 };
 use kafka_protocol::messages::*;
+use sim_core::Isolation::{self, ReadCommitted};
 use sim_core::Producer;
 
 const ID: &str = "tx";
@@ -44,8 +47,26 @@ fn with_settings(settings: &[(&str, &str)]) -> Harness {
     })
 }
 
+/// With the timing that a server has by default.
+fn realistic(brokers: u16, seed: u64) -> Harness {
+    Harness::with(brokers, |config| (config.marker_delay, config.seed) = (None, seed))
+}
+
 fn at_level(transaction_version: i16) -> Harness {
     with_settings(&[("transaction.version", &transaction_version.to_string())])
+}
+
+const LATEST: i64 = -1;
+
+fn list_offset(kafka: &mut Harness, timestamp: i64, isolation: Isolation) -> i64 {
+    let topic = ListOffsetsTopic::default()
+        .with_name(text("orders"))
+        .with_partitions(vec![ListOffsetsPartition::default().with_timestamp(timestamp)]);
+    let request = ListOffsetsRequest::default()
+        .with_replica_id((-1).into())
+        .with_isolation_level((isolation == ReadCommitted).into())
+        .with_topics(vec![topic]);
+    kafka.call(1, 10, request).topics[0].partitions[0].offset
 }
 
 fn later(producer: Producer, epochs: i16) -> Producer {

@@ -1,22 +1,8 @@
 //! Fetch and ListOffsets.
 
-use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use sim_core::Isolation::{self, ReadCommitted, ReadUncommitted};
+use sim_core::Isolation::{ReadCommitted, ReadUncommitted};
 
 use super::*;
-
-const LATEST: i64 = -1;
-
-fn list_offset(kafka: &mut Harness, timestamp: i64, isolation: Isolation) -> i64 {
-    let topic = ListOffsetsTopic::default()
-        .with_name(text("orders"))
-        .with_partitions(vec![ListOffsetsPartition::default().with_timestamp(timestamp)]);
-    let request = ListOffsetsRequest::default()
-        .with_replica_id((-1).into())
-        .with_isolation_level((isolation == ReadCommitted).into())
-        .with_topics(vec![topic]);
-    kafka.call(1, 10, request).topics[0].partitions[0].offset
-}
 
 fn long_poll(offset: i64) -> FetchRequest {
     fetch_request(offset, ReadCommitted).with_max_wait_ms(60_000)

@@ -116,7 +116,7 @@ fn old_leader_points_to_the_new_one_and_wakes_its_waiting_fetch() {
 
 #[test]
 fn new_coordinator_loads_and_then_finishes_a_decided_transaction() {
-    let kafka = &mut Harness::with(3, |config| config.marker_delay = Duration::from_secs(1));
+    let kafka = &mut Harness::with(3, |config| config.marker_delay = Some(Duration::from_secs(1)));
     let producer = open_transaction(kafka, "tx-app");
     kafka.end_txn(5, "tx-app", producer, true).unwrap();
     let old = kafka.transaction_coordinator("tx-app");

@@ -71,7 +71,8 @@ fn simulate(seed: u64, setup: Setup) -> (Harness, Ledger) {
     let mut kafka = Harness::with(3, |config| {
         config.seed = seed;
         config.topics = invent::NAMES.map(|name| (name.into(), 2)).into();
-        config.marker_delay = Duration::from_millis(seed % 3 * 10);
+        config.marker_delay =
+            [None, Some(0), Some(20)][seed as usize % 3].map(Duration::from_millis);
         config.settings.set("min.insync.replicas", &(1 + seed % 2).to_string()).unwrap();
         config.settings.set("transaction.version", if seed % 4 == 3 { "1" } else { "2" }).unwrap();
         config.settings.set("offsets.topic.num.partitions", "3").unwrap();

@@ -165,6 +165,7 @@ fn create(
         cluster.new_uuid()
     } else {
         cluster.create_topic(name, assignment, config);
+        cluster.delay_topic(name, Some(call.node));
         cluster.topics().get(name).map(|topic| topic.id).unwrap_or_default()
     };
     Ok(result.with_topic_id(id))

@@ -73,7 +73,8 @@ fn describe(
     let with_facts;
     let scope = match resource {
         Resource::Topic(name) => {
-            let topic = cluster.topics().get(name).ok_or_else(|| Failure::unknown_topic(name))?;
+            let topic = cluster.topics().known_to(call.node, name);
+            let topic = topic.ok_or_else(|| Failure::unknown_topic(name))?;
             given.topic(node, &topic.config.overrides)
         }
         Resource::Broker(_) => {

@@ -13,8 +13,8 @@ use kafka_protocol::messages::{
 use super::{Failure, about_topics, refuse_all};
 use crate::api::metadata::{TOPIC_OPERATIONS, broker_id, broker_ids};
 use crate::api::prelude::*;
-use crate::model::is_internal;
-use crate::replication::{Nodes, Partition, check_topic_name};
+use crate::model::{NodeId, is_internal};
+use crate::replication::{Nodes, Partition, Topic, check_topic_name};
 
 impl Api for DescribeTopicPartitionsRequest {
     const ERRORS: &[ResponseError] = &[
@@ -25,7 +25,7 @@ impl Api for DescribeTopicPartitionsRequest {
     ];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<Self::Response> {
-        match page(&self, cluster) {
+        match page(&self, cluster, call.node) {
             Ok(response) => Reply(response),
             Err(failure) => refuse_all(&self, cluster, call, &failure),
         }
@@ -46,6 +46,7 @@ impl Api for DescribeTopicPartitionsRequest {
 fn page(
     request: &DescribeTopicPartitionsRequest,
     cluster: &Cluster,
+    node: NodeId,
 ) -> Result<DescribeTopicPartitionsResponse, Failure> {
     let mut names: BTreeSet<&str> = request.topics.iter().map(|t| t.name.as_str()).collect();
     let (first_topic, first_partition) = start(request, &names)?;
@@ -54,19 +55,21 @@ fn page(
         return Err(Failure::new(ResponseError::UnknownServerError, reason));
     }
     if names.is_empty() {
-        names.extend(cluster.topics().iter().map(|topic| &*topic.name));
+        let known = cluster.topics().iter().filter(|topic| topic.is_known_to(node));
+        names.extend(known.map(|topic| &*topic.name));
     }
     let asked = request.response_partition_limit.max(1) as usize;
     let mut room = asked.min(cluster.settings().max_request_partition_size_limit);
     let mut response = DescribeTopicPartitionsResponse::default();
     for &name in names.range(first_topic..) {
         let from = if name == first_topic { first_partition } else { 0 };
-        let all = cluster.topics().get(name).map_or(&[][..], |topic| &topic.partitions);
+        let topic = cluster.topics().known_to(node, name);
+        let all = topic.map_or(&[][..], |topic| &topic.partitions);
         let rest = all.get(from..).unwrap_or_default();
         let shown = &rest[..rest.len().min(room)];
         if room > 0 {
             let partitions = shown.iter().map(|one| partition_entry(one, cluster.nodes()));
-            response.topics.push(topic_entry(name, cluster).with_partitions(partitions.collect()));
+            response.topics.push(topic_entry(name, topic).with_partitions(partitions.collect()));
         }
         if room == 0 || shown.len() < rest.len() {
             let cursor = Cursor::default().with_topic_name(text(name));
@@ -94,12 +97,12 @@ fn start<'a>(
     Ok((topic, usize::try_from(cursor.partition_index).map_err(negative)?))
 }
 
-fn topic_entry(name: &str, cluster: &Cluster) -> TopicEntry {
+fn topic_entry(name: &str, topic: Option<&Topic>) -> TopicEntry {
     let entry = TopicEntry::default()
         .with_name(Some(text(name)))
         .with_is_internal(is_internal(name))
         .with_topic_authorized_operations(TOPIC_OPERATIONS);
-    match (cluster.topics().get(name), check_topic_name(name)) {
+    match (topic, check_topic_name(name)) {
         (Some(topic), _) => entry.with_topic_id(topic.id),
         (None, Ok(())) => entry.with_error_code(ResponseError::UnknownTopicOrPartition.code()),
         (None, Err(_)) => entry.with_error_code(ResponseError::InvalidTopicException.code()),

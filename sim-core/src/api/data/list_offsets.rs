@@ -12,6 +12,7 @@ use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 use super::{isolation, leader_epoch};
 use crate::api::prelude::*;
 use crate::api::repeats::merge_topics;
+use crate::cluster::Read;
 use crate::model::{Isolation, Offset, Timestamp, TopicPartition};
 use crate::replication::Partition;
 
@@ -56,6 +57,10 @@ impl Api for ListOffsetsRequest {
             |topic| &mut topic.partitions,
             |asked| asked.partition_index,
         );
+        for (topic, asked) in entries(&merged).filter(|(_, asked)| asked.timestamp == LATEST) {
+            let id = TopicPartition::new(topic, asked.partition_index);
+            cluster.note_read(call, Read::Partition(id, isolation));
+        }
         Reply(respond(&merged, |topic, asked| {
             if mentions[&(topic, asked.partition_index)] > 1 {
                 return Err(InvalidRequest);

@@ -15,6 +15,7 @@ use super::fields::{group_subject, name};
 use crate::api::failure::{Failure, outcome, refuse_all};
 use crate::api::prelude::*;
 use crate::api::repeats::limit_repeats;
+use crate::cluster::Read;
 use crate::group::{Fetcher, GroupError, Slot};
 use crate::model::{Name, TopicPartition};
 
@@ -96,6 +97,9 @@ fn fetch(
     limit_repeats(topics.iter().map(|topic| &topic.name))?;
     topics.iter().try_for_each(|topic| limit_repeats(&topic.partition_indexes))?;
     Ok(answer(request, &topics, |partition| {
+        if !require_stable {
+            cluster.note_read(call, Read::Offset(group.clone(), partition.clone()));
+        }
         let slot = cluster.groups().slot(&group, partition);
         if let Some(stager) = slot.and_then(Slot::stager).filter(|_| require_stable) {
             let unstable = Err(GroupError::Unstable(stager.transactional_id.clone()));

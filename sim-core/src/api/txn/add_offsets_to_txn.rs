@@ -16,9 +16,8 @@ impl Api for AddOffsetsToTxnRequest {
         let id = &self.transactional_id;
         let producer = Producer::new(self.producer_id.0, self.producer_epoch);
         let partition = cluster.coordinator_partition(CoordinatorKind::Group, &self.group_id);
-        let added = check_coordinator(cluster, call, id).and_then(|()| {
-            cluster.with_transaction(id, |all, cx| all.add(cx, producer, &[partition]))
-        });
+        let added = check_coordinator(cluster, call, id)
+            .and_then(|()| cluster.add_to_transaction(id, producer, &[partition]));
         Reply(match added {
             Ok(()) => AddOffsetsToTxnResponse::default(),
             Err(error) => self.refuse(report(cluster, call, id, &error, 2), call.version),

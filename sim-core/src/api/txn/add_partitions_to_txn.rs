@@ -119,8 +119,7 @@ fn add(cluster: &mut Cluster, call: &Call, transaction: &AddPartitionsToTxnTrans
         };
         return by_topic(partitions.into_iter().map(verify).collect());
     }
-    result = result
-        .and_then(|()| cluster.with_transaction(id, |all, cx| all.add(cx, producer, &partitions)));
+    result = result.and_then(|()| cluster.add_to_transaction(id, producer, &partitions));
     let code = result.map_or_else(|error| report(cluster, call, id, &error, 2).code(), |()| 0);
     all_alike(transaction, code)
 }

@@ -40,6 +40,10 @@ impl<Key: Ord + Clone, Time: Ord + Copy> Timers<Key, Time> {
         self.by_key.contains_key(key)
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.by_key.keys()
+    }
+
     pub fn next_deadline(&self) -> Option<Time> {
         self.by_deadline.first().map(|(deadline, _)| *deadline)
     }

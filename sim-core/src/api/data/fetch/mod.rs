@@ -25,6 +25,7 @@ use crate::api::prelude::*;
 use crate::api::progress::encoded;
 use crate::api::repeats::last_mentions;
 use crate::api::{Wait, Waiting};
+use crate::cluster;
 use crate::log::{Log, Slice};
 use crate::model::records::Batch;
 use crate::model::{EventKind, Isolation, NodeId, Offset, Refusal, TopicPartition, millis};
@@ -156,6 +157,9 @@ impl ParkedFetch {
         response.node_endpoints = hinted_leaders(&response, cluster, call);
         let has_records = read.iter().any(Option::is_some);
         let frame = frame(call.correlation_id, &response, read, call.version);
+        for (id, _) in self.query.partitions.into_iter().filter(|_| !has_records) {
+            cluster.note_read(call, cluster::Read::Partition(id, self.query.isolation));
+        }
         events.into_iter().for_each(|event| cluster.emit(event));
         encoded(call, frame, has_records)
     }

@@ -21,6 +21,7 @@ use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 use crate::api::errors::with_old_abortable;
 use crate::api::prelude::*;
 use crate::api::{Wait, Waiting};
+use crate::cluster::Acks;
 use crate::log::Appended;
 use crate::model::records::Batch;
 use crate::model::{Name, TopicPartition, is_internal, millis};
@@ -227,9 +228,10 @@ fn append(
         ));
     }
     let partition = cluster.topics().led_by(call.node, &target.topic, target.partition, None)?;
+    let acks = if acks == -1 { Acks::All } else { Acks::Leader };
     let (log_start, leader_epoch) = (partition.log.start(), partition.leader_epoch);
     let (base_offset, last_offset, timestamp) =
-        match cluster.append(&target, batch, acks == -1, id).map_err(Unwritten::Append)? {
+        match cluster.append(&target, batch, acks, id).map_err(Unwritten::Append)? {
             Appended::New(stored) => (
                 stored.base_offset(),
                 stored.last_offset(),
