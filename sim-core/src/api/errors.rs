@@ -43,7 +43,7 @@ impl Code for CoordinatorError {
         match self {
             Self::NotCoordinator(_) => NotCoordinator,
             Self::Loading => CoordinatorLoadInProgress,
-            Self::Leaderless(_) | Self::UnderMinIsr(_) | Self::NoTopic(..) => {
+            Self::Crashed(_) | Self::Leaderless(_) | Self::UnderMinIsr(_) | Self::NoTopic(..) => {
                 CoordinatorNotAvailable
             }
         }

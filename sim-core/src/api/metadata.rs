@@ -61,7 +61,7 @@ impl Api for MetadataRequest {
             let named = topics.iter_mut().filter(|topic| topic.name.is_some());
             named.for_each(|topic| topic.topic_authorized_operations = TOPIC_OPERATIONS);
         }
-        let brokers = cluster.nodes().running().map(|node| {
+        let brokers = cluster.nodes().active().map(|node| {
             let address = cluster.nodes().address(node, call.origin.listener);
             MetadataResponseBroker::default()
                 .with_node_id(node.0.into())
@@ -186,7 +186,7 @@ fn describe_partition(
     version: i16,
 ) -> MetadataResponsePartition {
     let (online, offline): (Vec<_>, Vec<_>) =
-        partition.replicas.iter().partition(|&&node| cluster.nodes().is_running(node));
+        partition.replicas.iter().partition(|&&node| cluster.nodes().is_active(node));
     // v0 has no way to list a replica whose broker is not in the reply.
     let hides_offline = version == 0 && !offline.is_empty();
     let error = match partition.leader {

@@ -75,9 +75,15 @@ impl Cluster {
     }
 
     pub fn check_loaded(&self, kind: CoordinatorKind, key: &str) -> Result<(), CoordinatorError> {
-        let loading = !self.loading.is_empty()
-            && self.loading.contains(&self.coordinator_partition(kind, key));
-        if loading { Err(CoordinatorError::Loading) } else { Ok(()) }
+        if self.loading.is_empty() && self.nodes.stopped().next().is_none() {
+            return Ok(());
+        }
+        let id = self.coordinator_partition(kind, key);
+        match self.topics.partition(&id).and_then(|partition| partition.leader) {
+            Some(node) if self.nodes.has_crashed(node) => Err(CoordinatorError::Crashed(node)),
+            _ if self.loading.contains(&id) => Err(CoordinatorError::Loading),
+            _ => Ok(()),
+        }
     }
 
     /// For requests that list everything a node coordinates.

@@ -60,7 +60,7 @@ impl Cluster {
 
     /// This partition of the offsets topic has a new leader or none, or has finished loading.
     pub(super) fn reload_groups(&mut self, id: &TopicPartition) {
-        let has_leader = self.topics.partition(id).is_some_and(|it| it.leader.is_some());
+        let has_leader = self.topics.partition(id).is_some_and(|it| it.is_served(&self.nodes));
         let is_ready = has_leader && !self.loading.contains(id);
         let logs = self.settings.offsets_topic_num_partitions;
         let lives_there = |group: &str| partition_for(group, logs) == id.partition;

@@ -10,6 +10,8 @@ use crate::model::{HostTime, Name, NodeId, Span, TopicPartition};
 pub(super) enum ClusterTimer {
     /// A stalled node leaves the ISRs that it has fallen behind in.
     ReplicaLag(NodeId),
+    /// The controller has not heard from a crashed node for too long.
+    BrokerSession(NodeId),
     Sweep(Sweep),
 }
 
@@ -21,6 +23,7 @@ pub(super) enum Sweep {
     Producers,
     TransactionalIds,
     Offsets,
+    UncleanElections,
 }
 
 /// Runs on host time, or a paused clock would strand connections.
@@ -92,11 +95,13 @@ impl Cluster {
     fn fire_cluster_timer(&mut self, timer: ClusterTimer) {
         match timer {
             ClusterTimer::ReplicaLag(node) => self.drop_lagging_replica(node),
+            ClusterTimer::BrokerSession(node) => self.fence_node(node),
             ClusterTimer::Sweep(sweep) => {
                 self.schedule(sweep);
                 match sweep {
                     Sweep::Retention => self.apply_retention(),
                     Sweep::Compaction => self.compact_topics(|_| true, false),
+                    Sweep::UncleanElections => self.elect_unclean_leaders(),
                     Sweep::Producers => self.expire_producers(),
                     Sweep::TransactionalIds => self.expire_transactional_ids(),
                     Sweep::Offsets => self.with_groups(|groups| groups.expire_offsets()),
@@ -106,8 +111,9 @@ impl Cluster {
     }
 
     pub(super) fn schedule_sweeps(&mut self) {
-        use Sweep::{Compaction, Offsets, Producers, Retention, TransactionalIds};
-        for sweep in [Retention, Compaction, Producers, TransactionalIds, Offsets] {
+        use Sweep::*;
+        for sweep in [Retention, Compaction, Producers, TransactionalIds, Offsets, UncleanElections]
+        {
             self.schedule(sweep);
         }
     }
@@ -117,6 +123,7 @@ impl Cluster {
         let interval = match sweep {
             Sweep::Retention => settings.log_retention_check_interval,
             Sweep::Compaction => settings.log_cleaner_backoff,
+            Sweep::UncleanElections => settings.unclean_leader_election_interval,
             Sweep::Producers => settings.producer_id_expiration_check_interval,
             Sweep::TransactionalIds => {
                 settings.transaction_remove_expired_transaction_cleanup_interval

@@ -62,11 +62,11 @@ impl Cluster {
         self.retry_blocked_transactions();
     }
 
-    /// A new minimum ISR or election policy acts at once.
+    /// A new minimum ISR acts at once. An unclean election waits for the controller's next round.
     pub fn reconfigure_topic(&mut self, name: &str, config: TopicConfig) {
         if let Some(topic) = self.topics.get_mut(name) {
             topic.config = config;
-            self.reconcile_topics(|topic| topic == name);
+            self.reconcile_topics(|topic| topic == name, self.is_immediate());
         }
     }
 
@@ -76,7 +76,7 @@ impl Cluster {
             topic.config = topic.config.under(&settings);
         }
         self.settings = settings;
-        self.reconcile_topics(|_| true);
+        self.reconcile_topics(|_| true, self.is_immediate());
     }
 
     /// Success for a setting that does nothing here must not pass in silence.

@@ -5,7 +5,7 @@ use crate::log::{AppendError, Appended, Validator};
 use crate::model::records::{Batch, Marker};
 use crate::model::settings::TopicConfig;
 use crate::model::{CoordinatorKind, EventKind, Name, Offset, Producer, TopicPartition};
-use crate::replication::{LeaderError, Partition};
+use crate::replication::{LeaderError, Nodes, Partition};
 use crate::txn::{TransactionVersion, TxnError};
 
 #[derive(Debug, thiserror::Error)]
@@ -117,7 +117,7 @@ impl Cluster {
         self.check_room_for(batch.bytes().len())?;
         let (partition, config) =
             self.topics.partition_mut(id).ok_or(LeaderError::UnknownPartition)?;
-        check_writable(partition, config, acks == Acks::All)?;
+        check_writable(partition, config, &self.nodes, acks == Acks::All)?;
         let max_expanded_bytes = self.settings.max_expanded_batch_bytes;
         let validator = Validator { config, clock: &self.clock, max_expanded_bytes };
         let appended = partition.log.append(batch, partition.leader_epoch, &validator)?;
@@ -145,7 +145,7 @@ impl Cluster {
         let now = self.clock.now();
         let (partition, config) =
             self.topics.partition_mut(id).ok_or(LeaderError::UnknownPartition)?;
-        check_writable(partition, config, true)?;
+        check_writable(partition, config, &self.nodes, true)?;
         if CoordinatorKind::of_topic(&id.topic) == Some(CoordinatorKind::Group) {
             partition.log.note_marker(marker, now)?;
             self.with_groups(|groups| {
@@ -201,9 +201,12 @@ impl Cluster {
 fn check_writable(
     partition: &Partition,
     config: &TopicConfig,
+    nodes: &Nodes,
     acks_all: bool,
 ) -> Result<(), WriteError> {
-    partition.leader.ok_or(LeaderError::Leaderless)?;
+    if !partition.is_served(nodes) {
+        return Err(LeaderError::Leaderless.into());
+    }
     if acks_all && partition.is_under_min_isr(config) {
         let (in_sync, needed) = (partition.isr.len(), partition.min_isr(config));
         return Err(WriteError::NotEnoughReplicas { in_sync, needed });

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::choices::no_such_partition;
 use crate::cluster::{Acks, Cluster};
 use crate::model::records::{BatchBuilder, Marker, Record};
-use crate::model::{Outcome, Producer, TopicPartition, is_internal};
+use crate::model::{Outcome, Producer, TopicPartition, ensure, is_internal};
 
 /// Older than any `transaction.max.timeout.ms` that `kafka-transactions find-hanging` assumes.
 const HANGING_AGE: Duration = Duration::from_secs(3600);
@@ -61,11 +61,9 @@ pub(crate) fn feed(
 
 fn check_feedable(cluster: &Cluster, id: &TopicPartition) -> Result<(), String> {
     let partition = cluster.topics().partition(id).filter(|_| !is_internal(&id.topic));
-    partition
-        .ok_or_else(|| no_such_partition(cluster, id))?
-        .leader
-        .map(drop)
-        .ok_or_else(|| format!("{id} has no leader"))
+    let partition = partition.ok_or_else(|| no_such_partition(cluster, id))?;
+    ensure!(partition.is_served(cluster.nodes()), "{id} has no leader");
+    Ok(())
 }
 
 fn write_records(

@@ -13,11 +13,19 @@ pub(crate) fn start_or_stop(
 ) -> Result<String, String> {
     check_node(node, cluster.nodes())?;
     let verb = if running { "started" } else { "stopped" };
-    if cluster.nodes().is_running(node) == running {
+    if cluster.nodes().is_running(node) == running && !cluster.nodes().has_crashed(node) {
         return Ok(format!("node {node} was already {verb}"));
     }
     cluster.set_running(node, running);
     Ok(format!("{verb} node {node}"))
+}
+
+pub(crate) fn crash(cluster: &mut Cluster, node: NodeId) -> Result<String, String> {
+    check_node(node, cluster.nodes())?;
+    if !cluster.nodes().is_running(node) {
+        return Ok(format!("node {node} was already down"));
+    }
+    Ok(format!("node {node} crashed, and the cluster will notice in {}", Span(cluster.crash(node))))
 }
 
 pub(crate) fn stall_or_resume(
@@ -105,7 +113,7 @@ fn check_may_lead(
             "node {node} is not in sync for {id}. Ask for an unclean election, or choose from: {}",
             list(&partition.isr)
         )),
-        false if partition.leader.is_some() => Ok(()),
+        false if partition.is_served(cluster.nodes()) => Ok(()),
         false => Err(format!(
             "{id} has no leader that node {node} could copy from; its replicas are {}",
             list(&partition.replicas)

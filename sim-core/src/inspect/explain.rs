@@ -53,7 +53,9 @@ impl Cluster {
                 Some(format!("{} now belongs to {}. Its {fencing}.", txn.id, txn.producer)),
             );
         }
-        super::races::lost_races(self).for_each(|(about, text)| add(&about, Some(text)));
+        super::crashes::unnoticed_crashes(self)
+            .chain(super::races::lost_races(self))
+            .for_each(|(about, text)| add(&about, Some(text)));
         self.recent_refusals().for_each(|(about, text)| add(&about, Some(text)));
         found
     }

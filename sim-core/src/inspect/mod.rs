@@ -1,5 +1,6 @@
 //! Seeing the cluster: its state, why it is stuck, and whether it is sound.
 
+mod crashes;
 mod explain;
 mod invariants;
 mod races;

@@ -56,6 +56,7 @@ impl Machine {
             }
             Command::Rebalance { group } => control::rebalance(cluster, &group)?,
             Command::Stop { node } => control::start_or_stop(cluster, node, false)?,
+            Command::Crash { node } => control::crash(cluster, node)?,
             Command::Start { node } => control::start_or_stop(cluster, node, true)?,
             Command::Stall { node } => control::stall_or_resume(cluster, node, true)?,
             Command::Resume { node } => control::stall_or_resume(cluster, node, false)?,
@@ -110,5 +111,7 @@ fn settles(command: &Command) -> bool {
         command,
         FaultAdd(_) | FaultWait { .. } | FaultRelease { .. } | FaultRemove { .. }
     );
-    !(looks || rules || matches!(command, Feed { .. } | Evict { .. } | Rebalance { .. }))
+    !(looks
+        || rules
+        || matches!(command, Feed { .. } | Crash { .. } | Evict { .. } | Rebalance { .. }))
 }

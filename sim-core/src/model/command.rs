@@ -78,8 +78,13 @@ pub enum Command {
         /// May contain `*`.
         group: String,
     },
-    /// Kill a node.
+    /// Shut a node down. Its partitions move at once.
     Stop {
+        /// The node's id, from 1.
+        node: NodeId,
+    },
+    /// Kill a node. It stays leader until its session ends, and what it alone had is lost.
+    Crash {
         /// The node's id, from 1.
         node: NodeId,
     },

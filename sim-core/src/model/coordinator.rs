@@ -53,6 +53,8 @@ pub(crate) enum CoordinatorError {
     NotCoordinator(NodeId),
     #[error("the coordinator is still loading")]
     Loading,
+    #[error("its coordinator, node {0}, has crashed")]
+    Crashed(NodeId),
     #[error("{0} has no leader")]
     Leaderless(TopicPartition),
     #[error("{0} has fewer in-sync replicas than its minimum")]

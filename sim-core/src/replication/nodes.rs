@@ -8,6 +8,8 @@ use crate::model::{Address, ListenerId, NodeId, NodeView};
 pub(crate) struct Nodes {
     count: i32,
     stopped: BTreeSet<NodeId>,
+    /// Dead, but the controller does not know yet.
+    crashed: BTreeSet<NodeId>,
     stalled: BTreeSet<NodeId>,
     /// By listener, then by node.
     advertised: Vec<Vec<Address>>,
@@ -19,6 +21,7 @@ impl Nodes {
         Self {
             count: count.into(),
             stopped: BTreeSet::new(),
+            crashed: BTreeSet::new(),
             stalled: BTreeSet::new(),
             advertised: vec![(0..count).map(address).collect()],
         }
@@ -41,11 +44,28 @@ impl Nodes {
     }
 
     pub fn is_running(&self, node: NodeId) -> bool {
+        self.is_active(node) && !self.has_crashed(node)
+    }
+
+    pub fn active(&self) -> impl Iterator<Item = NodeId> {
+        self.all().filter(|&node| self.is_active(node))
+    }
+
+    /// Whether the controller takes it to be running, and so lists it and lets it lead.
+    pub fn is_active(&self, node: NodeId) -> bool {
         !self.stopped.contains(&node)
     }
 
+    pub fn has_crashed(&self, node: NodeId) -> bool {
+        self.crashed.contains(&node)
+    }
+
+    pub fn crash(&mut self, node: NodeId) {
+        self.crashed.insert(node);
+    }
+
     pub fn stopped(&self) -> impl Iterator<Item = NodeId> {
-        self.stopped.iter().copied()
+        self.stopped.union(&self.crashed).copied()
     }
 
     pub fn is_stalled(&self, node: NodeId) -> bool {
@@ -53,6 +73,7 @@ impl Nodes {
     }
 
     pub fn set_running(&mut self, node: NodeId, running: bool) {
+        self.crashed.remove(&node);
         _ = if running { self.stopped.remove(&node) } else { self.stopped.insert(node) };
     }
 
@@ -72,7 +93,7 @@ impl Nodes {
 
     /// Clients send admin requests only to a controller that Metadata lists as a broker.
     pub fn controller(&self) -> Option<NodeId> {
-        self.running().next()
+        self.running().chain(self.active()).next()
     }
 
     pub fn address(&self, node: NodeId, listener: ListenerId) -> &Address {

@@ -46,8 +46,7 @@ pub(crate) enum LeaderError {
 
 impl Partition {
     pub fn new(id: TopicPartition, replicas: Vec<NodeId>, nodes: &Nodes) -> Self {
-        let isr: Arc<[NodeId]> =
-            replicas.iter().copied().filter(|&n| nodes.is_running(n)).collect();
+        let isr: Arc<[NodeId]> = replicas.iter().copied().filter(|&n| nodes.is_active(n)).collect();
         let mut partition = Self {
             id,
             log: Log::default(),
@@ -124,19 +123,26 @@ impl Partition {
     }
 
     /// Does what the controller and the followers would, after nodes or settings changed.
-    pub fn reconcile(&mut self, nodes: &Nodes, config: &TopicConfig) -> Vec<PartitionChange> {
+    /// `may_lose` says whether this is a moment at which the controller tries unclean elections.
+    pub fn reconcile(
+        &mut self,
+        nodes: &Nodes,
+        config: &TopicConfig,
+        may_lose: bool,
+    ) -> Vec<PartitionChange> {
         let isr_before = self.isr.clone();
         let mut changes = Vec::new();
         self.track_lag(nodes);
         self.release_followers();
-        self.shrink_isr(config, |replica| nodes.is_running(replica));
-        if !self.leader.is_some_and(|leader| nodes.is_running(leader)) {
-            let successor = self.successor(nodes, config.unclean_leader_election_enable);
+        self.shrink_isr(config, |replica| nodes.is_active(replica));
+        if !self.leader.is_some_and(|leader| nodes.is_active(leader)) {
+            let unclean = may_lose && config.unclean_leader_election_enable;
+            let successor = self.successor(nodes, unclean);
             if successor != self.leader {
                 changes = self.elect(successor, nodes);
             }
         }
-        if self.leader.is_some() {
+        if self.is_served(nodes) {
             self.lagging.retain(|&replica, _| !nodes.is_copying(replica));
             let caught_up =
                 self.replicas.iter().filter(|replica| !self.lagging.contains_key(replica));
@@ -161,10 +167,16 @@ impl Partition {
         changes
     }
 
+    /// Whether it has a leader that is really there.
+    pub fn is_served(&self, nodes: &Nodes) -> bool {
+        self.leader.is_some_and(|leader| nodes.is_running(leader))
+    }
+
+    /// Nobody copies from a leader that is gone.
     fn track_lag(&mut self, nodes: &Nodes) {
         for &replica in self.replicas.iter() {
-            let leads = self.leader == Some(replica) && nodes.is_running(replica);
-            if !leads && !nodes.is_copying(replica) {
+            let keeps_up = self.leader == Some(replica) || nodes.is_copying(replica);
+            if !keeps_up || !self.is_served(nodes) {
                 self.lagging.insert(replica, self.end_of(replica));
             }
         }
@@ -172,7 +184,8 @@ impl Partition {
 
     /// Returns whether `replica` left the ISR. One that has everything stays, however silent.
     pub fn drop_if_behind(&mut self, replica: NodeId, config: &TopicConfig) -> bool {
-        let behind = self.isr.contains(&replica) && self.end_of(replica) < self.log.end();
+        let follows = self.isr.contains(&replica) && self.leader != Some(replica);
+        let behind = follows && self.end_of(replica) < self.log.end();
         self.shrink_isr(config, |member| !behind || member != replica);
         behind
     }
@@ -190,7 +203,7 @@ impl Partition {
     }
 
     pub fn successor(&self, nodes: &Nodes, unclean: bool) -> Option<NodeId> {
-        let running = || self.replicas.iter().copied().filter(|&node| nodes.is_running(node));
+        let running = || self.replicas.iter().copied().filter(|&node| nodes.is_active(node));
         running()
             .find(|&node| self.is_clean_candidate(node))
             .or(running().next().filter(|_| unclean))
@@ -241,7 +254,7 @@ impl Partition {
         ensure!(marks.is_sorted(), "log start, LSO, high watermark and log end are {marks:?}");
         ensure!(self.leader.is_none_or(|it| self.isr.contains(&it)), "the leader is not in sync");
         for &node in self.isr.iter() {
-            ensure!(nodes.is_running(node), "stopped node {node} is in the ISR");
+            ensure!(nodes.is_active(node), "stopped node {node} is in the ISR");
             ensure!(self.replicas.contains(&node), "node {node} is in the ISR without a replica");
         }
         for &node in self.isr.iter().chain(&self.eligible_leaders) {

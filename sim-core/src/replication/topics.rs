@@ -181,13 +181,14 @@ impl Topics {
             });
         }
         self.check_room(partitions as usize, limit)?;
-        let running: Vec<NodeId> = nodes.running().collect();
+        let running: Vec<NodeId> = nodes.active().collect();
         if running.is_empty() {
             return Err(TopicError::NoBrokers);
         }
         let replicas = |turn: usize| {
             let (before, after) = running.split_at((self.partition_count + turn) % running.len());
-            let order = after.iter().chain(before).copied().chain(nodes.stopped());
+            let stopped = nodes.all().filter(|&node| !nodes.is_active(node));
+            let order = after.iter().chain(before).copied().chain(stopped);
             order.take(replication_factor as usize).collect()
         };
         Ok((0..partitions as usize).map(replicas).collect())

@@ -3,6 +3,7 @@
 //! Many of these are mistakes that other Kafka-compatible brokers have made.
 
 mod batches;
+mod crashes;
 mod endings;
 mod epochs;
 mod failover;
@@ -77,6 +78,10 @@ impl Harness {
     /// A transactional produce of one record, whether or not the partition was added.
     fn write(&mut self, version: i16, producer: Producer, sequence: i32) -> i16 {
         self.produce(version, Some(ID), &transactional(producer, sequence, &["x"])).error_code
+    }
+
+    fn on_node(&mut self, verb: &str, node: i32) {
+        self.command(serde_json::json!({ verb: { "node": node } }));
     }
 
     /// Opens a transaction with one record.

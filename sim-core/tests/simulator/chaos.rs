@@ -37,7 +37,8 @@ impl Chaos {
             return self.elect_a_stopped_node(kafka, &partition);
         }
         let (command, remedy) = match random.u32(0..22) {
-            0 | 1 => (json!({ "stop": { "node": node } }), json!({ "start": { "node": node } })),
+            0 => (json!({ "stop": { "node": node } }), json!({ "start": { "node": node } })),
+            1 => (json!({ "crash": { "node": node } }), json!({ "start": { "node": node } })),
             2 | 3 => (json!({ "stall": { "node": node } }), json!({ "resume": { "node": node } })),
             4..7 => (
                 json!({ "move-leader": { "partition": partition, "node": node, "unclean": unclean } }),

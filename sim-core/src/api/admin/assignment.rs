@@ -30,7 +30,7 @@ pub(super) fn check_replicas(
             format!("one partition has {count} replicas, and another {replication_factor}");
         return Err(invalid(reason));
     }
-    if !replicas.iter().any(|&node| nodes.is_running(node)) {
+    if !replicas.iter().any(|&node| nodes.is_active(node)) {
         return Err(invalid("a partition has no replica on a running node"));
     }
     Ok(replicas)

@@ -25,14 +25,14 @@ impl Api for DescribeClusterRequest {
             return Reply(self.refuse(error, call.version).with_error_message(message));
         }
         let nodes = cluster.nodes();
-        let listed = nodes.all().filter(|&id| self.include_fenced_brokers || nodes.is_running(id));
+        let listed = nodes.all().filter(|&id| self.include_fenced_brokers || nodes.is_active(id));
         let brokers = listed.map(|id| {
             let address = nodes.address(id, call.origin.listener);
             DescribeClusterBroker::default()
                 .with_broker_id(id.0.into())
                 .with_host(text(&address.host))
                 .with_port(address.port.into())
-                .with_is_fenced(!nodes.is_running(id))
+                .with_is_fenced(!nodes.is_active(id))
         });
         let mut response = DescribeClusterResponse::default()
             .with_cluster_id(text(cluster.id()))

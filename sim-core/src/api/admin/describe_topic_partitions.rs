@@ -111,7 +111,7 @@ fn topic_entry(name: &str, topic: Option<&Topic>) -> TopicEntry {
 
 /// The Java client fails on a null list, though the schema allows two of them to be.
 fn partition_entry(partition: &Partition, nodes: &Nodes) -> PartitionEntry {
-    let offline = partition.replicas.iter().filter(|&&id| !nodes.is_running(id));
+    let offline = partition.replicas.iter().filter(|&&id| !nodes.is_active(id));
     // A leader is the last to leave the ISR.
     let last_leader = partition.eligible_leaders.last().filter(|_| partition.leader.is_none());
     PartitionEntry::default()

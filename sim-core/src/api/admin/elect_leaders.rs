@@ -98,7 +98,7 @@ fn winner(id: &TopicPartition, election: Election, cluster: &Cluster) -> Result<
         }
         (Election::Preferred, _) => {
             let is_ready =
-                cluster.nodes().is_running(preferred) && partition.isr.contains(&preferred);
+                cluster.nodes().is_active(preferred) && partition.isr.contains(&preferred);
             is_ready.then_some(preferred).ok_or_else(|| {
                 fail(
                     ResponseError::PreferredLeaderNotAvailable,
