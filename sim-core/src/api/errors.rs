@@ -41,11 +41,13 @@ impl Code for TopicError {
 impl Code for CoordinatorError {
     fn code(&self) -> ResponseError {
         match self {
-            Self::NotCoordinator(_) => NotCoordinator,
+            Self::NotCoordinator(_) | Self::Moved(_) => NotCoordinator,
             Self::Loading => CoordinatorLoadInProgress,
-            Self::Crashed(_) | Self::Leaderless(_) | Self::UnderMinIsr(_) | Self::NoTopic(..) => {
-                CoordinatorNotAvailable
-            }
+            Self::Crashed(_)
+            | Self::Unreplicated(_)
+            | Self::Leaderless(_)
+            | Self::UnderMinIsr(_)
+            | Self::NoTopic(..) => CoordinatorNotAvailable,
         }
     }
 }
@@ -58,7 +60,7 @@ impl Code for TxnError {
             Self::Coordinator(error) => error.code(),
             Self::UnknownId | Self::WrongProducerId { .. } => InvalidProducerIdMapping,
             Self::Fenced { .. } => ProducerFenced,
-            Self::MarkersPending(_) => ConcurrentTransactions,
+            Self::MarkersPending(_) | Self::Unreplicated => ConcurrentTransactions,
             Self::InvalidState { .. } => InvalidTxnState,
             Self::NotInTransaction(_) => TransactionAbortable,
         }
@@ -98,7 +100,7 @@ impl Code for GroupError {
             Self::InvalidRequest(_) | Self::Repeats(_) => InvalidRequest,
             Self::UnknownAssignor(_) => UnsupportedAssignor,
             Self::InvalidRegex { .. } => InvalidRegularExpression,
-            Self::Unforeseen(_) => UnknownServerError,
+            Self::Unforeseen(_) | Self::TooLarge { .. } => UnknownServerError,
         }
     }
 }
@@ -147,6 +149,7 @@ impl Code for WriteError {
             Self::NotEnoughReplicas { .. } => NotEnoughReplicas,
             // Not a retriable code, so that a test fails at once.
             Self::StoreIsFull(_) => PolicyViolation,
+            Self::Group(error) => error.code(),
         }
     }
 }

@@ -21,8 +21,8 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::{Request, StrBytes};
 
 pub(crate) use progress::{Encoded, Progress, Wait, Waiting};
-pub(crate) use table::row_of;
 pub use table::{ApiRow, api_table};
+pub(crate) use table::{row_for, row_of};
 
 use crate::cluster::Cluster;
 use crate::model::{Call, Subject};

@@ -8,8 +8,10 @@ use kafka_protocol::messages::ProduceRequest;
 use super::Api;
 use super::data::{ParkedFetch, ParkedProduce};
 use super::encode::encode;
-use crate::cluster::Cluster;
-use crate::model::{Call, ErrorName, Frame, TopicPartition};
+use super::errors::Code;
+use super::row_for;
+use crate::cluster::{Cluster, PendingState};
+use crate::model::{About, Call, CoordinatorError, ErrorName, Frame, Subject, TopicPartition};
 
 pub(crate) enum Progress<Response = Encoded> {
     Reply(Response),
@@ -24,6 +26,7 @@ pub(crate) enum Progress<Response = Encoded> {
     Held,
 }
 
+#[derive(Clone, Debug)]
 pub(crate) struct Encoded {
     pub frame: Frame,
     /// Only then may an `--after` rule fire.
@@ -44,8 +47,23 @@ pub(crate) enum Waiting {
     Fetch(ParkedFetch),
     /// For followers.
     Produce(ParkedProduce),
+    /// For the followers of a coordinator's log, with the reply that is then due.
+    Coordinator(Vec<PendingState>, Encoded),
     /// To be served again from the start.
     Retry,
+}
+
+impl Progress {
+    /// Holds a reply back until what its coordinator wrote is replicated.
+    pub(super) fn after(self, pending: Vec<PendingState>) -> Self {
+        match (self, pending.iter().map(|state| state.timeout).min()) {
+            (Self::Reply(reply), Some(at_most)) => {
+                let watches = pending.iter().map(|state| state.partition.clone()).collect();
+                Self::Wait(Wait { waiting: Waiting::Coordinator(pending, reply), watches, at_most })
+            }
+            (progress, _) => progress,
+        }
+    }
 }
 
 impl Waiting {
@@ -53,6 +71,13 @@ impl Waiting {
         match self {
             Self::Fetch(fetch) => fetch.is_ready(cluster.topics(), call),
             Self::Produce(produce) => produce.settle(cluster.topics(), call.node),
+            Self::Coordinator(pending, _) => {
+                pending.retain(|state| cluster.check_replicated(state).is_err());
+                !matches!(
+                    pending.first().map(|state| cluster.check_replicated(state)),
+                    Some(Err(CoordinatorError::Unreplicated(_)))
+                )
+            }
             Self::Retry => false,
         }
     }
@@ -64,6 +89,23 @@ impl Waiting {
             Self::Produce(produce) => {
                 Some(reply::<ProduceRequest>(call, &produce.finish(cluster, call)))
             }
+            Self::Coordinator(pending, reply) => {
+                let Err(error) =
+                    pending.iter().try_for_each(|state| cluster.check_replicated(state))
+                else {
+                    return Some(Progress::Reply(reply));
+                };
+                let row = row_for(call);
+                let Subject { transactional_id, group, .. } =
+                    (row.subject)(cluster, call).unwrap_or_default();
+                cluster.refuse(
+                    call,
+                    error.code(),
+                    &error,
+                    About { transactional_id, group, partition: None },
+                );
+                Some((row.refuse)(call, error.code()))
+            }
             Self::Retry => None,
         }
     }
@@ -72,7 +114,9 @@ impl Waiting {
 /// Decodes a request, handles it, and encodes its reply.
 pub(super) fn serve<A: Api>(cluster: &mut Cluster, call: &Call) -> Progress {
     match read::<A>(call).map_or_else(Progress::HangUp, |request| request.handle(cluster, call)) {
-        Progress::Reply(response) => reply::<A>(call, &response),
+        Progress::Reply(response) => {
+            reply::<A>(call, &response).after(cluster.take_pending_state())
+        }
         Progress::NoReply => Progress::NoReply,
         Progress::Close => Progress::Close,
         Progress::HangUp(cause) => Progress::HangUp(cause),

@@ -91,3 +91,7 @@ pub fn api_table() -> impl Iterator<Item = &'static ApiRow> {
 pub(crate) fn row_of(api: ApiName) -> Option<&'static ApiRow> {
     TABLE.iter().find(|row| row.api == api)
 }
+
+pub(crate) fn row_for(call: &Call) -> &'static ApiRow {
+    row_of(call.api).expect("only an API that is served makes a call")
+}

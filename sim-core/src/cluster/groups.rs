@@ -4,8 +4,9 @@ use uuid::Uuid;
 
 use super::{Cluster, Notice, uphold};
 use crate::group::{Catalog, Coordinator, Effect, TopicInfo, World};
+use crate::model::records::Draft;
 use crate::model::settings::Overrides;
-use crate::model::{EventKind, GroupView, Name, TopicPartition, partition_for};
+use crate::model::{CoordinatorKind, EventKind, GroupView, Name, TopicPartition, partition_for};
 use crate::replication::Topics;
 
 impl Catalog for Topics {
@@ -38,6 +39,12 @@ impl Cluster {
             match effect {
                 Effect::Answer(call, group, answer) => {
                     self.notices.push_back(Notice::Answer(call.into(), group, answer));
+                }
+                Effect::Write(_, records) if records.is_empty() => {}
+                Effect::Write(group, records) => {
+                    let home = self.coordinator_partition(CoordinatorKind::Group, &group);
+                    let draft = Draft::of_state(records, None, self.clock.now());
+                    self.write_state(&home, draft, self.settings.offsets_commit_timeout);
                 }
                 Effect::Emit(event) => {
                     if let EventKind::Group { state, .. } = &event {

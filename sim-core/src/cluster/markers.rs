@@ -3,7 +3,7 @@
 use super::{Cluster, WriteError};
 use crate::model::records::Marker;
 use crate::model::{CoordinatorKind, Name, PartitionPattern, TopicPartition, ensure};
-use crate::txn::{TransactionVersion, WrittenMarker};
+use crate::txn::{Transaction, TransactionVersion, WrittenMarker};
 
 const MAX_HOLDS: usize = 256;
 
@@ -34,12 +34,13 @@ impl Cluster {
         }
     }
 
-    /// `None` while no coordinator is there to send it.
+    /// `None` while no coordinator is there to send it, or the decision is not replicated.
     fn marker_of(&self, id: &str) -> Option<Marker> {
         self.check_loaded(CoordinatorKind::Transaction, id).ok()?;
         let home = self.coordinator_partition(CoordinatorKind::Transaction, id);
         let home = self.topics.partition(&home).filter(|home| home.leader.is_some())?;
-        let transaction = self.transactions.get(id)?;
+        let is_replicated = |txn: &&Transaction| txn.logged_to <= home.log.high_watermark();
+        let transaction = self.transactions.get(id).filter(is_replicated)?;
         Some(Marker {
             producer: transaction.producer,
             outcome: transaction.decision()?,
@@ -64,8 +65,7 @@ impl Cluster {
             Some(written) => written.offset,
             None if self.holds_markers(target) => return Delivery::Waiting(None),
             None => match self.write_marker(target, marker, Some(id)) {
-                Ok(Some(offset)) => offset,
-                Ok(None) => return Delivery::Done,
+                Ok(offset) => offset,
                 Err(WriteError::Append(error)) => {
                     self.warn(format!("{target} refused the marker of {id:?}, which stays undecided there: {error}"));
                     return Delivery::Waiting(None);

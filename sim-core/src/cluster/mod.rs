@@ -8,6 +8,7 @@ mod ids;
 mod lags;
 mod markers;
 mod nodes;
+mod state_logs;
 mod timers;
 mod topics;
 mod transactions;
@@ -20,6 +21,7 @@ use ids::Ids;
 use kafka_protocol::ResponseError;
 use lags::Lags;
 pub(crate) use lags::{Lag, LostRace, Read};
+pub(crate) use state_logs::PendingState;
 use timers::{ClusterTimer, HostTimer};
 use uuid::Uuid;
 pub(crate) use writes::{Acks, WriteError};
@@ -56,6 +58,8 @@ pub(crate) struct Cluster {
     stored_bytes_bound: usize,
     /// The request being served, which events name as their cause.
     origin: Option<Origin>,
+    /// What its answer must wait for.
+    pending_state: Vec<PendingState>,
     outputs: Vec<Output>,
     notices: VecDeque<Notice>,
 }
@@ -97,6 +101,7 @@ impl Cluster {
             journal: Journal::default(),
             stored_bytes_bound: 0,
             origin: None,
+            pending_state: Vec::new(),
             outputs: Vec::new(),
             notices: VecDeque::new(),
             config,
@@ -173,6 +178,7 @@ impl Cluster {
     /// Events name this request as their cause, until it is set again.
     pub fn set_origin(&mut self, call: Option<&Call>) {
         self.origin = call.map(|call| call.origin.clone());
+        self.pending_state.clear();
     }
 
     pub fn emit(&mut self, kind: EventKind) {

@@ -1,29 +1,36 @@
 //! The transaction coordinator's place in the cluster, and what follows from its decisions.
 
 use super::{Cluster, uphold};
-use crate::model::{CoordinatorKind, EventKind, Name, Producer, TopicPartition, TransactionChange};
+use crate::model::records::Draft;
+use crate::model::{
+    CoordinatorKind, EventKind, Name, Producer, TopicPartition, TransactionChange, millis,
+};
 use crate::txn::{Context, FencedBy, TransactionVersion, Transactions, TxnError};
 
 impl Cluster {
-    /// Lets the coordinator of `id` decide, then emits the events and starts the markers.
+    /// Lets the coordinator of `id` decide, then logs and reports the changes, and starts the markers.
     pub fn with_transaction<T>(
         &mut self,
         id: &str,
         decide: impl FnOnce(&mut Transactions, &mut Context) -> T,
     ) -> T {
         let home = self.coordinator_partition(CoordinatorKind::Transaction, id);
+        let log = self.topics.partition(&home).map(|partition| &partition.log);
         let mut cx = Context {
             id,
             now: self.clock.now(),
             level: TransactionVersion::of_request(self.settings.transaction_version, 2),
             log: self.check_writable_log(&home),
             home: home.partition,
+            unreplicated: log.map(|log| log.high_watermark()..log.end()).unwrap_or_default(),
             next_producer_id: &mut self.ids.next_producer_id,
             changes: Vec::new(),
         };
         let result = decide(&mut self.transactions, &mut cx);
-        for (change, state) in cx.changes {
+        for (change, state, record) in cx.changes {
             uphold(self.transactions.check_invariants(id));
+            let draft = Draft::of_state(vec![record], None, self.clock.now());
+            self.write_state(&home, draft, millis(state.timeout_ms));
             if matches!(change, TransactionChange::Decided { .. }) {
                 self.delay_markers(state.transactional_id.clone());
             }

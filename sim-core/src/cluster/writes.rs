@@ -1,10 +1,13 @@
-//! Getting a batch, a marker or staged offsets into a partition, past all that can refuse them.
+//! Getting a batch or a marker into a partition, past all that can refuse them.
 
 use super::Cluster;
+use crate::group::GroupError;
 use crate::log::{AppendError, Appended, Validator};
 use crate::model::records::{Batch, Marker};
 use crate::model::settings::TopicConfig;
-use crate::model::{CoordinatorKind, EventKind, Name, Offset, Producer, TopicPartition};
+use crate::model::{
+    CoordinatorKind, EventKind, Name, Offset, Producer, TopicPartition, is_internal,
+};
 use crate::replication::{LeaderError, Nodes, Partition};
 use crate::txn::{TransactionVersion, TxnError};
 
@@ -16,6 +19,8 @@ pub(crate) enum WriteError {
     Append(#[from] AppendError),
     #[error(transparent)]
     Transaction(#[from] TxnError),
+    #[error(transparent)]
+    Group(#[from] GroupError),
     #[error("{in_sync} replicas are in sync, and min.insync.replicas needs {needed}")]
     NotEnoughReplicas { in_sync: usize, needed: usize },
     #[error("the cluster would store over {0} bytes; fencepost.max.stored.bytes sets that limit")]
@@ -67,7 +72,10 @@ impl Cluster {
             return partitions.iter().map(|p| self.transactions.verify(id, producer, p)).collect();
         }
         let add = |()| self.add_to_transaction(id, producer, partitions);
-        vec![ready.and_then(add); partitions.len()]
+        // The write goes ahead only once the coordinator's own is replicated, so it is told to come again.
+        let added = ready.and_then(add);
+        let is_pending = added.is_ok() && !self.pending_state.is_empty();
+        vec![if is_pending { Err(TxnError::Unreplicated) } else { added }; partitions.len()]
     }
 
     fn reach_transaction_coordinator(&mut self, id: &str) -> Result<(), TxnError> {
@@ -90,20 +98,6 @@ impl Cluster {
                 .into_iter()
                 .collect::<Result<(), _>>()?;
         }
-        Ok(())
-    }
-
-    /// TxnOffsetCommit's last check: the write to the offsets topic, just before staging.
-    pub fn write_staged_offsets(
-        &mut self,
-        producer: Producer,
-        group: &str,
-    ) -> Result<(), WriteError> {
-        let home = self.coordinator_partition(CoordinatorKind::Group, group);
-        let (partition, _) =
-            self.topics.partition_mut(&home).ok_or(LeaderError::UnknownPartition)?;
-        partition.log.producers.check_epoch(producer)?;
-        partition.log.producers.record_staged_offsets(producer, self.clock.now());
         Ok(())
     }
 
@@ -132,13 +126,13 @@ impl Cluster {
         Ok(appended)
     }
 
-    /// Returns the marker's offset. It has none in the offsets topic, which stores no records here.
+    /// Returns the marker's offset.
     pub fn write_marker(
         &mut self,
         id: &TopicPartition,
         marker: &Marker,
         transactional_id: Option<&Name>,
-    ) -> Result<Option<Offset>, WriteError> {
+    ) -> Result<Offset, WriteError> {
         if self.loading.contains(id) {
             return Err(LeaderError::Leaderless.into());
         }
@@ -146,20 +140,18 @@ impl Cluster {
         let (partition, config) =
             self.topics.partition_mut(id).ok_or(LeaderError::UnknownPartition)?;
         check_writable(partition, config, &self.nodes, true)?;
-        if CoordinatorKind::of_topic(&id.topic) == Some(CoordinatorKind::Group) {
-            partition.log.note_marker(marker, now)?;
-            self.with_groups(|groups| {
-                groups.end_transaction(id.partition, marker.producer.id, marker.outcome)
-            });
-            return Ok(None);
-        }
         let batch = partition.log.append_marker(marker, partition.leader_epoch, config, now)?;
         let offset = batch.base_offset();
         self.stored(id, batch, Acks::All, transactional_id);
-        Ok(Some(offset))
+        if CoordinatorKind::of_topic(&id.topic) == Some(CoordinatorKind::Group) {
+            self.with_groups(|groups| {
+                groups.end_transaction(id.partition, marker.producer.id, marker.outcome)
+            });
+        }
+        Ok(offset)
     }
 
-    fn stored(
+    pub(super) fn stored(
         &mut self,
         id: &TopicPartition,
         batch: Batch,
@@ -169,10 +161,18 @@ impl Cluster {
         if acks == Acks::Leader {
             self.delay_replication(id, batch.base_offset());
         }
-        self.stored_bytes_bound += batch.bytes().len();
+        let is_immediate = self.is_immediate();
         if let Some((partition, config)) = self.topics.partition_mut(id) {
             if acks != Acks::Leader {
                 partition.release_followers();
+            }
+            if is_internal(&id.topic) {
+                if is_immediate {
+                    partition.copy_to_stalled(&self.nodes);
+                }
+                partition.log.keep_small(config, self.clock.now());
+            } else {
+                self.stored_bytes_bound += batch.bytes().len();
             }
             partition.update_high_watermark(config);
 

@@ -1,6 +1,7 @@
 //! Who may write, read and delete a group's offsets, and when they expire.
 
 use super::classic::Retention;
+use super::records::offset_key;
 use super::{
     ClassicGroup, Coordinator, Effect, Group, GroupError, Groups, Identity, Position, Slot, Stager,
 };
@@ -164,7 +165,11 @@ impl Coordinator<'_> {
     }
 
     pub(super) fn remove_offsets(&mut self, keys: &[(TopicPartition, Name)]) {
-        let removed = keys.iter().filter_map(|key| self.offsets.remove(key)).collect();
+        let removed: Vec<_> = keys.iter().filter_map(|key| self.offsets.remove(key)).collect();
+        for offsets in removed.chunk_by(|a, b| a.group == b.group) {
+            let tombstones = offsets.iter().map(|it| (offset_key(&it.group, &it.partition), None));
+            self.cx.effects.push(Effect::Write(offsets[0].group.clone(), tombstones.collect()));
+        }
         self.report_offsets(OffsetsChange::Deleted, removed);
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use super::{Generation, GroupError, Synced};
+use crate::model::records::StateRecord;
 use crate::model::settings::Settings;
 use crate::model::{Call, Clock, EventKind, GroupChange, GroupView, Name, SessionTime, Timers};
 
@@ -31,6 +32,8 @@ pub(crate) struct World<'a> {
 pub(crate) enum Effect {
     Answer(Call, Name, GroupAnswer),
     Emit(EventKind),
+    /// To this group's partition of the offsets topic.
+    Write(Name, Vec<StateRecord>),
 }
 
 /// For a request that its group has held.

@@ -21,6 +21,8 @@ pub(crate) enum GroupError {
     CoordinatorMoved,
     #[error("the group's partition of the offsets topic has too few in-sync replicas")]
     CannotStore,
+    #[error("this takes {size} bytes in the offsets topic, whose max.message.bytes is {limit}")]
+    TooLarge { size: usize, limit: usize },
     #[error("the group is rebalancing")]
     Rebalancing,
     #[error("the group still subscribes to the topic")]

@@ -12,9 +12,10 @@ mod hash_order;
 mod lifecycle;
 mod membership;
 mod offsets;
+mod records;
 mod roster;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use classic::{ClassicGroup, Generation, Join, Protocol, Sync, Synced};
 pub(crate) use commits::{Committer, Fetcher};
@@ -27,14 +28,18 @@ use context::{Context, GroupTimers};
 pub(crate) use error::GroupError;
 use offsets::Offsets;
 pub(crate) use offsets::{Position, Slot, Stager};
+pub(crate) use records::CLIENT_HOST;
+use records::Records;
 pub(crate) use roster::Identity;
 
-use crate::model::{GroupView, Name, OffsetView, SessionTime};
+use crate::model::{EventKind, GroupView, Name, OffsetView, SessionTime};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Groups {
     by_id: BTreeMap<Name, Group>,
     offsets: Offsets,
+    /// What the offsets topic has of each group's membership.
+    written: BTreeMap<Name, Records>,
     timers: GroupTimers,
     /// Groups compare this with the value they last saw, so a change of topics visits none of them.
     topic_changes: u64,
@@ -44,19 +49,25 @@ pub(crate) struct Groups {
 pub(crate) struct Coordinator<'a> {
     groups: &'a mut BTreeMap<Name, Group>,
     offsets: &'a mut Offsets,
+    written: &'a mut BTreeMap<Name, Records>,
     cx: Context<'a>,
 }
 
 impl Coordinator<'_> {
-    pub fn into_effects(self) -> Vec<Effect> {
+    pub fn into_effects(mut self) -> Vec<Effect> {
+        let changed = self.cx.effects.iter().filter_map(|effect| match effect {
+            Effect::Emit(EventKind::Group { state, .. }) => Some(state.group.clone()),
+            _ => None,
+        });
+        BTreeSet::from_iter(changed).into_iter().for_each(|id| self.write_membership(id));
         self.cx.effects
     }
 }
 
 impl Groups {
     pub fn open<'a>(&'a mut self, world: World<'a>) -> Coordinator<'a> {
-        let cx = Context::new(world, &mut self.timers, self.topic_changes);
-        Coordinator { groups: &mut self.by_id, offsets: &mut self.offsets, cx }
+        let Self { by_id: groups, offsets, written, timers, topic_changes } = self;
+        Coordinator { groups, offsets, written, cx: Context::new(world, timers, *topic_changes) }
     }
 
     pub fn get(&self, id: &str) -> Option<&Group> {

@@ -16,7 +16,7 @@ use producers::{ProducerStates, RecentBatch};
 pub(crate) use read::{Fate, Slice};
 pub(crate) use validator::{Rejection, Validator};
 
-use crate::model::records::{Batch, Marker};
+use crate::model::records::{Batch, Draft, Marker};
 use crate::model::settings::TopicConfig;
 use crate::model::{Offset, Outcome, ProducerId, Timestamp};
 
@@ -158,11 +158,20 @@ impl Log {
         Ok(batch)
     }
 
-    /// For the offsets topic, which stores no records here but still fences producers.
-    pub fn note_marker(&mut self, marker: &Marker, now: Timestamp) -> Result<(), AppendError> {
-        self.producers.check_marker(marker)?;
-        self.producers.record_marker(marker, now);
-        Ok(())
+    /// A coordinator's own batch, which needs none of the checks that a client's does.
+    pub fn append_state(
+        &mut self,
+        mut draft: Draft,
+        leader_epoch: i32,
+        config: &TopicConfig,
+        now: Timestamp,
+    ) -> Batch {
+        draft.place(self.end, leader_epoch);
+        let batch = draft.seal();
+        self.maybe_roll(&batch, now, config, now);
+        self.producers.record_batch(&batch, now);
+        self.store(batch.clone(), now);
+        batch
     }
 
     fn store(&mut self, batch: Batch, written_at: Timestamp) {

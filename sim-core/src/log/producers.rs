@@ -219,12 +219,6 @@ impl ProducerStates {
         }
     }
 
-    /// Offsets are staged without records, so their transaction holds nothing back.
-    pub fn record_staged_offsets(&mut self, producer: Producer, now: Timestamp) {
-        self.touch(producer, now, now).transaction_start = Some(Offset(0));
-        self.verifications.remove(&producer.id);
-    }
-
     fn open_transaction(&mut self, id: ProducerId, offset: Offset) {
         self.verifications.remove(&id);
         if let Some(entry) = self.entries.get_mut(&id).filter(|e| e.transaction_start.is_none()) {

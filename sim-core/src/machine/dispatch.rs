@@ -5,7 +5,7 @@ use kafka_protocol::messages::{ApiKey, RequestHeader};
 use kafka_protocol::protocol::Decodable;
 
 use super::Machine;
-use crate::api::{ApiRow, Encoded, Progress, row_of, unsupported_version};
+use crate::api::{ApiRow, Encoded, Progress, row_for, row_of, unsupported_version};
 use crate::model::{ApiName, Call, ConnectionId, EventKind, Origin};
 
 impl Machine {
@@ -111,10 +111,6 @@ impl Machine {
             Progress::Held => {}
         }
     }
-}
-
-pub(super) fn row_for(call: &Call) -> &'static ApiRow {
-    row_of(call.api).expect("only an API that is served makes a call")
 }
 
 fn unsupported_api(api: ApiName) -> String {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::dispatch::row_for;
 use super::rule::{Interference, Rule};
 use super::{Machine, Timer};
+use crate::api::row_for;
 use crate::control::choices::none_like;
 use crate::model::{
     Answer, ApiName, Call, CallId, CommandError, EventKind, Fault, FaultView, Frame, Name, Output,

@@ -55,6 +55,12 @@ pub(crate) enum CoordinatorError {
     Loading,
     #[error("its coordinator, node {0}, has crashed")]
     Crashed(NodeId),
+    #[error(
+        "the change is stored in {0}, but the node lost that partition before it was replicated"
+    )]
+    Moved(TopicPartition),
+    #[error("the change is stored in {0}, but an in-sync replica has not copied it")]
+    Unreplicated(TopicPartition),
     #[error("{0} has no leader")]
     Leaderless(TopicPartition),
     #[error("{0} has fewer in-sync replicas than its minimum")]

@@ -102,6 +102,15 @@ impl Partition {
         holds
     }
 
+    /// Brings the in-sync replicas that are only stalled up to date.
+    pub fn copy_to_stalled(&mut self, nodes: &Nodes) {
+        for (&replica, end) in &mut self.lagging {
+            if nodes.is_running(replica) && self.isr.contains(&replica) {
+                *end = self.log.end();
+            }
+        }
+    }
+
     pub fn release_followers(&mut self) {
         self.followers_end = None;
     }

@@ -118,7 +118,7 @@ impl Topics {
     }
 
     pub fn stored_bytes(&self) -> usize {
-        self.partitions().map(|partition| partition.log.size_in_bytes()).sum()
+        self.user_partitions().map(|partition| partition.log.size_in_bytes()).sum()
     }
 
     pub fn partition(&self, id: &TopicPartition) -> Option<&Partition> {

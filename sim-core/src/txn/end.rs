@@ -24,6 +24,7 @@ impl Transaction {
         version: TransactionVersion,
         context: &mut Context<'_>,
     ) -> Result<Producer, TxnError> {
+        self.check_replicated(context)?;
         let ending = match version {
             TransactionVersion::V1 => self.check_end_v1(producer, outcome)?,
             TransactionVersion::V2 => self.check_end_v2(producer, outcome)?,

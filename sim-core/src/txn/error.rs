@@ -22,6 +22,8 @@ pub(crate) enum TxnError {
     Fenced { received: Producer, current: Producer, cause: Option<Fencing> },
     #[error("the markers of the last {0} are still being written")]
     MarkersPending(Outcome),
+    #[error("the last change to the id is not replicated yet")]
+    Unreplicated,
     #[error("cannot {outcome} in state {state}")]
     InvalidState { state: TransactionState, outcome: Outcome },
     #[error("the partition is not part of the transaction, whose state is {0}")]

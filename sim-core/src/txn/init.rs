@@ -13,6 +13,9 @@ impl Transaction {
         caller: FencedBy,
         context: &mut Context<'_>,
     ) -> Result<Producer, TxnError> {
+        if caller != FencedBy::Command {
+            self.check_replicated(context)?;
+        }
         self.check_no_markers_pending()?;
         let is_new = self.producer.epoch.0 < 0;
         if let Some(expected) = expected.filter(|&expected| !is_new && !self.has_held(expected)) {

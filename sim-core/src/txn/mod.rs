@@ -6,6 +6,7 @@
 mod end;
 mod error;
 mod init;
+mod record;
 mod transaction;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -56,10 +57,10 @@ impl Transactions {
         let txn = self.by_id.get_mut(cx.id).ok_or(TxnError::UnknownId)?;
         let result = decide(txn, cx);
         match (cx.changes.last(), txn.deadline()) {
-            (Some((TransactionChange::Began, _)), Some(at)) => {
+            (Some((TransactionChange::Began, ..)), Some(at)) => {
                 self.timeouts.set(txn.id.clone(), at)
             }
-            (Some((TransactionChange::Decided { .. }, _)), _) => {
+            (Some((TransactionChange::Decided { .. }, ..)), _) => {
                 self.timeouts.cancel(cx.id);
                 self.blocked.remove(cx.id);
             }
@@ -135,7 +136,7 @@ impl Transactions {
     }
 
     pub fn forget(&mut self, cx: &mut Context) {
-        if let Some(txn) = self.by_id.remove(cx.id) {
+        if let Some(mut txn) = self.by_id.remove(cx.id) {
             txn.report(cx, TransactionChange::Expired);
             self.by_home.entry(cx.home).or_default().remove(cx.id);
         }
@@ -145,7 +146,8 @@ impl Transactions {
     /// that the old one would have let recover.
     pub fn reload(&mut self, home: i32) {
         for id in self.by_home.get(&home).into_iter().flatten() {
-            self.by_id.get_mut(id).expect("forgetting an id unlists it").last_epoch = None;
+            let txn = self.by_id.get_mut(id).expect("forgetting an id unlists it");
+            (txn.last_epoch, txn.logged_to) = Default::default();
         }
     }
 

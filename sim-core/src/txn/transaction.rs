@@ -1,8 +1,10 @@
 //! One transactional id, and the checks that every request for it passes.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::TxnError;
+use crate::model::records::StateRecord;
 use crate::model::{
     CoordinatorError, Name, Offset, Outcome, Producer, ProducerEpoch, ProducerId, Timestamp,
     TopicPartition, TransactionChange, TransactionState, TransactionView, millis,
@@ -39,9 +41,11 @@ pub(crate) struct Context<'a> {
     pub log: Result<(), CoordinatorError>,
     /// Which partition that is.
     pub home: i32,
+    /// Its offsets that are not replicated: from the high watermark to the log end.
+    pub unreplicated: Range<Offset>,
     pub next_producer_id: &'a mut ProducerId,
     /// What the decision changed, in order, for the cluster to act on.
-    pub changes: Vec<(TransactionChange, TransactionView)>,
+    pub changes: Vec<(TransactionChange, TransactionView, StateRecord)>,
 }
 
 impl Context<'_> {
@@ -70,6 +74,8 @@ pub(crate) struct Transaction {
     /// Of the last ending.
     pub version: TransactionVersion,
     pub last_fencing: Option<Fencing>,
+    /// Just past its last record in the transaction log.
+    pub logged_to: Offset,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -109,6 +115,7 @@ impl Transaction {
             updated_at: now,
             version: TransactionVersion::V1,
             last_fencing: None,
+            logged_to: Offset(0),
         }
     }
 
@@ -137,6 +144,7 @@ impl Transaction {
         partitions: &[TopicPartition],
         context: &mut Context<'_>,
     ) -> Result<(), TxnError> {
+        self.check_replicated(context)?;
         // First, or a producer that retries EndTxn under version 2 would fence itself.
         self.check_no_markers_pending()?;
         self.check_producer(producer)?;
@@ -213,8 +221,19 @@ impl Transaction {
         self.updated_at = now;
     }
 
-    pub(super) fn report(&self, context: &mut Context<'_>, change: TransactionChange) {
-        context.changes.push((change, self.view()));
+    pub(super) fn report(&mut self, context: &mut Context<'_>, change: TransactionChange) {
+        let is_gone = change == TransactionChange::Expired;
+        let record = if is_gone { self.tombstone() } else { self.record() };
+        context.changes.push((change, self.view(), record));
+        self.logged_to = context.unreplicated.end + context.changes.len() as i64;
+    }
+
+    /// A client's change waits until the one before it is replicated.
+    pub(super) fn check_replicated(&self, context: &Context<'_>) -> Result<(), TxnError> {
+        if self.logged_to <= context.unreplicated.start {
+            return Ok(());
+        }
+        context.write_log().and(Err(TxnError::Unreplicated))
     }
 
     pub fn view(&self) -> TransactionView {

@@ -3,6 +3,7 @@
 //! Many of these are mistakes that other Kafka-compatible brokers have made.
 
 mod batches;
+mod coordinator_logs;
 mod crashes;
 mod endings;
 mod epochs;

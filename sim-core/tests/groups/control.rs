@@ -222,3 +222,41 @@ fn nobody_gets_partitions_while_the_offsets_topic_lacks_replicas() {
     let kafka = &mut degraded();
     assert_eq!(Modern::new(kafka, "a").error(kafka), COORDINATOR_NOT_AVAILABLE);
 }
+
+#[test]
+fn assignment_must_fit_in_one_batch_of_the_offsets_topic() {
+    for (size, code, state) in
+        [(900_000, 0, "Stable"), (1_200_000, UNKNOWN_SERVER_ERROR, "PreparingRebalance")]
+    {
+        let kafka = &mut Broker::simulated(1, |_| {});
+        let mut member = Classic::new(kafka);
+        member.join(kafka);
+        let mut sync = member.sync_request(kafka, &[(&member, &[0])]);
+        sync.assignments[0].assignment = vec![0; size].into();
+        assert_eq!(kafka.call(&sync, 4).error_code, code);
+        assert_eq!(describe_classic(kafka).group_state.as_str(), state);
+    }
+}
+
+#[test]
+fn offsets_topic_has_a_groups_members_under_either_protocol_and_nothing_once_it_is_deleted() {
+    /// The types of the records that compaction would keep.
+    fn live_records(kafka: &mut Broker) -> Vec<u8> {
+        let home = sim_core::TopicPartition::new("__consumer_offsets", 0);
+        let records =
+            kafka.harness().cluster.visible_records(&home, sim_core::Isolation::ReadCommitted);
+        let latest =
+            std::collections::BTreeMap::from_iter(records.into_iter().map(|it| (it.key, it.value)));
+        latest.into_iter().filter_map(|(key, value)| Some(value.and(key)?[1])).collect()
+    }
+    let kafka = &mut Broker::simulated(1, |it| drop(it.set("offsets.topic.num.partitions", "1")));
+    Classic::new(kafka).settle(kafka);
+    assert_eq!(live_records(kafka), [2]);
+    kafka.harness().command(json!({"evict": {"group": "*"}}));
+    Modern::new(kafka, "a").beat(kafka);
+    assert_eq!(live_records(kafka), [3, 5, 6, 7, 8]);
+    kafka.harness().command(json!({"evict": {"group": "*"}}));
+    assert_eq!(live_records(kafka), [3, 6]);
+    assert_eq!(crate::members::delete_group(kafka), 0);
+    assert!(live_records(kafka).is_empty());
+}

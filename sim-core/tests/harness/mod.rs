@@ -26,6 +26,8 @@ pub struct Harness {
     pub cluster: Cluster,
     pub now: Duration,
     pub client_id: &'static str,
+    /// A check reads every stored batch, which a long run cannot afford.
+    pub checks_every_step: bool,
     pub events: Vec<Arc<Event>>,
     pub closed: Vec<ConnectionId>,
     pub command_results: BTreeMap<u64, Result<Answer, CommandError>>,
@@ -70,6 +72,7 @@ impl Harness {
             cluster: Cluster::new(config).unwrap(),
             now: Duration::ZERO,
             client_id: "test",
+            checks_every_step: true,
             events: Vec::new(),
             closed: Vec::new(),
             command_results: BTreeMap::new(),
@@ -81,7 +84,9 @@ impl Harness {
     pub fn step(&mut self, input: Input) {
         let mut outputs = Vec::new();
         self.cluster.step(self.now, input, &mut outputs);
-        self.cluster.check_invariants().unwrap();
+        if self.checks_every_step {
+            self.cluster.check_invariants().unwrap();
+        }
         for output in outputs {
             match output {
                 Output::Reply { connection, frame } => {

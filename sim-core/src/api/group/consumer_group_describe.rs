@@ -8,11 +8,11 @@ use kafka_protocol::messages::{
 };
 
 use super::check_named_group;
-use super::fields::{CLIENT_HOST, GROUP_OPERATIONS, by_topic_id, group_subject};
+use super::fields::{GROUP_OPERATIONS, by_topic_id, group_subject};
 use crate::api::failure::refuse_all;
 use crate::api::prelude::*;
 use crate::api::repeats::limit_repeats;
-use crate::group::{ConsumerGroup, ConsumerMember, Group, PartitionId};
+use crate::group::{CLIENT_HOST, ConsumerGroup, ConsumerMember, Group, PartitionId};
 use crate::replication::Topics;
 
 impl Api for ConsumerGroupDescribeRequest {

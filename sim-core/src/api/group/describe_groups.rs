@@ -5,11 +5,11 @@ use kafka_protocol::messages::describe_groups_response::{DescribedGroup, Describ
 use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse, GroupId};
 
 use super::check_group_coordinator;
-use super::fields::{CLIENT_HOST, GROUP_OPERATIONS, group_subject};
+use super::fields::{GROUP_OPERATIONS, group_subject};
 use crate::api::failure::refuse_all;
 use crate::api::prelude::*;
 use crate::api::repeats::limit_repeats;
-use crate::group::{ClassicGroup, Group};
+use crate::group::{CLIENT_HOST, ClassicGroup, Group};
 
 impl Api for DescribeGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound];

@@ -8,9 +8,6 @@ use uuid::Uuid;
 use crate::group::{GroupError, Identity, PartitionId};
 use crate::model::{Name, Subject};
 
-/// The state machine is not told where a connection comes from.
-pub(super) const CLIENT_HOST: &str = "/127.0.0.1";
-
 /// With no ACLs, everything that can be done to a group: read, delete, describe, and describe and
 /// alter its settings.
 pub(super) const GROUP_OPERATIONS: i32 = 1 << 3 | 1 << 6 | 1 << 8 | 1 << 10 | 1 << 11;

@@ -54,8 +54,11 @@ pub(crate) fn answer_held(
             )
         }
         GroupAnswer::Sync(result) => {
+            let pending =
+                Vec::from_iter(cluster.pending_state_of_group(group).filter(|_| result.is_ok()));
             let result = result.map_err(Failure::from);
             reply::<SyncGroupRequest>(call, &sync_group::response(cluster, call, group, result))
+                .after(pending)
         }
     }
 }

@@ -6,9 +6,9 @@ use kafka_protocol::messages::offset_commit_response::{
 };
 use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
 
+use super::check_group_coordinator;
 use super::fields::{group_subject, identity, name};
 use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, response_topics};
-use super::{check_group_coordinator, check_group_log};
 use crate::api::failure::Failure;
 use crate::api::prelude::*;
 use crate::group::{Committer, GroupError};
@@ -76,8 +76,7 @@ fn commit(
     cluster
         .with_groups(|groups| groups.admit_commit(group, &committer, &positions))
         .map_err(|error| for_version(error, call.version))?;
-    check_group_log(cluster, group)?;
-    cluster.with_groups(|groups| groups.commit(group, &committer, positions));
+    cluster.commit_offsets(group, &committer, None, positions)?;
     Ok(results)
 }
 

@@ -3,8 +3,8 @@
 use bytes::Bytes;
 use kafka_protocol::messages::{SyncGroupRequest, SyncGroupResponse};
 
+use super::check_named_group;
 use super::fields::{group_subject, identity, name};
-use super::{check_group_log, check_named_group};
 use crate::api::failure::Failure;
 use crate::api::prelude::*;
 use crate::group::{GroupError, Sync, Synced};
@@ -61,7 +61,7 @@ fn hand_over(
         assignments: assignments
             .map(|each| (name(&each.member_id), Bytes::copy_from_slice(&each.assignment)))
             .collect(),
-        can_store: check_group_log(cluster, group).is_ok(),
+        room: cluster.room_in_group_log(group).ok(),
     };
     cluster.with_groups(|groups| groups.sync(group, call, sync));
     Ok(())

@@ -6,9 +6,9 @@ use kafka_protocol::messages::txn_offset_commit_response::{
 };
 use kafka_protocol::messages::{TxnOffsetCommitRequest, TxnOffsetCommitResponse};
 
+use super::check_named_group;
 use super::fields::{group_subject, identity, name};
 use super::partitions::{self, ByTopic, Commit, Results, Sorted, commits, response_topics};
-use super::{check_group_log, check_named_group};
 use crate::api::errors::with_old_abortable;
 use crate::api::failure::Failure;
 use crate::api::prelude::*;
@@ -94,11 +94,9 @@ fn stage(
     let (positions, results) = sorted.positions(cluster, None);
     cluster.with_groups(|groups| groups.admit_commit(group, &committer, &positions))?;
     if !positions.is_empty() {
-        check_group_log(cluster, group)?;
         cluster
-            .write_staged_offsets(producer, group)
+            .commit_offsets(group, &committer, Some(producer), positions)
             .map_err(|error| Failure::of_write(&error, cluster, Some(transactional_id)))?;
-        cluster.with_groups(|groups| groups.commit(group, &committer, positions));
     }
     Ok(results)
 }

@@ -4,6 +4,7 @@
 mod join;
 mod member;
 mod rebalance;
+mod record;
 mod sync;
 
 use std::collections::{BTreeMap, BTreeSet};

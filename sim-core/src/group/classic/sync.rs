@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::{ClassicGroup, State};
 use crate::group::context::Context;
 use crate::group::{GroupError, Identity};
+use crate::model::records::Draft;
 use crate::model::{Call, GroupChange, Name};
 
 #[derive(Clone, Debug)]
@@ -17,8 +18,8 @@ pub(crate) struct Sync {
     pub protocol: Option<Name>,
     /// By member id. Only the leader's count.
     pub assignments: BTreeMap<Name, Bytes>,
-    /// Whether the coordinator could write them to its log.
-    pub can_store: bool,
+    /// The largest batch that the coordinator could write to its log, if it could write at all.
+    pub room: Option<usize>,
 }
 
 impl Sync {
@@ -70,19 +71,33 @@ impl ClassicGroup {
         if let Some(superseded) = member.sync.replace(call.clone()) {
             cx.answer_sync(superseded, &self.id, Err(GroupError::Rebalancing));
         }
-        if self.leads(id) && sync.can_store {
-            self.assign(cx, sync.assignments);
-        } else if self.leads(id) {
-            self.refuse_parked(cx, &GroupError::CannotStore);
+        if self.leads(id)
+            && let Err(error) = self.assign(cx, sync.assignments, sync.room)
+        {
+            self.refuse_parked(cx, &error);
             self.rebalance(cx, "the assignment could not be stored");
         }
         Ok(())
     }
 
-    fn assign(&mut self, cx: &mut Context, mut assignments: BTreeMap<Name, Bytes>) {
-        let synced = self.synced();
+    fn assign(
+        &mut self,
+        cx: &mut Context,
+        mut assignments: BTreeMap<Name, Bytes>,
+        room: Option<usize>,
+    ) -> Result<(), GroupError> {
+        let limit = room.ok_or(GroupError::CannotStore)?;
         for member in self.members.iter_mut() {
             member.assignment = assignments.remove(&member.who.member_id).unwrap_or_default();
+        }
+        let now = cx.world.clock.now();
+        let (key, value) = self.record(now);
+        let size = Draft::of_state(vec![(key, Some(value))], None, now).len();
+        if size > limit {
+            return Err(GroupError::TooLarge { size, limit });
+        }
+        let synced = self.synced();
+        for member in self.members.iter_mut() {
             if let Some(call) = member.sync.take() {
                 let assignment = member.assignment.clone();
                 cx.answer_sync(call, &self.id, Ok(Synced { assignment, ..synced.clone() }));
@@ -91,6 +106,7 @@ impl ClassicGroup {
         }
         self.state = State::Stable;
         self.report(cx, GroupChange::Assigned);
+        Ok(())
     }
 
     /// The generation ends before it got its assignment.

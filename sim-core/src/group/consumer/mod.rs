@@ -5,6 +5,7 @@ mod assignor;
 mod classic_members;
 mod heartbeat;
 mod member;
+mod records;
 mod subscriptions;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -15,7 +15,24 @@ use crate::model::records::{Batch, Record};
 use crate::model::settings::TopicConfig;
 use crate::model::{Offset, PartitionChange, ProducerId, Timestamp};
 
+/// Below this size, a coordinator's log keeps all of its history.
+const SMALL_BYTES: usize = 128 << 10;
+
 impl Log {
+    /// For a coordinator's log, which Kafka lets grow by a hundred megabytes and keeps markers in for
+    /// a day. Here that would be memory, so it is compacted whenever it has grown by half.
+    pub fn keep_small(&mut self, config: &TopicConfig, now: Timestamp) {
+        if self.size_in_bytes() > SMALL_BYTES.max(self.segments.size_when_clean / 2 * 3) {
+            let (delete_retention, min_compaction_lag) = Default::default();
+            self.compact(
+                &TopicConfig { delete_retention, min_compaction_lag, ..config.clone() },
+                now,
+                true,
+            );
+            self.segments.size_when_clean = self.size_in_bytes();
+        }
+    }
+
     /// `forced` takes in the active segment and ignores the dirty ratio, but not the last stable
     /// offset or `min.compaction.lag.ms`.
     pub fn compact(

@@ -14,6 +14,8 @@ pub(in crate::log) struct Segments {
     list: Vec<Segment>,
     /// Compaction has seen everything before it.
     pub(super) first_dirty: Offset,
+    /// The size of a coordinator's log when it was last kept small.
+    pub(super) size_when_clean: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +94,7 @@ impl Log {
 
     /// Forgets the segments that truncation or a rising log start have taken.
     pub(super) fn trim_segments(&mut self) {
-        let Segments { list, first_dirty } = &mut self.segments;
+        let Segments { list, first_dirty, .. } = &mut self.segments;
         while list.pop_if(|last| last.base > self.end).is_some() {}
         if list.get(1).is_some_and(|second| second.base <= self.start) {
             list.drain(..list.partition_point(|segment| segment.base <= self.start) - 1);

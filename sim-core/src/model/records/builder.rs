@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytes::{BufMut, BytesMut};
 
 use super::batch::{Batch, at, attribute};
-use super::{Compression, Record};
+use super::{Compression, Record, StateRecord};
 use crate::model::{Offset, Outcome, Producer, Timestamp};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -96,6 +96,19 @@ pub(crate) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
+    /// A coordinator's own records, which are transactional if they have a producer.
+    pub(crate) fn of_state(
+        records: Vec<StateRecord>,
+        producer: Option<Producer>,
+        timestamp: Timestamp,
+    ) -> Self {
+        let record =
+            |(key, value)| Record { timestamp, key: Some(key), value, ..Record::default() };
+        let builder =
+            BatchBuilder { producer, transactional: producer.is_some(), ..BatchBuilder::default() };
+        builder.draft(&Vec::from_iter(records.into_iter().map(record)))
+    }
+
     pub(crate) fn of(batch: &'a Batch) -> Self {
         let records = batch.bytes()[at::RECORDS..].into();
         Self { header: batch.field(0), records, checksum_is_stale: false }

@@ -3,6 +3,7 @@
 mod batch;
 mod builder;
 mod compression;
+mod fields;
 mod record;
 mod rewrite;
 
@@ -11,5 +12,6 @@ pub use batch::{Batch, FramingError, RecordsError};
 pub use builder::BatchBuilder;
 pub(crate) use builder::{Draft, Marker};
 pub use compression::{Compression, ExpandError};
+pub(crate) use fields::{Fields, StateRecord};
 pub use record::Record;
 pub(crate) use record::{MalformedRecord, RawRecord};

@@ -17,7 +17,9 @@ pub struct Record {
 
 impl Record {
     pub(crate) fn encode(&self, offset_delta: i64, base: Timestamp, output: &mut Vec<u8>) {
-        let mut body = vec![0];
+        let sizes = [&self.key, &self.value].map(|field| field.as_ref().map_or(0, Bytes::len));
+        let mut body = Vec::with_capacity(sizes[0] + sizes[1] + 32);
+        body.push(0);
         put_varint(&mut body, self.timestamp.0.wrapping_sub(base.0));
         put_varint(&mut body, offset_delta);
         put_field(&mut body, self.key.as_deref());
@@ -112,10 +114,13 @@ fn get_varint(input: &mut &[u8], max_bytes: u32) -> Result<i64, MalformedRecord>
 }
 
 fn put_varint(output: &mut Vec<u8>, value: i64) {
-    let mut zigzag = ((value << 1) ^ (value >> 63)) as u64;
-    while zigzag >= 0x80 {
-        output.push(zigzag as u8 | 0x80);
-        zigzag >>= 7;
+    put_unsigned_varint(output, ((value << 1) ^ (value >> 63)) as u64);
+}
+
+pub(super) fn put_unsigned_varint(output: &mut Vec<u8>, mut value: u64) {
+    while value >= 0x80 {
+        output.push(value as u8 | 0x80);
+        value >>= 7;
     }
-    output.push(zigzag as u8);
+    output.push(value as u8);
 }

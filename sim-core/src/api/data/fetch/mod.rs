@@ -28,7 +28,9 @@ use crate::api::{Wait, Waiting};
 use crate::cluster;
 use crate::log::{Log, Slice};
 use crate::model::records::Batch;
-use crate::model::{EventKind, Isolation, NodeId, Offset, Refusal, TopicPartition, millis};
+use crate::model::{
+    EventKind, Isolation, NodeId, Offset, Refusal, TopicPartition, is_internal, millis,
+};
 use crate::replication::{LeaderError, Partition, Topics};
 
 /// A partition as the request named it: by the topic's name or by its id.
@@ -196,7 +198,8 @@ fn answer(
             EpochEndOffset::default().with_epoch(epoch).with_end_offset(end.0),
         ),
         Ok(Read::Records(slice)) => {
-            events.extend(log.offset_after(&slice).map(|to| EventKind::Fetched {
+            let to = log.offset_after(&slice).filter(|_| !is_internal(&partition.id.topic));
+            events.extend(to.map(|to| EventKind::Fetched {
                 partition: partition.id.clone(),
                 isolation,
                 from,

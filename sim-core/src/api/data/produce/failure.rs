@@ -54,13 +54,9 @@ pub(super) fn failed(
         }
         Unwritten::Early(failure) => error_response(failure.report(cluster, call, about)),
         Unwritten::Verification(error) => {
-            // Producers retry NOT_ENOUGH_REPLICAS, and would not know what to do with the others.
             let code = match error.code() {
-                CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator => {
-                    NotEnoughReplicas
-                }
                 ConcurrentTransactions if call.version < 12 => NotEnoughReplicas,
-                code => with_old_abortable(code, call.version >= 11),
+                code => for_producer(code, call.version),
             };
             let failure =
                 Failure { error: code, ..Failure::of_write(&error, cluster, id.as_deref()) };
@@ -84,5 +80,13 @@ pub(super) fn failed(
             }
             response
         }
+    }
+}
+
+/// Producers retry NOT_ENOUGH_REPLICAS, and would not know what to do with a coordinator's errors.
+pub(super) fn for_producer(error: ResponseError, version: i16) -> ResponseError {
+    match error {
+        CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator => NotEnoughReplicas,
+        error => with_old_abortable(error, version >= 11),
     }
 }

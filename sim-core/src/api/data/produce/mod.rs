@@ -12,13 +12,12 @@ pub(crate) use acks::ParkedProduce;
 use acks::Unreplicated;
 use bytes::Bytes;
 use checks::{mention, parse_all, screen, should_retry, transactional_producer, verify};
-use failure::{Unwritten, error_response, failed};
+use failure::{Unwritten, error_response, failed, for_producer};
 use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::produce_response::{PartitionProduceResponse, TopicProduceResponse};
 use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
-use crate::api::errors::with_old_abortable;
 use crate::api::prelude::*;
 use crate::api::{Wait, Waiting};
 use crate::cluster::Acks;
@@ -131,7 +130,7 @@ impl Api for ProduceRequest {
     }
 
     fn refuse(&self, error: ResponseError, version: i16) -> ProduceResponse {
-        respond(self, |_, _, _| error_response(with_old_abortable(error, version >= 11).code()))
+        respond(self, |_, _, _| error_response(for_producer(error, version).code()))
     }
 
     fn succeeded(response: &ProduceResponse) -> bool {
