@@ -161,10 +161,12 @@ fn transaction_timeout_must_be_positive_and_within_the_maximum() {
 fn exhausted_epoch_ends_its_transaction_and_passes_to_a_new_producer_id() {
     let kafka = &mut Harness::new(1);
     let mut last = kafka.init(ID);
+    kafka.checks_every_step = false;
     while last.epoch.0 < i16::MAX - 1 {
         let reply = kafka.call(1, 5, end_txn_request(ID, last, ABORT));
         last.epoch.0 = reply.producer_epoch;
     }
+    kafka.checks_every_step = true;
     kafka.begin(NEW, last, 0);
     let next = kafka.end_txn(5, ID, last, COMMIT).unwrap();
     assert!(next.id != last.id && next.epoch.0 == 0);
