@@ -88,11 +88,18 @@ class Controls(Client):
         self._call("/api/rebalance", group=group)
 
     def stop(self, node: int) -> None:
-        """Kill a node.
+        """Shut a node down. Its partitions move at once.
 
         node: The node's id, from 1.
         """
         self._call("/api/stop", node=node)
+
+    def crash(self, node: int) -> None:
+        """Kill a node. It stays leader until its session ends, and what it alone had is lost.
+
+        node: The node's id, from 1.
+        """
+        self._call("/api/crash", node=node)
 
     def start(self, node: int) -> None:
         """Bring a node back, on the same port.

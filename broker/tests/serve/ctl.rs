@@ -22,7 +22,7 @@ fn stopped_node_drops_its_clients_and_returns_on_the_same_port() {
 #[test]
 fn every_verb_that_needs_no_client_is_accepted() {
     let cluster = Cluster::start(&["--topic", "orders:2"]);
-    let verbs = "state; explain; events; set-epoch tx-app 7; fence tx-*; expire-id tx-app; stall 2; resume 2; \
+    let verbs = "state; explain; events; set-epoch tx-app 7; fence tx-*; expire-id tx-app; stall 2; resume 2; crash 2; start 2; \
         move-leader orders:0 3; move-coordinator --group g 2; move-coordinator --transactional-id t 1 --loading 1s; \
         hold-markers; hold-markers orders:1; release-markers; hang-transaction orders:1; create-topic more --partitions 2 --config cleanup.policy=compact; compact more; \
         fault add lost --api endtxn --transactional-id tx-* --skip 1 --times 2 --after --disconnect; \

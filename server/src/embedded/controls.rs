@@ -64,7 +64,9 @@ impl Server {
         fn evict(group: &str, member: Option<&str>) => Command::Evict { group: group.into(), member: member.map(Into::into) };
         /// Begins a new generation of a group.
         fn rebalance(group: &str) => Command::Rebalance { group: group.into() };
-        /// Kills a node.
+        /// Kills a node, which stays leader until its session ends.
+        fn crash(node: i32) => Command::Crash { node: NodeId(node) };
+        /// Shuts a node down.
         fn stop(node: i32) => Command::Stop { node: NodeId(node) };
         /// Brings a node back, on the same port.
         fn start(node: i32) => Command::Start { node: NodeId(node) };

@@ -53,7 +53,8 @@ impl Cluster {
                 Some(format!("{} now belongs to {}. Its {fencing}.", txn.id, txn.producer)),
             );
         }
-        super::crashes::unnoticed_crashes(self)
+        super::nodes::unnoticed_crashes(self)
+            .chain(super::nodes::stalled_coordinators(self))
             .chain(super::races::lost_races(self))
             .for_each(|(about, text)| add(&about, Some(text)));
         self.recent_refusals().for_each(|(about, text)| add(&about, Some(text)));

@@ -1,8 +1,8 @@
 //! Seeing the cluster: its state, why it is stuck, and whether it is sound.
 
-mod crashes;
 mod explain;
 mod invariants;
+mod nodes;
 mod races;
 
 use crate::cluster::Cluster;

@@ -82,7 +82,7 @@ fn offset_commit_fails_after_five_seconds_behind_a_frozen_follower_and_takes_eff
     kafka.on_node("stall", 3);
     let sent = kafka.send(1, 9, commit(0));
     kafka.wait(Duration::from_millis(4_999));
-    assert!(kafka.reply(&sent).is_none());
+    assert!(kafka.reply(&sent).is_none() && kafka.explains("node 3 is stalled"));
     kafka.wait(Duration::from_millis(1));
     assert_eq!(kafka.reply(&sent).map(code), Some(COORDINATOR_NOT_AVAILABLE));
     kafka.on_node("resume", 3);

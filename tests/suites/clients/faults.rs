@@ -124,12 +124,29 @@ pub fn held_markers_and_a_stalled_follower_keep_records_hidden(setting: &Setting
     let follower = &state(setting)["partitions"][0]["replicas"][1];
     ctl(setting, &format!("stall {follower}"));
     thread::scope(|scope| {
-        scope.spawn(|| commit_one(&mut producer, &topic, "replicated"));
-        wait_until("the write to wait", || ctl(setting, "explain").contains("is stalled"));
-        ctl(setting, "clock advance 30s");
+        let commit = scope.spawn(|| commit_one(&mut producer, &topic, "replicated"));
+        // First the coordinator waits for the follower, and then the write does.
+        wait_until("the commit", || {
+            if ctl(setting, "explain").contains("is stalled") {
+                ctl(setting, "clock advance 5s");
+            }
+            commit.is_finished()
+        });
     });
     reader.sees(&[(2, "replicated")]);
     assert_eq!(state(setting)["partitions"][0]["isr"].as_array().unwrap().len(), 2);
+}
+
+pub fn a_transaction_waits_out_a_crashed_leader(setting: &Setting) {
+    let topic = setting.create_topic("crash", 1);
+    let mut producer = setting.open("id=patient timeout=900000");
+    commit_one(&mut producer, &topic, "before");
+    let leader = &state(setting)["partitions"][0]["leader"];
+    ctl(setting, &format!("crash {leader}"));
+    commit_one(&mut producer, &topic, "after");
+    assert_ne!(&state(setting)["partitions"][0]["leader"], leader);
+    ctl(setting, &format!("start {leader}"));
+    assert_committed(setting, &topic, &["before", "after"]);
 }
 
 pub fn an_evicted_member_cannot_commit_offsets(setting: &Setting) {

@@ -112,6 +112,7 @@ macro_rules! under_faults {
                 faults::a_fenced_or_timed_out_transaction_cannot_commit,
                 faults::a_transaction_outlives_leaders_coordinators_and_its_epochs,
                 faults::held_markers_and_a_stalled_follower_keep_records_hidden,
+                faults::a_transaction_waits_out_a_crashed_leader,
                 faults::an_evicted_member_cannot_commit_offsets,
                 faults::an_unclean_election_loses_a_commit,
             );
@@ -139,7 +140,10 @@ mod software {
         #[ignore = "slow"] upstream_suites::librdkafka_exactly_once_tests_pass,
         #[ignore = "slow"] upstream_suites::librdkafka_general_tests_pass,
     );
-    play!(with_controls: tools::a_planted_hanging_transaction_is_found_and_cleared);
+    play!(with_controls:
+        tools::a_planted_hanging_transaction_is_found_and_cleared,
+        tools::kafkas_formatters_decode_the_internal_topics,
+    );
     play!(with_marker_delay:
         #[ignore = "slow"] frameworks::streams_counts_survive_a_kill,
         #[ignore = "slow"] frameworks::spring_rolls_back_and_redelivers,

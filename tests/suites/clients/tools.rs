@@ -119,6 +119,40 @@ pub fn kcat_lists_writes_and_reads(setting: &Setting) {
     assert_eq!(kcat(&format!("-Q -t {topic}:0:1"), &[]), format!("{topic} [0] offset 0"));
 }
 
+pub fn kafkas_formatters_decode_the_internal_topics(setting: &Setting) {
+    need!(toolchain::reference_kafka());
+    let topic = setting.create_topic("formatted", 1);
+    // These names hash to partitions 16 and 3.
+    let mut worker = setting.open(&format!("id=t group=g topic={topic}"));
+    wait_until("an assignment", || {
+        worker.poll();
+        worker.assigned() > 0
+    });
+    worker.begin();
+    worker.ask("stage 0 7");
+    worker.end(Ending::Commit);
+    let read = |place: &str, count: u8, formatter: &str| {
+        let formatter = format!("org.apache.kafka.tools.consumer.{formatter}MessageFormatter");
+        let flags = format!(
+            "--topic {place} --offset earliest --max-messages {count} --formatter {formatter}"
+        );
+        tool(setting, "consumer.ConsoleConsumer", &flags)
+    };
+
+    let offsets = read("__consumer_offsets --partition 3", 2, "Offsets");
+    assert_has(&offsets, &format!(r#"{{"group":"g","topic":"{topic}","partition":0}}"#));
+    assert_has(&offsets, r#""version":4,"data":{"offset":7,"#);
+    let group = read("__consumer_offsets --partition 3", 1, "GroupMetadata");
+    assert_has(&group, r#""protocolType":"consumer","generation":1,"#);
+    assert_has(&group, r#""clientHost":"/127.0.0.1""#);
+    let log = read("__transaction_state --partition 16", 4, "TransactionLog");
+    assert_has(&log, r#"{"transactionalId":"t"}"#);
+    assert_has(&log, r#"[{"topic":"__consumer_offsets","partitionIds":[3]}]"#);
+    for status in [0, 1, 2, 4] {
+        assert_has(&log, &format!(r#""transactionStatus":{status},"#));
+    }
+}
+
 fn tool(setting: &Setting, class: &str, flags: &str) -> String {
     with_input(tool_command(setting, class, flags), &[])
 }

@@ -205,6 +205,12 @@ export type Command =
     };
   }
   | {
+    crash: {
+      /** The node's id, from 1. */
+      node: NodeId;
+    };
+  }
+  | {
     start: {
       /** The node's id, from 1. */
       node: NodeId;
