@@ -53,15 +53,21 @@ impl Broker {
         }
     }
 
-    /// For how long errors are retried. Only Kafka has leaders and coordinators to wait for.
+    /// For how long a new topic, a coordinator or a commit may take to show.
     pub fn patience(self) -> Duration {
         match self {
             Self::Kafka => PATIENCE,
+            Self::Fencepost => Duration::from_secs(1),
             _ => Duration::ZERO,
         }
     }
 
     pub fn start(self) -> Result<Running> {
+        self.start_with(&[])
+    }
+
+    /// Only fencepost is given the flags.
+    pub fn start_with(self, flags: &[&str]) -> Result<Running> {
         let mut command = match self {
             Self::Fencepost => Command::new(fencepost()?),
             Self::Kfake => Command::new(go_program("./kfake")?),
@@ -70,7 +76,7 @@ impl Broker {
             Self::Kafka => return start_kafka(),
         };
         if self == Self::Fencepost {
-            command.args(["serve", "--port", "0", "--json"]);
+            command.args(["serve", "--port", "0", "--json"]).args(flags);
         }
         self.start_as(command)
     }

@@ -50,6 +50,10 @@ pub fn unique<T: From<StrBytes>>() -> T {
     StrBytes::from_string(fencepost_tests::unique("bench") + &fencepost_tests::unique("")).into()
 }
 
+fn named(topic: &TopicName) -> MetadataRequestTopic {
+    MetadataRequestTopic::default().with_name(Some(topic.clone()))
+}
+
 impl Client {
     pub fn connect(running: &Running) -> Result<Self> {
         let first = running.bootstrap.split(',').next().unwrap_or_default();
@@ -91,6 +95,10 @@ impl Client {
 
     pub fn ask<R: Ask>(&mut self, node: BrokerId, request: &R) -> Result<R::Response> {
         let mut request = self.encode(request)?;
+        // Only Kafka has leaders to wait for. From another broker an error is a wrong answer.
+        if self.broker != Broker::Kafka {
+            return self.connection(node)?.call(&mut request);
+        }
         self.patiently(|client| client.connection(node)?.call(&mut request))
     }
 
@@ -118,12 +126,15 @@ impl Client {
             self.ask_controller(&request.with_timeout_ms(TIMEOUT_MS))?;
         }
         let leader = self.patiently(|client| client.leader_of(&name))?;
+        // Each node learns of a topic in its own time.
+        for node in Vec::from_iter(self.addresses.keys().copied().filter(|&it| it != BOOTSTRAP)) {
+            self.patiently(|client| client.metadata(node, vec![named(&name)]))?;
+        }
         Ok(Topic { name, leader })
     }
 
     pub fn leader_of(&mut self, name: &TopicName) -> Result<BrokerId> {
-        let topic = MetadataRequestTopic::default().with_name(Some(name.clone()));
-        let reply = self.metadata(vec![topic])?;
+        let reply = self.metadata(BOOTSTRAP, vec![named(name)])?;
         let mut partitions = reply.topics.iter().flat_map(|topic| &topic.partitions);
         let first = partitions.find(|partition| partition.partition_index == 0);
         let leader = first.context("the topic has no partitions")?.leader_id;
@@ -137,16 +148,20 @@ impl Client {
     }
 
     fn ask_controller<R: Ask>(&mut self, request: &R) -> Result<()> {
-        let controller = self.metadata(Vec::new())?.controller_id;
+        let controller = self.metadata(BOOTSTRAP, Vec::new())?.controller_id;
         let known = self.addresses.contains_key(&controller);
         (self.ask(if known { controller } else { BOOTSTRAP }, request)).map(drop)
     }
 
-    fn metadata(&mut self, topics: Vec<MetadataRequestTopic>) -> Result<MetadataResponse> {
+    fn metadata(
+        &mut self,
+        asked: BrokerId,
+        topics: Vec<MetadataRequestTopic>,
+    ) -> Result<MetadataResponse> {
         let request = MetadataRequest::default()
             .with_topics(Some(topics))
             .with_allow_auto_topic_creation(self.version::<CreateTopicsRequest>().is_none());
-        let reply = self.ask(BOOTSTRAP, &request)?;
+        let reply = self.ask(asked, &request)?;
         for node in &reply.brokers {
             self.learn(node.node_id, &node.host, node.port);
         }
@@ -156,7 +171,7 @@ impl Client {
     pub fn coordinator(&mut self, kind: CoordinatorOf, key: &StrBytes) -> Result<BrokerId> {
         let request =
             FindCoordinatorRequest::default().with_key(key.clone()).with_key_type(kind as i8);
-        let reply = self.ask(BOOTSTRAP, &request)?;
+        let reply = self.patiently(|client| client.ask(BOOTSTRAP, &request))?;
         self.learn(reply.node_id, &reply.host, reply.port);
         Ok(reply.node_id)
     }

@@ -107,7 +107,7 @@ fn compare(row: &Row, brokers: &[Broker]) -> Figures {
     eprintln!("{}", row.name);
     let mut rounds: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for &broker in brokers.iter().cycle().take(brokers.len() * row.rounds) {
-        let figure = broker.start().and_then(|running| (row.measure)(&running));
+        let figure = broker.start_with(row.flags).and_then(|running| (row.measure)(&running));
         rounds.entry(broker).or_default().push(figure);
     }
     let medians = rounds.into_iter().map(|(broker, all)| (broker, median(all)));
@@ -133,7 +133,7 @@ fn grow(dimension: &Dimension, brokers: &[Broker]) -> Samples {
 /// Last and only once: it is slow to start, and would take CPU from the others even when idle.
 fn add_kafka(results: &mut [(&Row, Figures)]) {
     let kafka = Broker::Kafka.start();
-    for (row, figures) in results {
+    for (row, figures) in results.iter_mut().filter(|(row, _)| row.flags.is_empty()) {
         eprintln!("{} on Kafka", row.name);
         let running = kafka.as_ref().map_err(|error| anyhow!("{error:#}"));
         figures.insert(Broker::Kafka, running.and_then(row.measure));

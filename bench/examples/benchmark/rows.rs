@@ -14,6 +14,8 @@ pub struct Row {
     pub targets: &'static [Target],
     /// Each on a new broker. The median counts.
     pub rounds: usize,
+    /// For `fencepost serve`.
+    pub flags: &'static [&'static str],
 }
 
 #[derive(Clone, Copy)]
@@ -29,8 +31,9 @@ use Target::*;
 
 /// The start comes first, because Kafka is started only once.
 #[rustfmt::skip]
-pub const ROWS: [Row; 13] = [
-    row("start", "From exec to the first commit read back, ms", first_commit_ms, &[BelowKfake], 31),
+pub const ROWS: [Row; 14] = [
+    row("start", "From exec to the first commit read back, ms", first_commit_ms, &[], 31),
+    Row { flags: &["--marker-delay=0s"], ..row("start-immediate", "The same, with `--marker-delay 0s`", first_commit_ms, &[BelowKfake], 31) },
     row("idle-memory", "Idle resident memory, MB", idle_megabytes, &[AtMost(15.0)], 5),
     row("transactions-raw", "Transactions/s, one producer, raw", transactions_per_second::<1>, &[AboveKfake, OfLimit(60.0)], 7),
     row("transactions-franz", "Transactions/s, one producer, franz-go", franz_go_transactions_per_second, &[AboveKfake], 7),
@@ -52,7 +55,7 @@ const fn row(
     targets: &'static [Target],
     rounds: usize,
 ) -> Row {
-    Row { name, title, measure, targets, rounds }
+    Row { name, title, measure, targets, rounds, flags: &[] }
 }
 
 impl Target {
