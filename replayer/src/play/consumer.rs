@@ -10,7 +10,6 @@ use crate::client::Seen;
 use crate::format::{Poll, Text};
 use crate::names::Kind;
 use crate::run::{Going, Run, Stop};
-use crate::words;
 
 impl Play<'_> {
     /// Waits for a first fetch, which shows the topic, and after which no record can be missed.
@@ -64,7 +63,7 @@ impl Play<'_> {
         let (consumer, _) = run.consumer(&poll.by);
         consumer.group = consumer.group.take().or(group);
 
-        let values = words::values(&Vec::from_iter(polled.iter().map(|it| it.value.clone())));
+        let values = run.news(&poll.by, &Vec::from_iter(polled.iter().map(|it| it.value.clone())));
         let who = match role {
             Some(_) => format!("{} (your program, at {level})", poll.by),
             None => poll.by.to_string(),

@@ -36,7 +36,7 @@ impl<'f> Run<'f> {
         let Some(actual) = self.judge(&what, by, result)? else {
             return Ok(());
         };
-        let saw = format!("{what}, and sees {}", words::values(&actual));
+        let saw = format!("{what}, and sees {}", self.news(&poll.by, &actual));
         match expected {
             None => self.did(saw),
             Some(expected) if expected == actual => self.confirm(saw),
@@ -52,6 +52,12 @@ impl<'f> Run<'f> {
     fn seek(&mut self, poll: &'f Poll) {
         let partition = self.partitions_of(poll).pop();
         self.consumer(&poll.by).0.positions.extend(partition.zip(poll.from));
+    }
+
+    /// What a poll brought. One that brings nothing takes nothing away from what was seen before.
+    pub fn news(&mut self, actor: &'f str, values: &[Option<String>]) -> String {
+        let has_seen = !self.consumer(actor).0.seen.is_empty();
+        if has_seen && values.is_empty() { "nothing new".to_owned() } else { words::values(values) }
     }
 
     fn check_position(&mut self, poll: &'f Poll, expected: i64) -> Going {
