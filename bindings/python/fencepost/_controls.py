@@ -17,9 +17,15 @@ class Controls(Client):
         """Show what the cluster holds."""
         return cast(views.State, self._call("/api/state"))
 
-    def explain(self) -> list[views.Explanation]:
-        """Say why anything is blocked or was refused."""
-        return cast(list[views.Explanation], self._call("/api/explain")["explanations"])
+    def explain(self, about: str | None = None) -> list[views.Explanation]:
+        """Say why anything is blocked or was refused, the worst first.
+
+        about: Only what mentions this, such as a partition, a topic, a transactional id or a group.
+        """
+        return cast(list[views.Explanation], self._call(
+            "/api/explain",
+            about=about,
+        )["explanations"])
 
     def events(self, *, after: int = 0) -> list[views.Event]:
         """List what happened, oldest first.

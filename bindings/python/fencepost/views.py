@@ -15,6 +15,7 @@ class Node(TypedDict):
     id: int
     address: str
     running: bool
+    crashed: bool
     stalled: bool
 
 
@@ -91,6 +92,7 @@ class State(TypedDict):
     """What the cluster holds."""
     time: int
     clock_paused: bool
+    markers_held: bool
     nodes: list[Node]
     partitions: list[Partition]
     transactions: list[Transaction]
@@ -103,6 +105,9 @@ class Explanation(TypedDict):
     """Why something is blocked or was refused."""
     about: str
     text: str
+    concern: Literal["blocked", "refused", "note"]
+    partition: str | None
+    holder: str | None
 
 
 class Event(TypedDict):

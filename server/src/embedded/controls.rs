@@ -27,7 +27,7 @@ impl Server {
 
     /// Why anything is blocked or was refused.
     pub fn explain(&self) -> Result<Vec<Explanation>, Error> {
-        self.look(Command::Explain {}, "/explanations")
+        self.look(Command::Explain { about: None }, "/explanations")
     }
 
     /// What happened, oldest first. The last 10,000 events are kept.

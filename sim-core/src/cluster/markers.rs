@@ -83,6 +83,10 @@ impl Cluster {
         self.marker_holds.iter().any(|hold| hold.matches(partition))
     }
 
+    pub fn holds_any_markers(&self) -> bool {
+        !self.marker_holds.is_empty()
+    }
+
     pub fn hold_markers(&mut self, hold: PartitionPattern) -> Result<(), String> {
         if !self.marker_holds.contains(&hold) {
             ensure!(

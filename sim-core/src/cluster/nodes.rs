@@ -43,6 +43,7 @@ impl Cluster {
     pub(super) fn fence_node(&mut self, node: NodeId) {
         self.timers.cancel(&ClusterTimer::BrokerSession(node));
         self.nodes.set_running(node, false);
+        self.report_node(node);
         self.reconcile_topics(|_| true, true);
     }
 

@@ -155,7 +155,7 @@ impl Group {
         }
     }
 
-    fn is_subscribed_to(&self, topic: &str) -> bool {
+    pub fn is_subscribed_to(&self, topic: &str) -> bool {
         match self {
             Self::Classic(group) => group.is_subscribed_to(topic),
             Self::Consumer(group) => group.is_subscribed_to(topic),

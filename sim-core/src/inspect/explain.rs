@@ -1,11 +1,15 @@
 //! Plain answers to "why is this stuck?" and "why was I refused?".
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::time::Duration;
 
 use kafka_protocol::ResponseError::{ConcurrentTransactions, UnstableOffsetCommit};
 
+use super::ranking::{Finding, Pace, Rank, ranked};
 use super::*;
+use crate::group::Group;
 use crate::log::{Fate, Log};
 use crate::model::words::{count, some_of};
 use crate::model::{CoordinatorKind, ProducerId, Span, Timestamp};
@@ -13,91 +17,116 @@ use crate::model::{CoordinatorKind, ProducerId, Span, Timestamp};
 const MAX_REFUSALS: usize = 10;
 const MAX_FENCINGS: usize = 10;
 
+type Owners<'a> = BTreeMap<ProducerId, &'a Transaction>;
+
 impl Cluster {
-    /// What blocks readers comes first, and what was refused in the past comes last.
-    pub fn explain(&self, faults: &[FaultView]) -> Vec<Explanation> {
+    /// The oldest and most harmful comes first.
+    pub fn explain(&self, faults: &[FaultView], about: Option<&str>) -> Vec<Explanation> {
         let owners = self.transactions().iter().map(|txn| (txn.producer.id, txn)).collect();
+        let pace = Pace::of(self.journal().events().rev(), self.clock().now());
         let offsets = self.groups().offset_views();
-        let mut found = Vec::new();
-        let mut add = |about: &dyn std::fmt::Display, text: Option<String>| {
-            found.extend(text.map(|text| Explanation {
-                about: printable(&about.to_string()).into(),
-                text: printable(&text).into(),
-            }));
-        };
+        let mut found: Vec<_> = faults.iter().filter_map(what_fault_does).collect();
+        let outages = nodes::unnoticed_crashes(self).chain(nodes::stalled_coordinators(self));
+        found.extend(outages.map(|(about, text)| Finding::new(Rank::Outage, about, text)));
         for partition in self.topics().user_partitions() {
-            add(&partition.id, self.why_lso_is_held(partition, &owners));
-            add(&partition.id, self.why_replication_is_stuck(partition));
+            let stuck = self.why_replication_is_stuck(partition);
+            found
+                .extend(stuck.map(|text| Finding::of_partition(Rank::Outage, &partition.id, text)));
+            found.extend(self.why_lso_is_held(partition, &owners, &pace));
         }
-        self.transactions().iter().for_each(|txn| add(&txn.id, self.why_markers_wait(txn)));
-        for offset in &offsets {
-            add(&offset.group, why_offset_fetch_blocks(offset));
-            add(&offset.group, self.why_lag_remains(offset));
-        }
-        faults.iter().for_each(|fault| add(&fault.name, what_fault_does(fault)));
-        add(
-            &"clock",
-            self.clock()
-                .is_paused()
-                .then(|| "The clock is paused, so nothing times out or expires.".into()),
-        );
-        let mut fencings: Vec<_> = self
-            .transactions()
-            .iter()
-            .filter_map(|txn| Some((txn, txn.last_fencing.as_ref()?)))
-            .collect();
-        fencings.sort_by_key(|(_, fencing)| std::cmp::Reverse(fencing.at));
-        for (txn, fencing) in fencings.into_iter().take(MAX_FENCINGS) {
-            add(
-                &txn.id,
-                Some(format!("{} now belongs to {}. Its {fencing}.", txn.id, txn.producer)),
-            );
-        }
-        super::nodes::unnoticed_crashes(self)
-            .chain(super::nodes::stalled_coordinators(self))
-            .chain(super::races::lost_races(self))
-            .for_each(|(about, text)| add(&about, Some(text)));
-        self.recent_refusals().for_each(|(about, text)| add(&about, Some(text)));
         found
+            .extend(self.transactions().iter().filter_map(|txn| self.why_markers_wait(txn, &pace)));
+        for offset in &offsets {
+            found.extend(self.why_offset_fetch_blocks(offset, &owners, &pace));
+        }
+        found.extend(self.groups().iter().filter_map(|(_, it)| self.why_group_idles(it, &offsets)));
+        let lags = offsets.iter().filter_map(|offset| {
+            Some(Finding::new(Rank::Note, &offset.group, self.why_lag_remains(offset)?))
+        });
+        found.extend(lags);
+        if self.clock().is_paused() {
+            let text = "The clock is paused, so nothing times out or expires.";
+            found.push(Finding::new(Rank::Hint, "clock", text));
+        }
+        if self.holds_any_markers() {
+            let text = "Markers are held, so a transaction cannot end there until release-markers.";
+            found.push(Finding::new(Rank::Hint, "markers", text));
+        }
+        let races = races::lost_races(self);
+        found.extend(races.map(|(about, text)| Finding::new(Rank::Hint, about, text)));
+        found.extend(self.recent_fencings().chain(self.recent_refusals()));
+        found.retain(|finding| about.is_none_or(|words| finding.mentions(words)));
+        ranked(found)
+    }
+
+    /// How bad it is to wait for `txn`, with `waiting` records behind it.
+    fn rank_of(&self, txn: &Transaction, waiting: i64, pace: &Pace) -> Rank {
+        let started = txn.started_at.unwrap_or(txn.updated_at);
+        if pace.is_usual(started) && self.obstacle_to_markers(txn).is_none() {
+            return Rank::Ordinary;
+        }
+        Rank::Wait(started, Reverse(waiting))
     }
 
     fn why_lso_is_held(
         &self,
         partition: &Partition,
-        owners: &BTreeMap<ProducerId, &Transaction>,
-    ) -> Option<String> {
+        owners: &Owners,
+        pace: &Pace,
+    ) -> Option<Finding> {
         let (id, log) = (&partition.id, &partition.log);
         let (first, producer_id) = log.producers.oldest_open_transaction()?;
         let lso = log.last_stable_offset();
         if lso >= log.high_watermark() {
             return None;
         }
-        let waiting = count(committed_records(log, lso, log.high_watermark()), "committed record");
-        let holder = match owners.get(&producer_id).filter(|txn| txn.partitions.contains_key(id)) {
-            Some(txn) => match (txn.decision(), txn.started_at, txn.deadline()) {
-                (None, Some(started), Some(deadline)) => format!(
-                    "the open transaction of {} ({}), which began at {started}, {} ago, and times out in {}",
-                    txn.id,
-                    txn.producer,
-                    between(started, self.clock().now()),
-                    between(self.clock().now(), deadline),
-                ),
-                _ => format!(
-                    "the transaction of {}, which is decided and waits for its marker",
-                    txn.id
-                ),
-            },
+        let waiting = committed_records(log, lso, log.high_watermark());
+        let owner = owners.get(&producer_id).filter(|txn| txn.partitions.contains_key(id));
+        let rank = owner.map_or(Rank::Outage, |txn| self.rank_of(txn, waiting, pace));
+        let holder = match owner {
+            Some(txn) => self.describe_holder(txn, rank),
             None => format!(
                 "a hanging transaction of producer {producer_id}. No coordinator knows of it, so it never times out: \
                  clear it with `kafka-transactions abort --topic {} --partition {} --start-offset {first}`",
                 id.topic, id.partition,
             ),
         };
-        Some(format!(
-            "read_committed consumers of {id} stop at offset {lso}, while the high watermark is {}, with {waiting} \
+        let text = format!(
+            "read_committed consumers of {id} stop at offset {lso}, while the high watermark is {}, with {} \
              waiting. The last stable offset is held by {holder}.",
             log.high_watermark(),
-        ))
+            count(waiting, "committed record"),
+        );
+        Some(Finding::of_partition(rank, id, text).held_by(owner.copied().and_then(id_if_open)))
+    }
+
+    fn describe_holder(&self, txn: &Transaction, rank: Rank) -> String {
+        let (None, Some(started), Some(deadline)) =
+            (txn.decision(), txn.started_at, txn.deadline())
+        else {
+            return format!(
+                "the transaction of {}, which is decided and waits for its marker",
+                txn.id
+            );
+        };
+        let began = self.when(started).map(|when| format!("began {when}, and "));
+        let advice = match rank {
+            Rank::Ordinary => "It is no older than is usual here",
+            _ => "Its producer must commit or abort, or `expire-transaction` aborts it now",
+        };
+        format!(
+            "the open transaction of {} ({}), which {}times out in {}. {advice}",
+            txn.id,
+            txn.producer,
+            began.unwrap_or_default(),
+            between(self.clock().now(), deadline),
+        )
+    }
+
+    /// Nothing if no time has passed since, as in a scenario that does not wait.
+    fn when(&self, then: Timestamp) -> Option<String> {
+        let now = self.clock().now();
+        (then < now).then(|| format!("at {then}, {} ago", between(then, now)))
     }
 
     fn why_replication_is_stuck(&self, partition: &Partition) -> Option<String> {
@@ -131,24 +160,93 @@ impl Cluster {
         })
     }
 
-    fn why_markers_wait(&self, txn: &Transaction) -> Option<String> {
+    fn why_markers_wait(&self, txn: &Transaction, pace: &Pace) -> Option<Finding> {
         let outcome = txn.decision()?;
-        let coordinator = self.check_can_act(CoordinatorKind::Transaction, &txn.id);
-        let partitions = some_of(txn.partitions.keys());
-        let cause = match coordinator {
-            Err(error) => error.to_string(),
-            Ok(()) if txn.partitions.keys().any(|id| self.holds_markers(id)) => {
-                format!("hold-markers keeps its markers from {partitions}")
-            }
-            Ok(()) if self.transactions().is_blocked(&txn.id) => {
-                format!("its markers wait for the replicas of {partitions}")
-            }
-            Ok(()) => format!("its markers for {partitions} are delayed"),
-        };
-        Some(format!(
+        let cause = self.obstacle_to_markers(txn).unwrap_or_else(|| {
+            format!("its markers for {} are delayed", some_of(txn.partitions.keys()))
+        });
+        let text = format!(
             "{} has decided to {outcome}, but {cause}. Until then it answers CONCURRENT_TRANSACTIONS.",
             txn.id
-        ))
+        );
+        Some(Finding::new(self.rank_of(txn, 0, pace), &txn.id, text))
+    }
+
+    /// What keeps a decided transaction from ending, other than the time that markers take.
+    fn obstacle_to_markers(&self, txn: &Transaction) -> Option<String> {
+        txn.decision()?;
+        let partitions = || some_of(txn.partitions.keys());
+        match self.check_can_act(CoordinatorKind::Transaction, &txn.id) {
+            Err(error) => Some(error.to_string()),
+            Ok(()) if txn.partitions.keys().any(|id| self.holds_markers(id)) => {
+                Some(format!("hold-markers keeps its markers from {}", partitions()))
+            }
+            Ok(()) if self.transactions().is_blocked(&txn.id) => {
+                Some(format!("its markers wait for the replicas of {}", partitions()))
+            }
+            Ok(()) => None,
+        }
+    }
+
+    fn why_offset_fetch_blocks(
+        &self,
+        offset: &OffsetView,
+        owners: &Owners,
+        pace: &Pace,
+    ) -> Option<Finding> {
+        let ranks = offset.staged.iter().map(|staged| match owners.get(&staged.producer_id) {
+            Some(txn) => (self.rank_of(txn, 0, pace), id_if_open(txn)),
+            None => (Rank::Outage, None),
+        });
+        let (rank, holder) = ranks.min()?;
+        let stagers = offset.staged.iter().map(|staged| {
+            format!("{} has staged offset {}", staged.transactional_id, staged.offset)
+        });
+        let text = format!(
+            "A consumer of group {} that asks where to start on {} is blocked with UNSTABLE_OFFSET_COMMIT: {} in a \
+             transaction that has not ended.",
+            offset.group,
+            offset.partition,
+            some_of(stagers),
+        );
+        Some(Finding::new(rank, &offset.group, text).held_by(holder))
+    }
+
+    /// A group that has settled with no partition at all looks healthy to its members.
+    fn why_group_idles(&self, group: &Group, offsets: &[OffsetView]) -> Option<Finding> {
+        if group.state() != "Stable" || group.protocol_type() != Some("consumer") {
+            return None;
+        }
+        let GroupView { group: id, members, .. } = group.view(self.topics());
+        if members.iter().any(|member| !member.assignment.is_empty()) {
+            return None;
+        }
+        let own = offsets.iter().filter(|offset| offset.group == id);
+        let committed: BTreeMap<_, _> =
+            own.filter_map(|offset| Some((&offset.partition, offset.committed?))).collect();
+        let is_subscribed = |partition: &Partition| group.is_subscribed_to(&partition.id.topic);
+        let has_unread = |Partition { id, log, .. }: &Partition| {
+            let from = committed.get(id).copied().unwrap_or(log.start()).max(log.start());
+            let mut batches = log.fates_from(from);
+            batches.any(|(_, fate)| !matches!(fate, Fate::Marker | Fate::Aborted))
+        };
+        let partitions = || self.topics().user_partitions();
+        let its_own = partitions().filter(|it| is_subscribed(it) || committed.contains_key(&it.id));
+        let unread: Vec<_> = its_own.filter(|it| has_unread(it)).map(|it| &it.id).collect();
+        let cause = if partitions().any(is_subscribed) {
+            "It may have settled before its topics existed: `rebalance` assigns them again"
+        } else {
+            "No topic that it subscribes to exists"
+        };
+        let (rank, waiting) = match &unread[..] {
+            [] => (Rank::Note, String::new()),
+            _ => (Rank::Outage, format!(", while records wait in {}", some_of(unread.iter()))),
+        };
+        let members = count(members.len(), "member");
+        let text = format!(
+            "Group {id} is stable with {members}, but nothing is assigned{waiting}. {cause}."
+        );
+        Some(Finding::new(rank, id, text))
     }
 
     fn why_lag_remains(&self, offset: &OffsetView) -> Option<String> {
@@ -179,8 +277,24 @@ impl Cluster {
         ))
     }
 
+    fn recent_fencings(&self) -> impl Iterator<Item = Finding> {
+        let all = self.transactions().iter();
+        let mut fencings: Vec<_> =
+            all.filter_map(|txn| Some((txn, txn.last_fencing.as_ref()?))).collect();
+        fencings.sort_by_key(|(_, fencing)| Reverse(fencing.at));
+        fencings.into_iter().take(MAX_FENCINGS).map(|(txn, fencing)| {
+            let text = format!("{} now belongs to {}. Its {fencing}", txn.id, txn.producer);
+            Finding::new(Rank::Refusal, &txn.id, self.dated(text, fencing.at))
+        })
+    }
+
+    fn dated(&self, sentence: impl Display, then: Timestamp) -> String {
+        let when = self.when(then).map(|when| format!(" That was {when}."));
+        format!("{sentence}.{}", when.unwrap_or_default())
+    }
+
     /// The newest of each kind. Those that only mean "wait" are explained while their cause lasts.
-    fn recent_refusals(&self) -> impl Iterator<Item = (String, String)> {
+    fn recent_refusals(&self) -> impl Iterator<Item = Finding> {
         let mut seen = BTreeSet::new();
         let refusals = self.journal().events().rev().filter_map(move |event| {
             let EventKind::Refused(Refusal { api, error, about, .. }) = &event.kind else {
@@ -193,7 +307,7 @@ impl Cluster {
                 .unwrap_or(api.to_string());
             let passing = *error == ConcurrentTransactions || *error == UnstableOffsetCommit;
             (!passing && seen.insert((*api, *error, name.clone())))
-                .then(|| (name, format!("At {}, {event}.", event.time)))
+                .then(|| Finding::new(Rank::Refusal, name, self.dated(event, event.time)))
         });
         refusals.take(MAX_REFUSALS)
     }
@@ -207,35 +321,17 @@ fn committed_records(log: &Log, from: Offset, to: Offset) -> i64 {
         .sum()
 }
 
-fn why_offset_fetch_blocks(offset: &OffsetView) -> Option<String> {
-    let stagers = offset
-        .staged
-        .iter()
-        .map(|staged| format!("{} has staged offset {}", staged.transactional_id, staged.offset));
-    (!offset.staged.is_empty()).then(|| {
-        format!(
-            "A consumer of group {} that asks where to start on {} is blocked with UNSTABLE_OFFSET_COMMIT: {} in a \
-             transaction that has not ended.",
-            offset.group,
-            offset.partition,
-            some_of(stagers),
-        )
-    })
+fn id_if_open(txn: &Transaction) -> Option<&Name> {
+    (txn.state == TransactionState::Ongoing).then_some(&txn.id)
 }
 
-fn what_fault_does(fault: &FaultView) -> Option<String> {
-    match (fault.fired, fault.held) {
-        (0, _) => {
-            Some(format!("Fault {} has never fired. Its rule is: {}.", fault.name, fault.rule))
-        }
-        (_, 0) => None,
-        (_, held) => Some(format!(
-            "Fault {} holds {}. Its rule is: {}.",
-            fault.name,
-            count(held, "request"),
-            fault.rule
-        )),
-    }
+fn what_fault_does(FaultView { name, rule, fired, held }: &FaultView) -> Option<Finding> {
+    let (rank, does) = match (fired, held) {
+        (0, _) => (Rank::Hint, "has never fired".to_owned()),
+        (_, 0) => return None,
+        (_, &held) => (Rank::Outage, format!("holds {}", count(held, "request"))),
+    };
+    Some(Finding::new(rank, name, format!("Fault {name} {does}. Its rule is: {rule}.")))
 }
 
 /// In whole seconds, once it is that long.

@@ -4,6 +4,7 @@ mod explain;
 mod invariants;
 mod nodes;
 mod races;
+mod ranking;
 
 use crate::cluster::Cluster;
 
@@ -16,6 +17,7 @@ impl Cluster {
         View {
             time: self.clock().now(),
             clock_paused: self.clock().is_paused(),
+            markers_held: self.holds_any_markers(),
             nodes: self.nodes().all().map(|node| self.nodes().view(node)).collect(),
             partitions: self.topics().user_partitions().map(Partition::view).collect(),
             transactions: self.transactions().iter().map(Transaction::view).collect(),

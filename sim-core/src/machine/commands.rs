@@ -19,8 +19,9 @@ impl Machine {
         let (settles, cluster) = (settles(&command), &mut self.cluster);
         let message = match command {
             Command::State {} => return Ok(Some(Answer::State(Box::new(self.view())))),
-            Command::Explain {} => {
-                return Ok(Some(Answer::Explanations { explanations: self.explain() }));
+            Command::Explain { about } => {
+                let explanations = cluster.explain(&self.rules.views(), about.as_deref());
+                return Ok(Some(Answer::Explanations { explanations }));
             }
             Command::Events { after } => return Ok(Some(cluster.journal().lines_after(after))),
             Command::FaultList {} => {
@@ -106,7 +107,7 @@ impl Machine {
 /// others leave Kafka's races alone: they only look, or are there to run into one.
 fn settles(command: &Command) -> bool {
     use Command::*;
-    let looks = matches!(command, State {} | Explain {} | Events { .. } | FaultList {});
+    let looks = matches!(command, State {} | Explain { .. } | Events { .. } | FaultList {});
     let rules = matches!(
         command,
         FaultAdd(_) | FaultWait { .. } | FaultRelease { .. } | FaultRemove { .. }

@@ -150,7 +150,12 @@ impl Machine {
     }
 
     pub fn explain(&self) -> Vec<Explanation> {
-        self.cluster.explain(&self.rules.views())
+        self.cluster.explain(&self.rules.views(), None)
+    }
+
+    /// The `seq` of the last event after which an offset may hold another record than before it.
+    pub fn rewritten_at(&self) -> u64 {
+        self.cluster.journal().rewritten_at()
     }
 
     /// The recent events, and the state before the first of them.

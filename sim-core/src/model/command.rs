@@ -21,9 +21,13 @@ pub enum Command {
     /// Show what the cluster holds.
     #[schemars(extend("x-gives" = "state"))]
     State {},
-    /// Say why anything is blocked or was refused.
+    /// Say why anything is blocked or was refused, the worst first.
     #[schemars(extend("x-gives" = "explanations"))]
-    Explain {},
+    Explain {
+        /// Only what mentions this, such as a partition, a topic, a transactional id or a group.
+        #[schemars(extend("x-positional" = true))]
+        about: Option<String>,
+    },
     /// List what happened, oldest first.
     #[schemars(extend("x-gives" = "events"))]
     Events {

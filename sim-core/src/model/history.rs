@@ -36,6 +36,7 @@ pub(crate) struct Journal {
     events: VecDeque<Arc<Event>>,
     bytes: usize,
     last_seq: u64,
+    rewritten_at: u64,
     base: Fold,
     dropped: u64,
 }
@@ -50,6 +51,9 @@ impl Journal {
         let kept = !matches!(kind, EventKind::Request { .. });
         self.last_seq += u64::from(kept);
         let event = Arc::new(Event { seq: self.last_seq, time, origin, kind });
+        if event.reuses_offsets() {
+            self.rewritten_at = event.seq;
+        }
         if kept {
             self.bytes += weight(&event);
             self.events.push_back(event.clone());
@@ -71,6 +75,10 @@ impl Journal {
 
     pub fn clear(&mut self) {
         *self = Self { last_seq: self.last_seq, ..Self::default() };
+    }
+
+    pub fn rewritten_at(&self) -> u64 {
+        self.rewritten_at
     }
 
     pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
@@ -95,6 +103,17 @@ impl Journal {
             base.time = self.events.front().map_or(base.time, |first| first.time);
         }
         History { base, events: self.events.iter().cloned().collect(), dropped: self.dropped }
+    }
+}
+
+impl Event {
+    fn reuses_offsets(&self) -> bool {
+        matches!(
+            self.kind,
+            EventKind::Reset
+                | EventKind::TopicDeleted { .. }
+                | EventKind::Partition { change: PartitionChange::Truncated { .. }, .. }
+        )
     }
 }
 

@@ -20,6 +20,8 @@ pub struct View {
     pub time: Timestamp,
     /// Whether cluster time stands still.
     pub clock_paused: bool,
+    /// Whether `hold-markers` is in force anywhere.
+    pub markers_held: bool,
     /// In the order of their ids.
     pub nodes: Vec<NodeView>,
     /// Those of Kafka's internal topics are left out.
@@ -44,6 +46,8 @@ pub struct NodeView {
     pub address: Address,
     /// Whether it accepts connections.
     pub running: bool,
+    /// Whether it has died, and the cluster has yet to notice.
+    pub crashed: bool,
     /// Whether it has stopped copying from leaders.
     pub stalled: bool,
 }
@@ -186,6 +190,23 @@ pub struct Explanation {
     pub about: String,
     /// Plain sentences, whose wording may change.
     pub text: String,
+    /// `blocked` if something waits now, and not as a part of ordinary traffic; `refused` for a
+    /// refusal or a fencing; `note` for the rest.
+    pub concern: Concern,
+    /// The partition, if it is about one that is stuck.
+    pub partition: Option<TopicPartition>,
+    /// The transactional id whose open transaction is in the way.
+    pub holder: Option<Name>,
+}
+
+/// How much an explanation matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Concern {
+    Blocked,
+    Refused,
+    Note,
 }
 
 /// An event, for people and scripts.

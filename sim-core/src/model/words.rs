@@ -144,6 +144,7 @@ impl Event {
                 format!("{api} from {}{about} was refused with {error}: {reason}", self.client())
             }
             EventKind::Node { state } => match (state.running, state.stalled) {
+                _ if state.crashed => format!("node {} has crashed", state.id),
                 (false, _) => format!("node {} is stopped", state.id),
                 (true, true) => format!("node {} is stalled", state.id),
                 (true, false) => format!("node {} is running at {}", state.id, state.address),

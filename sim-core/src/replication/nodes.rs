@@ -118,6 +118,7 @@ impl Nodes {
             id,
             address: self.address(id, ListenerId(0)).clone(),
             running: self.is_running(id),
+            crashed: self.has_crashed(id),
             stalled: self.is_stalled(id),
         }
     }

@@ -50,7 +50,7 @@ impl fmt::Display for Because<'_> {
 
 impl fmt::Display for Fencing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "epoch {} was fenced at {} ", self.victim.epoch, self.at)?;
+        write!(f, "epoch {} was fenced ", self.victim.epoch)?;
         match &self.by {
             FencedBy::Client(client) => write!(f, "when client {client:?} took the id"),
             FencedBy::Timeout => f.write_str("because its transaction timed out"),

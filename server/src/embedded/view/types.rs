@@ -12,6 +12,8 @@ pub struct Node {
     pub address: String,
     /// Whether it accepts connections.
     pub running: bool,
+    /// Whether it has died, and the cluster has yet to notice.
+    pub crashed: bool,
     /// Whether it has stopped copying from leaders.
     pub stalled: bool,
 }
@@ -146,6 +148,8 @@ pub struct State {
     pub time: i64,
     /// Whether cluster time stands still.
     pub clock_paused: bool,
+    /// Whether `hold-markers` is in force anywhere.
+    pub markers_held: bool,
     /// In the order of their ids.
     pub nodes: Vec<Node>,
     /// Those of Kafka's internal topics are left out.
@@ -168,6 +172,13 @@ pub struct Explanation {
     pub about: String,
     /// Plain sentences, whose wording may change.
     pub text: String,
+    /// `blocked` if something waits now, and not as a part of ordinary traffic; `refused` for a
+    /// refusal or a fencing; `note` for the rest.
+    pub concern: String,
+    /// The partition, if it is about one that is stuck.
+    pub partition: Option<TopicPartition>,
+    /// The transactional id whose open transaction is in the way.
+    pub holder: Option<String>,
 }
 
 /// An event, for people and scripts.
