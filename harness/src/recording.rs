@@ -4,7 +4,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use sim_core::{Explanation, History, Offset, TopicPartition};
+use sim_core::{Explanation, History, Isolation, Offset, Producer, TopicPartition};
 
 /// What one `--html` file holds.
 #[derive(Default)]
@@ -38,11 +38,24 @@ pub struct Recording {
     /// A run on another broker has none.
     #[serde(skip)]
     pub history: Option<History>,
+    pub cast: Vec<CastMember>,
     pub scenes: Vec<Scene>,
     /// How many more there would have been, had the run not stopped.
     pub scenes_not_run: usize,
     /// The scene that it opens at.
     pub start: usize,
+}
+
+/// An actor that the scenes name, and what the cluster knows it as.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct CastMember {
+    pub actor: String,
+    pub transactional_id: Option<String>,
+    pub group: Option<String>,
+    /// Only of one that reads.
+    pub isolation: Option<Isolation>,
+    /// Every producer id and epoch that it wrote with.
+    pub producers: Vec<Producer>,
 }
 
 /// What the player shows as one step.

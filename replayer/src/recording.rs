@@ -1,8 +1,32 @@
 //! A report as the page's player takes it.
 
-use harness::recording::{Grade, Line, Recording, Scene};
+use std::collections::{BTreeMap, HashMap};
+
+use harness::recording::{CastMember, Grade, Line, Recording, Scene};
+use sim_core::Producer;
 
 use super::report::{Conclusion, LineKind, Report, StepReport};
+
+use crate::names::Kind;
+use crate::run::Run;
+
+impl Run<'_> {
+    pub(crate) fn cast(&self) -> Vec<CastMember> {
+        let readers = self.file.readers();
+        let mut written: HashMap<&str, Vec<Producer>> = HashMap::new();
+        for (&(id, epoch), author) in BTreeMap::from_iter(&self.authors) {
+            written.entry(author).or_default().push(Producer { id, epoch });
+        }
+        let members = self.file.actors.iter().map(|(name, actor)| CastMember {
+            actor: name.to_string(),
+            transactional_id: self.transactional_id(name),
+            group: actor.group_id.as_ref().map(|id| self.names.real(Kind::Group, id)),
+            isolation: readers.contains(name.as_str()).then_some(actor.isolation_level),
+            producers: written.remove(name.as_str()).unwrap_or_default(),
+        });
+        members.collect()
+    }
+}
 
 impl From<&Report> for Recording {
     fn from(report: &Report) -> Self {
@@ -33,6 +57,7 @@ impl From<&Report> for Recording {
             grade: Some(grade),
             notes: unchecked.chain(program).collect(),
             history: report.history.clone(),
+            cast: report.cast.clone(),
             scenes,
             scenes_not_run,
             start,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use harness::recording::CastMember;
 use serde::Serialize;
 use sim_core::{
     Explanation, History, Isolation, Offset, Outcome, ProducerEpoch, TopicPartition, printable,
@@ -30,6 +31,8 @@ pub struct Report {
     /// Only fencepost's own cluster has one.
     #[serde(skip)]
     pub history: Option<History>,
+    #[serde(skip)]
+    pub cast: Vec<CastMember>,
 }
 
 /// A scenario's prose.
@@ -160,6 +163,7 @@ impl Report {
             unchecked: Vec::new(),
             program: None,
             history: None,
+            cast: Vec::new(),
         }
     }
 }

@@ -35,6 +35,11 @@ impl Script {
         Self::new(&name, Source::new(shown, &text))
     }
 
+    /// As it was written.
+    pub fn text(&self) -> &str {
+        &self.source.text
+    }
+
     /// Sets a broker setting, over the file's own.
     pub fn set(mut self, name: &str, value: &str) -> Result<Self, ScenarioError> {
         let set = self.config.settings.set(name, &setting(name, value));

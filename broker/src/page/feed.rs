@@ -7,9 +7,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use sim_core::{
-    Cluster, Event, EventKind, Explanation, FaultView, History, PartitionChange, Timestamp,
-};
+use sim_core::{Cluster, Event, Explanation, FaultView, History, Timestamp};
 
 use super::preview::Budget;
 use super::timeline::{Tail, Timeline};
@@ -34,8 +32,11 @@ enum News {
 #[derive(Serialize, JsonSchema)]
 struct Present {
     last_seq: u64,
+    /// Records that were asked for before this event must be asked for again.
+    rewritten_at: u64,
     time: Timestamp,
     clock_paused: bool,
+    markers_held: bool,
     faults: Vec<FaultView>,
     explanations: Vec<Explanation>,
 }
@@ -67,6 +68,8 @@ impl Capture {
         let view = cluster.view();
         let present = Present {
             last_seq,
+            rewritten_at: cluster.rewritten_at(),
+            markers_held: view.markers_held,
             time: view.time,
             clock_paused: view.clock_paused,
             faults: view.faults,
@@ -86,7 +89,7 @@ impl Capture {
 
 /// Lets a quiet partition keep its row while a busy one fills the history.
 fn tails(cluster: &Cluster, history: &History) -> Vec<Tail> {
-    if history.events.iter().any(|event| reuses_offsets(event)) {
+    if history.events.first().is_some_and(|first| first.seq <= cluster.rewritten_at()) {
         return Vec::new();
     }
     let written = || history.base.partitions.iter().filter(|view| view.log_end > view.log_start);
@@ -99,14 +102,4 @@ fn tails(cluster: &Cluster, history: &History) -> Vec<Tail> {
             (view.partition.clone(), before.cloned().collect())
         })
         .collect()
-}
-
-/// After such an event, what a log holds now is not what it held before.
-fn reuses_offsets(event: &Event) -> bool {
-    matches!(
-        event.kind,
-        EventKind::Reset
-            | EventKind::TopicDeleted { .. }
-            | EventKind::Partition { change: PartitionChange::Truncated { .. }, .. }
-    )
 }

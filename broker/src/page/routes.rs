@@ -68,12 +68,20 @@ async fn feed(State(live): State<Live>, Query(query): Query<FeedQuery>) -> Answe
 struct RecordQuery {
     partition: TopicPartition,
     offset: Offset,
+    /// With `at`, the `seq` of an event, the moment that the page shows.
+    run: String,
+    at: u64,
 }
 
-/// The batch that holds an offset, with that one record; null if there is none.
+/// The batch that holds an offset, with that one record; null if there is none, or if it may not
+/// be the one that was there at that moment.
 async fn record(State(live): State<Live>, Query(query): Query<RecordQuery>) -> Answer {
-    let RecordQuery { partition, offset } = query;
-    let find = move |cluster: &Cluster| cluster.batches(&partition, offset).next().cloned();
+    let RecordQuery { partition, offset, run, at } = query;
+    let same_run = run == live.run;
+    let find = move |cluster: &Cluster| {
+        let unchanged = same_run && cluster.rewritten_at() <= at;
+        cluster.batches(&partition, offset).next().filter(|_| unchanged).cloned()
+    };
     let batch = live.handle.inspect_async(find).await.map_err(broken)?;
     let batch = batch.filter(|batch| batch.base_offset() <= offset);
     let mut budget = Budget::ONE_RECORD;
@@ -85,6 +93,8 @@ pub struct Listing {
     name: String,
     title: String,
     summary: String,
+    /// The whole file, to search in.
+    text: String,
 }
 
 async fn scenarios() -> Answer {
@@ -92,6 +102,7 @@ async fn scenarios() -> Answer {
         name: script.name.clone(),
         title: script.file.title.clone(),
         summary: script.file.summary.clone(),
+        text: script.text().to_owned(),
     };
     aside(move || Json(catalogue().iter().map(listing).collect::<Vec<_>>())).await
 }

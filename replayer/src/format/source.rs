@@ -21,7 +21,7 @@ const MAX_EXPANDED_BYTES: usize = 8 << 20;
 #[derive(Clone, Debug)]
 pub struct Source {
     pub path: String,
-    text: String,
+    pub text: String,
 }
 
 /// Something wrong at one place in a file.

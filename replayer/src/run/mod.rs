@@ -104,6 +104,7 @@ pub(crate) fn on(
     if !run.client.target.is_ours() {
         run.clean_up();
     }
+    report.cast = run.cast();
     report.unchecked = run.unchecked;
     report
 }

@@ -1,4 +1,4 @@
-//! The page in Chromium. The tests themselves are in `tests/suites/page/browser`, as they drive Playwright.
+//! The page in real browsers. The tests themselves are in `browser/`, as they drive Playwright.
 
 use std::fs;
 use std::process::Command;
@@ -7,14 +7,18 @@ use fencepost_tests::{
     Missing, PATIENCE, Process, fencepost_path, need, repo_path, run, toolchain,
 };
 
-/// `node`, with the variables that `tests/suites/page/browser/support.js` reads.
-fn node() -> Result<Command, Missing> {
+/// `node`, with the variables that `browser/support.js` reads.
+fn node(variable: &str, browser: &str) -> Result<Command, Missing> {
     let mut node = toolchain::node("tests/suites/page/browser")?;
-    node.env("CHROMIUM", toolchain::program("chromium")?);
+    node.env(variable, toolchain::program(browser)?);
     node.env("PYTHON", toolchain::python()?);
     node.env("FENCEPOST", fencepost_path());
     node.arg("--test-reporter=spec");
     Ok(node)
+}
+
+fn chromium() -> Result<Command, Missing> {
+    node("CHROMIUM", "chromium")
 }
 
 fn assert_passes(mut node: Command, tests: &str) {
@@ -31,10 +35,23 @@ fn the_committed_page_is_built_from_its_source() {
 
 #[test]
 fn the_live_page_follows_real_clients() {
-    assert_passes(need!(node()), "live.test.js");
+    assert_passes(need!(chromium()), "live.test.js");
 }
 
 #[test]
 fn the_player_shows_scenarios_served_embedded_and_exported() {
-    assert_passes(need!(node()), "player.test.js");
+    assert_passes(need!(chromium()), "player.test.js");
+}
+
+#[test]
+fn the_live_page_holds_still_and_finds_what_is_stuck_amid_traffic() {
+    assert_passes(need!(chromium()), "busy.test.js");
+}
+
+#[test]
+#[ignore = "slow"]
+fn all_of_it_works_in_firefox() {
+    for tests in ["live.test.js", "busy.test.js", "player.test.js"] {
+        assert_passes(need!(node("FIREFOX", "firefox-esr")), tests);
+    }
 }

@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { contains, count, timeOfDay, visible } from "../model/text";
+import { contains, count, visible } from "../model/text";
 import type { ClusterEvent } from "../model/generated";
 import { Icon, type IconName } from "../widgets/Icon";
 import { PagedList } from "../widgets/paged";
 import { Empty, Panel, Search } from "../widgets/Panel";
+import { useHeld, usePointer } from "../widgets/steady";
 import { Name } from "../widgets/words";
 
 type Kind = ClusterEvent["kind"];
@@ -25,24 +26,31 @@ const ICONS: Partial<Record<Kind, IconName>> = {
   controlled: "bolt",
 };
 
-export interface EventLogProps {
+interface Props {
   /** Up to the moment that is shown, oldest first. */
   events: ClusterEvent[];
   dropped: number;
+  /** Changes when the reader goes to another moment. */
+  moment: unknown;
+  when: (event: ClusterEvent) => string;
   /** Events with a higher `seq` are new at this moment. */
   newAfter?: number;
   /** Makes each event a way to the moment just after it. */
   onVisit?: (event: ClusterEvent) => void;
 }
 
-export function EventLog({
-  events,
-  dropped,
-  newAfter = Infinity,
-  onVisit,
-}: EventLogProps): JSX.Element {
+export function EventLog(props: Props): JSX.Element {
   const [filter, setFilter] = useState("All");
   const [query, setQuery] = useState("");
+  // The list waits while the pointer is on it. So does `onVisit`, as history moves on meanwhile.
+  const [over, watch] = usePointer();
+  const {
+    events,
+    dropped,
+    when,
+    newAfter = Infinity,
+    onVisit,
+  } = useHeld(props, over, props.moment);
   const matching = events
     .filter(({ kind }) => FILTERS[filter]?.includes(kind) ?? true)
     .filter(({ text, origin }) => !query || contains(`${text} ${origin?.client_id ?? ""}`, query))
@@ -59,26 +67,34 @@ export function EventLog({
   );
   return (
     <Panel id="events" title="Events" tools={tools}>
-      {dropped > 0 && <p class="notice">Older history was dropped: {count(dropped, "event")}.</p>}
-      {matching.length === 0 && (
-        <Empty>{events.length ? "No event matches." : "Nothing has happened yet."}</Empty>
-      )}
-      <PagedList class="events" items={matching} size={25} noun="event">
-        {(event) => (
-          <Entry key={event.seq} event={event} isNew={event.seq > newAfter} onVisit={onVisit} />
+      <div {...watch}>
+        {dropped > 0 && <p class="notice">Older history was dropped: {count(dropped, "event")}.</p>}
+        {matching.length === 0 && (
+          <Empty>{events.length ? "No event matches." : "Nothing has happened yet."}</Empty>
         )}
-      </PagedList>
+        <PagedList class="events" items={matching} size={25} noun="event">
+          {(event) => (
+            <Entry
+              key={event.seq}
+              event={event}
+              time={when(event)}
+              isNew={event.seq > newAfter}
+              onVisit={onVisit}
+            />
+          )}
+        </PagedList>
+      </div>
     </Panel>
   );
 }
 
 function Entry({
   event,
+  time,
   isNew,
   onVisit,
-}: { event: ClusterEvent; isNew: boolean } & Pick<EventLogProps, "onVisit">): JSX.Element {
+}: { event: ClusterEvent; time: string; isNew: boolean } & Pick<Props, "onVisit">): JSX.Element {
   const icon = ICONS[event.kind];
-  const time = timeOfDay(event.time);
   return (
     <li class={`${event.kind}-event ${isNew ? "new" : ""}`}>
       {onVisit ? (

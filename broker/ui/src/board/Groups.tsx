@@ -1,9 +1,11 @@
 import type { JSX } from "preact";
+import { exactly } from "../model/request";
 import type { State } from "../model/state";
 import { count, naturally, visible } from "../model/text";
 import type { MemberView, OffsetView } from "../model/generated";
-import { PagedList, usePaged } from "../widgets/paged";
+import { usePaged } from "../widgets/paged";
 import { Empty, Panel } from "../widgets/Panel";
+import { SteadyList } from "../widgets/steady";
 import { Badge, Name, Names, type Tone } from "../widgets/words";
 import { Action } from "./Action";
 
@@ -15,10 +17,10 @@ export function Groups({ state }: { state: State }): JSX.Element {
   const names = [...new Set([...state.groups.keys(), ...withOffsets])].sort(naturally);
   return (
     <Panel id="groups" title="Groups">
+      <SteadyList class="items" items={names} keyOf={String} size={4} noun="group">
+        {(group) => <Group group={group} state={state} />}
+      </SteadyList>
       {names.length === 0 && <Empty>No group has members or offsets yet.</Empty>}
-      <PagedList class="items" items={names} size={4} noun="group">
-        {(group) => <Group key={group} group={group} state={state} />}
-      </PagedList>
     </Panel>
   );
 }
@@ -29,50 +31,57 @@ function Group({ group, state }: { group: string; state: State }): JSX.Element {
   const phase = view?.state ?? "Empty";
   const offsets = [...state.offsets.values()].filter((offset) => offset.group === group);
   return (
-    <li>
+    <>
       <header>
         <h3>
           <Name of={group} />
         </h3>
-        <Badge tone={TONES[phase] ?? "busy"}>{phase}</Badge>
         <div class="tools">
-          {members.length > 0 && (
-            <Action verb="rebalance" body={{ group }} hint="Begin a new generation">
-              Rebalance
-            </Action>
-          )}
+          <Action
+            command={{ rebalance: { group: exactly(group) } }}
+            hint="Begin a new generation"
+            disabled={members.length === 0}
+          >
+            Rebalance
+          </Action>
         </div>
       </header>
-      {view && (
-        <p class="muted">
-          {view.protocol} protocol · generation {view.generation} ·{" "}
-          {count(members.length, "member")}
-        </p>
-      )}
-      <PagedList class="members" items={members} size={5} noun="member">
-        {(member) => <Member key={member.member_id} group={group} member={member} />}
-      </PagedList>
+      <p class="line muted">
+        <Badge tone={TONES[phase] ?? "busy"}>{phase}</Badge>{" "}
+        {view &&
+          `${count(members.length, "member")} · generation ${view.generation} · ${view.protocol} protocol`}
+      </p>
+      <SteadyList
+        class="members"
+        items={members}
+        keyOf={({ member_id }) => member_id}
+        size={5}
+        noun="member"
+      >
+        {(member) => <Member group={group} member={member} />}
+      </SteadyList>
       {offsets.length > 0 && <Offsets offsets={offsets} state={state} />}
-    </li>
+    </>
   );
 }
 
 function Member({ group, member }: { group: string; member: MemberView }): JSX.Element {
   return (
-    <li>
+    <>
       <bdi class="name" title={visible(member.member_id)}>
         {visible(member.instance_id ?? (member.client_id || member.member_id))}
       </bdi>
-      <span class="muted">reads</span>
-      {member.assignment.length > 0 ? (
-        <Names of={member.assignment} />
-      ) : (
-        <span class="muted">nothing</span>
-      )}
-      <Action verb="evict" body={{ group, member: member.member_id }} hint="Expire its session now">
+      <span class="line">
+        <Names label="reads" of={member.assignment} />
+        {member.assignment.length === 0 && <span class="muted">reads nothing</span>}
+      </span>
+      <Action
+        command={{ evict: { group: exactly(group), member: exactly(member.member_id) } }}
+        hint="Expire its session now"
+      >
         Evict
       </Action>
-    </li>
+    </>
   );
 }
 

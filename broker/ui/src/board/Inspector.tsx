@@ -1,13 +1,13 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useContext, useState } from "preact/hooks";
-import { useLoaded } from "../model/request";
 import type { Slot } from "../model/slots";
 import { asHex, asText, count, timestamp } from "../model/text";
 import type { BatchPreview, Excerpt, RecordPreview } from "../model/generated";
 import { Icon } from "../widgets/Icon";
 import { Name } from "../widgets/words";
 import { describe } from "./Cell";
-import { Commands, ProducerNames } from "./context";
+import { ProducerNames } from "./context";
+import { useStored } from "./stored";
 
 interface Props {
   partition: string;
@@ -19,14 +19,11 @@ interface Props {
 export function Inspector({ partition, slot, onClose }: Props): JSX.Element {
   const { offset } = slot;
   const [hex, setHex] = useState(false);
-  // The feed carries only excerpts of recent records; the live cluster has the rest.
-  const live = useContext(Commands) !== null;
-  const query = new URLSearchParams({ partition, offset: String(offset) });
-  const stored = useLoaded<BatchPreview | null>(live ? `page/record?${query}` : null).value;
+  const stored = useStored(partition, slot.status === "removed" ? null : offset);
   const batch = stored ?? slot.batch;
   const record = batch?.records.find((record) => record.offset === offset);
   return (
-    <div class="inspector" role="region" aria-label="Record">
+    <div class="inspector" tabIndex={-1} role="region" aria-label="Record">
       <header>
         <h4>
           Offset {offset} <span class="muted">{describe(slot)}</span>
@@ -56,17 +53,17 @@ function Contents({
   record: RecordPreview;
   spell: (excerpt: Excerpt) => string;
 }): JSX.Element {
-  const bytes = (excerpt: Excerpt | null) =>
-    excerpt ? <bdi class="bytes">{spell(excerpt)}</bdi> : <span class="muted">null</span>;
+  const bytes = (excerpt: Excerpt | null, absent = "no value") =>
+    excerpt ? <bdi class="bytes">{spell(excerpt)}</bdi> : <span class="stand-in">{absent}</span>;
   const size = (excerpt: Excerpt | null) => excerpt && <small>{count(excerpt.size, "byte")}</small>;
   const omitted = record.header_count - record.headers.length;
   return (
     <dl class="contents">
       <Field name="Key">
-        {bytes(record.key)} {size(record.key)}
+        {bytes(record.key, "no key")} {size(record.key)}
       </Field>
       <Field name="Value">
-        {bytes(record.value)} {size(record.value)}
+        {bytes(record.value, "no value: a tombstone")} {size(record.value)}
       </Field>
       <Field name="Headers">
         {record.headers.map(([key, value]) => (

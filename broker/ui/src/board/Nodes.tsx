@@ -5,9 +5,30 @@ import { Panel } from "../widgets/Panel";
 import { Badge } from "../widgets/words";
 import { Action } from "./Action";
 
-export function Nodes({ nodes }: { nodes: NodeView[] }): JSX.Element {
+export function Nodes({
+  nodes,
+  withAddress,
+}: {
+  nodes: NodeView[];
+  withAddress?: boolean;
+}): JSX.Element {
   return (
     <Panel id="nodes" title="Nodes">
+      {withAddress && (
+        <p class="padded">
+          <code class="block" title="The address for clients">
+            bootstrap.servers=
+            <wbr />
+            {nodes.slice(0, 3).map(({ address }, index) => (
+              <>
+                {index > 0 && ","}
+                <wbr />
+                {address}
+              </>
+            ))}
+          </code>
+        </p>
+      )}
       <PagedList class="nodes" items={nodes} size={6} noun="node">
         {(node) => <Node key={node.id} node={node} />}
       </PagedList>
@@ -15,9 +36,9 @@ export function Nodes({ nodes }: { nodes: NodeView[] }): JSX.Element {
   );
 }
 
-function Node({ node: { id, running, stalled } }: { node: NodeView }): JSX.Element {
+function Node({ node: { id, running, crashed, stalled } }: { node: NodeView }): JSX.Element {
   const [tone, word] = !running
-    ? (["bad", "stopped"] as const)
+    ? (["bad", crashed ? "crashed" : "stopped"] as const)
     : stalled
       ? (["busy", "stalled"] as const)
       : (["good", "up"] as const);
@@ -26,17 +47,22 @@ function Node({ node: { id, running, stalled } }: { node: NodeView }): JSX.Eleme
       <b>Node {id}</b>
       <Badge tone={tone}>{word}</Badge>
       <div class="tools">
-        {running && (
-          <Action
-            verb={stalled ? "resume" : "stall"}
-            body={{ node: id }}
-            hint="A stalled node does not copy from leaders"
-          >
-            {stalled ? "Resume" : "Stall"}
-          </Action>
-        )}
-        <Action verb={running ? "stop" : "start"} body={{ node: id }}>
+        <Action
+          command={stalled ? { resume: { node: id } } : { stall: { node: id } }}
+          hint="A stalled node does not copy from leaders"
+          disabled={!running}
+        >
+          {stalled ? "Resume" : "Stall"}
+        </Action>
+        <Action command={running ? { stop: { node: id } } : { start: { node: id } }}>
           {running ? "Stop" : "Start"}
+        </Action>
+        <Action
+          command={{ crash: { node: id } }}
+          hint="It dies, and leads until the cluster notices"
+          disabled={!running}
+        >
+          Crash
         </Action>
       </div>
     </li>

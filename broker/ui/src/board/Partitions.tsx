@@ -1,119 +1,92 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useContext, useState } from "preact/hooks";
 import { Slots } from "../model/slots";
 import type { Log } from "../model/state";
 import { contains, naturally } from "../model/text";
-import type { PartitionView, Scene } from "../model/generated";
+import type { Scene } from "../model/generated";
 import { usePaged } from "../widgets/paged";
 import { Empty, Panel, Search } from "../widgets/Panel";
-import { Badge, Name } from "../widgets/words";
-import { Action } from "./Action";
+import { usePointer, useRows } from "../widgets/steady";
 import { StatusIcon } from "./Cell";
-import { Inspector } from "./Inspector";
+import { Filter } from "./context";
+import { Partition } from "./Partition";
 import { Readers } from "./Readers";
-import { FLAGS, Strip } from "./Strip";
+import { FLAGS } from "./Strip";
 
 const PAGE = 8;
 
-/** The partitions, and what consumers see of the same ones. */
-export function Partitions({
-  logs,
-  marked,
-}: {
+interface Props {
   logs: Log[];
+  /** The names of those whose readers are held back. */
+  held: Set<string | null>;
   marked: Scene["marked"];
-}): JSX.Element {
-  const [query, setQuery] = useState("");
-  const [heldOnly, setHeldOnly] = useState(false);
+}
+
+const nameOf = ({ view }: Log): string => view.partition;
+
+/** The partitions, and what consumers see of the same ones. */
+export function Partitions({ logs, held, marked }: Props): JSX.Element {
+  const [query, setQuery] = useContext(Filter);
+  const [only, setOnly] = useState<string | null>(null);
   const marks = Map.groupBy(marked, ([partition]) => partition);
-  const marksIn = ({ view }: Log) => marks.get(view.partition)?.map(([, offset]) => offset) ?? [];
-  const isHeld = ({ view }: Log) => view.last_stable_offset < view.log_end;
-  // Rows keep their places while they fit. When they do not, the empty ones give way.
+  const marksIn = (log: Log) => marks.get(nameOf(log))?.map(([, offset]) => offset) ?? [];
+  const isHeld = (log: Log) => held.has(nameOf(log));
+  const isWritten = ({ view }: Log) => view.log_end > 0;
+  const kinds = new Map([
+    ["With records", isWritten],
+    ["Held back", isHeld],
+  ]);
   const crowded = logs.length > PAGE;
-  const rank = (log: Log) => (marksIn(log).length ? 0 : crowded && log.view.log_end === 0 ? 2 : 1);
-  const matching = logs
-    .filter(
-      (log) => !crowded || (contains(log.view.partition, query) && (!heldOnly || isHeld(log))),
-    )
-    .sort((a, b) => rank(a) - rank(b) || naturally(a.view.partition, b.view.partition));
-  const [page, more] = usePaged(matching, PAGE, "partition");
-  const shown = page.map((log) => new Slots(log));
-  const tools = crowded && (
+  // Only for arranging them: once drawn, rows keep their places until the reader asks for others.
+  const rank = (log: Log) => {
+    if (marks.has(nameOf(log))) return [...marks.keys()].indexOf(nameOf(log)) - marks.size;
+    return !crowded || isHeld(log) ? 0 : isWritten(log) ? 1 : 2;
+  };
+  const named = logs.filter((log) => nameOf(log) === query.trim());
+  const matching = (named.length ? named : logs.filter((log) => contains(nameOf(log), query)))
+    .filter(kinds.get(only ?? "") ?? (() => true))
+    .sort((a, b) => rank(a) - rank(b) || naturally(nameOf(a), nameOf(b)));
+  const [over, watch] = usePointer();
+  const rows = useRows(matching, nameOf, over, `${only} ${query} ${marks.size && logs.length}`);
+  const [page, more] = usePaged(rows, PAGE, "partition");
+  const shown = page.map((row) => ({ ...row, slots: new Slots(row.item) }));
+  const filtering = crowded || query !== "" || only !== null;
+  const tools = filtering && (
     <div class="tools">
-      <button class="chip" aria-pressed={heldOnly} onClick={() => setHeldOnly(!heldOnly)}>
-        Held back ({logs.filter(isHeld).length})
-      </button>
+      {[...kinds].map(([kind, wanted]) => (
+        <button
+          class={`chip counted ${wanted === isHeld && logs.some(isHeld) ? "alarming" : ""}`}
+          aria-pressed={only === kind}
+          onClick={() => setOnly(only === kind ? null : kind)}
+        >
+          {kind} ({logs.filter(wanted).length})
+        </button>
+      ))}
       <Search label="Filter partitions" value={query} onChange={setQuery} />
     </div>
   );
   return (
     <>
       <Panel id="partitions" title="Partitions" tools={tools}>
-        {shown.map((slots) => (
-          <Partition key={slots.log.view.partition} slots={slots} marked={marksIn(slots.log)} />
-        ))}
-        {shown.length === 0 && (
-          <Empty>{crowded ? "No partition matches." : "No topics yet."}</Empty>
-        )}
-        {more}
+        <div {...watch}>
+          {shown.map(({ key, item, gone, slots }) => (
+            <Partition
+              key={key}
+              slots={slots}
+              marked={marksIn(item)}
+              held={isHeld(item)}
+              gone={gone}
+            />
+          ))}
+          {shown.length === 0 && (
+            <Empty>{filtering ? "No partition matches." : "No topics yet."}</Empty>
+          )}
+          {more}
+        </div>
         {shown.length > 0 && <Legend />}
       </Panel>
-      <Readers partitions={shown.filter(({ log }) => log.view.log_end > 0)} />
+      <Readers partitions={shown.filter(({ item }) => isWritten(item)).map(({ slots }) => slots)} />
     </>
-  );
-}
-
-function Partition({ slots, marked }: { slots: Slots; marked: number[] }): JSX.Element {
-  const { view } = slots.log;
-  const [chosen, select] = useState<number | null>(null);
-  const selected =
-    chosen !== null && view.log_start <= chosen && chosen < view.log_end ? chosen : null;
-  const element = useRef<HTMLElement>(null);
-  const close = () => {
-    element.current?.querySelector<HTMLElement>(".cell[aria-expanded=true]")?.focus();
-    select(null);
-  };
-  return (
-    <article
-      ref={element}
-      class="partition"
-      aria-label={view.partition}
-      onKeyDown={(event) => event.key === "Escape" && close()}
-    >
-      <header>
-        <h3>
-          <Name of={view.partition} />
-        </h3>
-        <Replicas view={view} />
-      </header>
-      <Strip slots={slots} marked={marked} selected={selected} onSelect={select} />
-      {selected !== null && (
-        <Inspector partition={view.partition} slot={slots.at(selected)} onClose={close} />
-      )}
-    </article>
-  );
-}
-
-function Replicas({ view }: { view: PartitionView }): JSX.Element {
-  const { partition, leader, replicas, isr } = view;
-  const behind = replicas.filter((node) => !isr.includes(node));
-  const successor = isr[(isr.indexOf(leader ?? 0) + 1) % isr.length];
-  return (
-    <div class="replicas">
-      {view.log_start > 0 && <span>starts at {view.log_start}</span>}
-      {leader === null ? (
-        <Badge tone="bad">no leader</Badge>
-      ) : (
-        <span title={`Leader epoch ${view.leader_epoch}`}>leader {leader}</span>
-      )}
-      <span title="In-sync replicas">ISR {isr.join(" ") || "empty"}</span>
-      {behind.length > 0 && <Badge tone="busy">out of sync: {behind.join(" ")}</Badge>}
-      {isr.length > 1 && (
-        <Action verb="move-leader" body={{ partition, node: successor }}>
-          Move leader
-        </Action>
-      )}
-    </div>
   );
 }
 

@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
+import { useContext } from "preact/hooks";
 import type { Slots, Status } from "../model/slots";
 import { Panel } from "../widgets/Panel";
-import { Name } from "../widgets/words";
-import { caption, colourOf, describe, StatusIcon } from "./Cell";
+import { Name, Names } from "../widgets/words";
+import { captioner, colourOf, describe, StatusIcon } from "./Cell";
+import { Cast } from "./context";
 
 const SHOWN = 6;
 const COMMITTED: Status[] = ["plain", "committed"];
@@ -10,6 +12,7 @@ const UNCOMMITTED: Status[] = [...COMMITTED, "open", "aborted"];
 
 /** The newest records that a consumer is handed at each isolation level. */
 export function Readers({ partitions }: { partitions: Slots[] }): JSX.Element | null {
+  const cast = useContext(Cast);
   if (partitions.length === 0) return null;
   return (
     <Panel id="readers" title="What consumers see">
@@ -17,8 +20,14 @@ export function Readers({ partitions }: { partitions: Slots[] }): JSX.Element | 
         <thead>
           <tr>
             <td />
-            <th scope="col">read_committed</th>
-            <th scope="col">read_uncommitted</th>
+            {["read_committed", "read_uncommitted"].map((level) => (
+              <th scope="col">
+                {level}{" "}
+                <Names
+                  of={cast.filter(({ isolation }) => isolation === level).map(({ actor }) => actor)}
+                />
+              </th>
+            ))}
           </tr>
         </thead>
         <tbody>
@@ -48,6 +57,7 @@ function Seen(props: {
   waiting: boolean;
 }): JSX.Element {
   const { slots, more } = props.slots.last(SHOWN, props.end, props.wanted);
+  const caption = captioner(slots, 10);
   return (
     <td>
       <div class="seen">
@@ -63,7 +73,7 @@ function Seen(props: {
             title={describe(slot)}
           >
             <small>{slot.offset}</small>
-            <bdi class="caption">{caption(slot)}</bdi>
+            {caption(slot)}
             {!COMMITTED.includes(slot.status) && <StatusIcon of={slot.status} />}
           </span>
         ))}

@@ -1,10 +1,13 @@
 import type { JSX } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { labels } from "../model/captions";
 import type { Slots } from "../model/slots";
 import { layOut, type Piece } from "../model/strip";
 import { compact } from "../model/text";
 import type { PartitionView } from "../model/generated";
-import { Cell } from "./Cell";
+import { useHeld, usePointer } from "../widgets/steady";
+import { captioner, Cell } from "./Cell";
+import { Commands, ProducerNames, RecordSource } from "./context";
 
 export const FLAGS = [
   { field: "last_stable_offset", short: "LSO", long: "last stable offset" },
@@ -22,7 +25,13 @@ interface Props {
 }
 
 /** A partition's records in a row, with a post at each watermark. */
-export function Strip({ slots, marked, selected, onSelect }: Props): JSX.Element {
+export function Strip({ slots: latest, marked, selected, onSelect }: Props): JSX.Element {
+  // On a live cluster the row waits while the pointer is on it, so that a click finds its record.
+  const [over, watch] = usePointer();
+  const live = useContext(Commands) !== null;
+  const held = useHeld(latest, over && live, useContext(RecordSource));
+  const slots = selected !== null && selected >= held.log.view.log_end ? latest : held;
+  const waits = slots.log.view.log_end !== latest.log.view.log_end;
   const { view } = slots.log;
   const element = useRef<HTMLDivElement>(null);
   const width = useWidth(element);
@@ -31,31 +40,23 @@ export function Strip({ slots, marked, selected, onSelect }: Props): JSX.Element
   const room = width < NARROW ? 2 * width - widths.slot : width;
   const fits = (row: Piece[]) => row.reduce((sum, piece) => sum + widths[piece.kind], 0) <= room;
   const anchors = [...marked, view.last_stable_offset, view.log_end - 1, view.high_watermark];
-  const usual = layOut(view, anchors, fits);
+  const usual = layOut(view, anchors, slots.known, fits);
   const drawn = (row: Piece[]) =>
     row.filter(({ kind }) => kind === "slot").map(({ offset }) => offset);
   // Clicking a record must not move it, so the row changes only to reach one that was left out.
   const row =
-    selected === null || drawn(usual).includes(selected) ? usual : layOut(view, [selected], fits);
+    selected === null || drawn(usual).includes(selected)
+      ? usual
+      : layOut(view, [selected], slots.known, fits);
   const tabStop = selected ?? drawn(row).at(-1);
 
   useLayoutEffect(() => {
     element.current?.querySelector<HTMLElement>("[aria-expanded=true]")?.focus();
   }, [selected]);
 
-  const onKeyDown = (event: KeyboardEvent) => {
-    if (selected === null || event.altKey || event.metaKey) return;
-    const moves: Record<string, number> = {
-      ArrowLeft: Math.max(selected - 1, view.log_start),
-      ArrowRight: Math.min(selected + 1, view.log_end - 1),
-      Home: view.log_start,
-      End: view.log_end - 1,
-    };
-    const next = moves[event.key];
-    if (next === undefined) return;
-    event.preventDefault();
-    onSelect(next);
-  };
+  const cells = drawn(row).map((offset) => slots.at(offset));
+  const caption = captioner(cells, Math.floor((widths.slot - 18) / 7.5));
+  const writers = labels(useContext(ProducerNames), Math.floor((widths.slot - 40) / 6));
 
   const draw = (piece: Piece) => {
     const { offset } = piece;
@@ -80,6 +81,8 @@ export function Strip({ slots, marked, selected, onSelect }: Props): JSX.Element
       <Cell
         key={key}
         slot={slots.at(offset)}
+        caption={caption(slots.at(offset))}
+        writers={writers}
         selected={offset === selected}
         marked={marked.includes(offset)}
         tabbable={offset === tabStop}
@@ -92,8 +95,14 @@ export function Strip({ slots, marked, selected, onSelect }: Props): JSX.Element
     Object.entries(widths).map(([kind, px]) => [`--${kind}`, `${px}px`]),
   );
   return (
-    <div class="strip" ref={element} style={style} onKeyDown={onKeyDown}>
+    <div
+      class={`strip ${width < NARROW && view.log_end > view.log_start ? "two-lines" : ""}`}
+      ref={element}
+      style={style}
+      {...watch}
+    >
       {row.map(draw)}
+      {waits && <small class="still">still under the pointer</small>}
     </div>
   );
 }

@@ -4,11 +4,12 @@ import { Action } from "../board/Action";
 import { Commands } from "../board/context";
 import { count, visible } from "../model/text";
 import type { FaultView } from "../model/generated";
-import { PagedList } from "../widgets/paged";
 import { Panel } from "../widgets/Panel";
+import { SteadyList } from "../widgets/steady";
 import { Badge, Name } from "../widgets/words";
+import type { Snapshot } from "./feed";
 
-const COMMIT = { api: "EndTxn", outcome: "commit" };
+const COMMIT = { api: "EndTxn", outcome: "commit" } as const;
 
 const RULES = [
   {
@@ -39,17 +40,14 @@ const RULES = [
 ];
 
 /** A bar of its own, so that no button moves away from the pointer as the cluster changes. */
-export function FaultBar({
-  faults,
-  clockPaused,
-}: {
-  faults: FaultView[];
-  clockPaused: boolean;
-}): JSX.Element {
+export function FaultBar({ faults, clock_paused, markers_held }: Snapshot): JSX.Element {
   const live = useContext(Commands) !== null;
   const buttonsFor = (api: string) =>
     RULES.filter(({ rule }) => rule.api === api).map(({ label, hint, rule }) => (
-      <Action verb="fault/add" body={{ ...rule, name: unusedName(rule.name, faults) }} hint={hint}>
+      <Action
+        command={{ "fault-add": { ...rule, name: unusedName(rule.name, faults) } }}
+        hint={hint}
+      >
         {label}
       </Action>
     ));
@@ -57,17 +55,23 @@ export function FaultBar({
     "Next commit": buttonsFor("EndTxn"),
     "Next write": buttonsFor("Produce"),
     Markers: [
-      <Action verb="hold-markers" hint="Keep decided transactions in their prepare state">
+      <Action
+        command={{ "hold-markers": {} }}
+        hint="Keep decided transactions in their prepare state"
+      >
         Hold
       </Action>,
-      <Action verb="release-markers">Release</Action>,
+      <Action command={{ "release-markers": {} }} disabled={!markers_held}>
+        Release
+      </Action>,
+      <span class="marker-state">
+        {markers_held ? <Badge tone="busy">held</Badge> : <Badge tone="quiet">not held</Badge>}
+      </span>,
     ],
     Clock: [
-      <Action verb="clock/advance" body={{ duration: "1m" }}>
-        Skip 1 min
-      </Action>,
-      <Action verb={clockPaused ? "clock/resume" : "clock/pause"}>
-        {clockPaused ? "Unfreeze" : "Freeze"}
+      <Action command={{ "clock-advance": { duration: "1m" } }}>Skip 1 min</Action>,
+      <Action command={clock_paused ? { "clock-resume": {} } : { "clock-pause": {} }}>
+        {clock_paused ? "Unfreeze" : "Freeze"}
       </Action>,
     ],
   };
@@ -91,36 +95,33 @@ export function Rules({ faults }: { faults: FaultView[] }): JSX.Element | null {
   if (faults.length === 0) return null;
   return (
     <Panel id="rules" title="Fault rules">
-      <PagedList class="items" items={faults.toReversed()} size={5} noun="rule">
-        {(fault) => <Rule key={fault.name} fault={fault} />}
-      </PagedList>
+      <SteadyList class="items" items={faults} keyOf={({ name }) => name} size={5} noun="rule">
+        {(fault) => <Rule fault={fault} />}
+      </SteadyList>
     </Panel>
   );
 }
 
 function Rule({ fault: { name, rule, fired, held } }: { fault: FaultView }): JSX.Element {
   return (
-    <li>
+    <>
       <header>
         <h3>
           <Name of={name} />
         </h3>
-        {held > 0 && <Badge tone="busy">holds {held}</Badge>}
         <div class="tools">
-          {held > 0 && (
-            <Action verb="fault/release" body={{ name }}>
-              Release
-            </Action>
-          )}
-          <Action verb="fault/remove" body={{ name }}>
-            Remove
+          <Action command={{ "fault-release": { name } }} disabled={held === 0}>
+            Release
           </Action>
+          <Action command={{ "fault-remove": { name } }}>Remove</Action>
         </div>
       </header>
-      <p class="muted">
-        {visible(rule)} · {fired ? `fired ${count(fired, "time")}` : "not fired yet"}
+      <p class="muted">{visible(rule)}</p>
+      <p class="line muted">
+        {held > 0 && <Badge tone="busy">holds {held}</Badge>}{" "}
+        {fired ? `fired ${count(fired, "time")}` : "not fired yet"}
       </p>
-    </li>
+    </>
   );
 }
 

@@ -1,23 +1,29 @@
 import type { JSX } from "preact";
-import { useCallback, useEffect, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Send } from "../board/context";
 import { messageOf, request } from "../model/request";
 import { visible } from "../model/text";
 import { GradeMark } from "../widgets/words";
 
 const TOAST_MS = 6000;
+const PATIENCE_MS = 5000;
+const UNANSWERED = "The broker does not answer. If it wakes up, it may still carry this out.";
 
 /** A way to send commands, and the toast that says what came of the last one. */
-export function useCommands(): [Send, JSX.Element] {
+export function useCommands(refresh: () => Promise<void>): [Send, JSX.Element] {
   const [result, setResult] = useState<{ message: string; failed?: boolean } | null>(null);
-  const send = useCallback<Send>((verb, body) => {
+  const send: Send = async (command) => {
+    const [verb, fields] = Object.entries(command).flat() as [string, object];
+    const path = `api/${verb.replace(/^(fault|clock)-/, "$1/")}`;
     const headers = { "content-type": "application/json" };
-    request<{ message: string }>(`api/${verb}`, {
-      method: "POST",
-      headers,
-      body: JSON.stringify(body),
-    }).then(setResult, (error) => setResult({ message: messageOf(error), failed: true }));
-  }, []);
+    const [body, signal] = [JSON.stringify(fields), AbortSignal.timeout(PATIENCE_MS)];
+    try {
+      setResult(await request(path, { method: "POST", headers, body, signal }));
+      await refresh();
+    } catch (error) {
+      setResult({ message: signal.aborted ? UNANSWERED : messageOf(error), failed: true });
+    }
+  };
   useEffect(() => {
     const timer = setTimeout(() => setResult(null), TOAST_MS);
     return () => clearTimeout(timer);
@@ -26,7 +32,7 @@ export function useCommands(): [Send, JSX.Element] {
     <div role="status">
       {result && (
         <p class="toast">
-          <GradeMark of={result.failed ? "failed" : "held"} /> {visible(result.message)}
+          <GradeMark of={result.failed ? "failed" : "passed"} /> {visible(result.message)}
         </p>
       )}
     </div>

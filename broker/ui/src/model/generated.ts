@@ -43,6 +43,17 @@ export type BatchPreview = {
   records_from: Offset;
 };
 
+/** An actor that the scenes name, and what the cluster knows it as. */
+export type CastMember = {
+  actor: string;
+  transactional_id: string | null;
+  group: string | null;
+  /** Only of one that reads. */
+  isolation: Isolation | null;
+  /** Every producer id and epoch that it wrote with. */
+  producers: Producer[];
+};
+
 export type ClusterEvent = {
   /** Counts up from 1. A traced request repeats the number before it, as it is not kept. */
   seq: number;
@@ -136,7 +147,10 @@ export type Command =
     state: Record<string, never>;
   }
   | {
-    explain: Record<string, never>;
+    explain: {
+      /** Only what mentions this, such as a partition, a topic, a transactional id or a group. */
+      about?: string | null;
+    };
   }
   | {
     events: {
@@ -331,12 +345,15 @@ export type Command =
     };
   };
 
+/** How much an explanation matters. */
+export type Concern = "blocked" | "refused" | "note";
+
 /** Chosen by whoever owns the sockets, and never reused. */
 export type ConnectionId = number;
 
 export type EndCause = "end_txn" | "timeout" | "takeover";
 
-/** A Kafka error, such as `NOT_COORDINATOR`, in any letter case. */
+/** A Kafka error, such as `NOT_COORDINATOR`, in any letter case, or Java's exception for it. */
 export type ErrorName = string;
 
 /** The first bytes of something that is `size` bytes long. */
@@ -351,6 +368,12 @@ export type Explanation = {
   about: string;
   /** Plain sentences, whose wording may change. */
   text: string;
+  /** `blocked` if something waits now, and not as a part of ordinary traffic; `refused` for a refusal or a fencing; `note` for the rest. */
+  concern: Concern;
+  /** The partition, if it is about one that is stuck. */
+  partition: TopicPartition | null;
+  /** The transactional id whose open transaction is in the way. */
+  holder: string | null;
 };
 
 export type Exported = {
@@ -421,8 +444,11 @@ export type Feed = {
   base: Base | null;
   events: ClusterEvent[];
   last_seq: number;
+  /** Records that were asked for before this event must be asked for again. */
+  rewritten_at: number;
   time: Timestamp;
   clock_paused: boolean;
+  markers_held: boolean;
   faults: FaultView[];
   explanations: Explanation[];
 };
@@ -484,6 +510,8 @@ export type Listing = {
   name: string;
   title: string;
   summary: string;
+  /** The whole file, to search in. */
+  text: string;
 };
 
 /** An event, for people and scripts. */
@@ -521,6 +549,8 @@ export type NodeView = {
   address: Address;
   /** Whether it accepts connections. */
   running: boolean;
+  /** Whether it has died, and the cluster has yet to notice. */
+  crashed: boolean;
   /** Whether it has stopped copying from leaders. */
   stalled: boolean;
 };
@@ -633,6 +663,7 @@ export type Playable = {
   rerun: string;
   /** The end of what the user's program printed. */
   log: string[];
+  cast: CastMember[];
   scenes: Scene[];
   /** How many more there would have been, had the run not stopped. */
   scenes_not_run: number;
@@ -779,6 +810,8 @@ export type View = {
   time: Timestamp;
   /** Whether cluster time stands still. */
   clock_paused: boolean;
+  /** Whether `hold-markers` is in force anywhere. */
+  markers_held: boolean;
   /** In the order of their ids. */
   nodes: NodeView[];
   /** Those of Kafka's internal topics are left out. */

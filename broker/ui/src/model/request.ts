@@ -8,6 +8,9 @@ export async function request<T>(path: string, init?: RequestInit): Promise<T> {
   throw new Error(failure?.error ?? response.statusText);
 }
 
+/** A name as a control takes it when its `*` is to match only itself. */
+export const exactly = (name: string): string => name.replace(/(\\*)\*/g, "$1$1\\*");
+
 export const messageOf = (error: unknown): string => (error as Error).message;
 
 export interface Loaded<T> {

@@ -19,7 +19,10 @@ const LONGEST_SEARCH = 300;
 export class Slots {
   private readonly statuses = new Map<BatchPreview, Status>();
 
-  constructor(readonly log: Log) {
+  constructor(
+    readonly log: Log,
+    private readonly holder?: BatchPreview,
+  ) {
     // A batch shares the fate of its producer's next marker.
     const next = new Map<number | undefined, Outcome>();
     for (const batch of log.batches.toReversed()) {
@@ -34,7 +37,14 @@ export class Slots {
     return Math.max(view.log_start, batches[0]?.base_offset ?? view.log_end);
   }
 
+  /** The same, knowing also the batch that holds the last stable offset. */
+  heldBy(holder: BatchPreview | undefined): Slots {
+    return holder ? new Slots(this.log, holder) : this;
+  }
+
   at(offset: number): Slot {
+    const holding = this.holder?.records.find((record) => record.offset === offset);
+    if (holding) return { offset, status: "open", batch: this.holder, record: holding };
     if (offset < this.known) return { offset, status: "unknown" };
     const batch = this.log.batches.findLast((batch) => batch.base_offset <= offset);
     const status = batch && this.statuses.get(batch);

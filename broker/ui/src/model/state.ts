@@ -146,7 +146,7 @@ function apply(state: State, event: ClusterEvent): void {
       for (const things of [state.logs, state.transactions, state.groups, state.offsets])
         things.clear();
       for (const [id, node] of state.nodes)
-        state.nodes.set(id, { ...node, running: true, stalled: false });
+        state.nodes.set(id, { ...node, running: true, crashed: false, stalled: false });
       break;
   }
 }

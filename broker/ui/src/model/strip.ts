@@ -9,11 +9,12 @@ export type Piece =
 
 /**
  * The row for `view`: a post at each watermark, and as many slots as `fits` allows, taken first at
- * the `anchors` and then around them.
+ * the `anchors` and then around them, though not below `known`.
  */
 export function layOut(
   view: PartitionView,
   anchors: number[],
+  known: number,
   fits: (row: Piece[]) => boolean,
 ): Piece[] {
   const exists = (offset: number) => view.log_start <= offset && offset < view.log_end;
@@ -27,7 +28,7 @@ export function layOut(
     const longer = rowOf(view, shown);
     if (shown.size > 1 && !fits(longer)) break;
     row = longer;
-    candidates.push(...[offset - 1, offset + 1].filter(exists));
+    candidates.push(...[offset - 1, offset + 1].filter((next) => next >= known && exists(next)));
   }
   return row;
 }

@@ -1,22 +1,28 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { contains, visible } from "../model/text";
+import { search } from "../model/search";
+import { visible } from "../model/text";
 import type { Grade, Listing } from "../model/generated";
 import { Link } from "../place";
 import { Empty, Search } from "../widgets/Panel";
-import { Name, Sentence, GradeBadge } from "../widgets/words";
+import { GradeBadge, Name, Sentence } from "../widgets/words";
+
+export interface Card extends Listing {
+  /** What `?scenario=` calls it, which is not its name if an earlier one has that too. */
+  id: string;
+  grade?: Grade | null;
+}
 
 interface Props {
   title: string;
   lead: string;
-  listings: (Listing & { grade?: Grade | null })[];
+  cards: Card[];
+  children?: ComponentChildren;
 }
 
-export function Catalogue({ title, lead, listings }: Props): JSX.Element {
+export function Catalogue({ title, lead, cards, children }: Props): JSX.Element {
   const [query, setQuery] = useState("");
-  const matching = listings.filter(({ name, title, summary }) =>
-    contains(`${name} ${title} ${summary}`, query),
-  );
+  const matching = search(cards, query, (it) => [it.name + it.title + it.summary, it.text]);
   return (
     <div class="catalogue">
       <header class="heading">
@@ -26,11 +32,12 @@ export function Catalogue({ title, lead, listings }: Props): JSX.Element {
         </div>
         <Search label="Search" value={query} onChange={setQuery} />
       </header>
+      {children}
       {matching.length === 0 && <Empty>Nothing matches.</Empty>}
-      <ul>
-        {matching.map(({ name, title, summary, grade }) => (
-          <li key={name}>
-            <Link to={{ view: "scenario", name }}>
+      <ul class="cards">
+        {matching.map(({ id, name, title, summary, grade }) => (
+          <li key={id}>
+            <Link to={{ view: "scenario", name: id }}>
               <h2>{visible(title || name)}</h2>
               <p>
                 <Sentence text={summary} />

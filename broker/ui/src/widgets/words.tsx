@@ -5,23 +5,21 @@ import { visible } from "../model/text";
 import type { Grade } from "../model/generated";
 import { Icon, type IconName } from "./Icon";
 
-/** An id, cut short if it must be. */
+/** An id. It is never cut, as two may differ anywhere. */
 export function Name({ of }: { of: string }): JSX.Element {
-  return (
-    <bdi class="name" title={visible(of)}>
-      {visible(of)}
-    </bdi>
-  );
+  return <bdi class="name">{visible(of)}</bdi>;
 }
 
-export function Names({ of }: { of: string[] }): JSX.Element {
+export function Names({ of, label }: { of: string[]; label?: string }): JSX.Element | null {
   const shown = of.slice(0, 6);
+  if (of.length === 0) return null;
   return (
     <span class="names">
+      {label && <span class="muted">{label} </span>}
       {shown.map((name) => (
         <Name of={name} />
       ))}
-      {of.length > shown.length && <span class="muted">and {of.length - shown.length} more</span>}
+      {of.length > shown.length && <span class="muted">and {of.length - shown.length} more </span>}
     </span>
   );
 }
@@ -68,6 +66,12 @@ export const inWords = (grade: Grade): string => grade.replaceAll("_", " ");
 
 export const isFailure = ({ grade }: { grade?: Grade | null }): boolean =>
   grade != null && TONES[grade] === "bad";
+
+export const stopsRun = ({ grade }: { grade: Grade | null }): boolean =>
+  isFailure({ grade }) ||
+  grade === "could_not_run" ||
+  grade === "could_not_judge" ||
+  grade === "skipped";
 
 /** A state in words, with a colour and a shape to match. */
 export function Badge({

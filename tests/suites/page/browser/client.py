@@ -2,8 +2,10 @@
 
 import json
 import sys
+import threading
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 BOOTSTRAP = {"bootstrap.servers": sys.argv[1], "log_level": 0}
 
@@ -39,6 +41,38 @@ def member(group, topic):
 def stage(client, consumer, topic, offset):
     offsets = [TopicPartition(topic, 0, offset)]
     client.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata())
+
+
+def delete_topic(topic):
+    admin = AdminClient(BOOTSTRAP)
+    admin.delete_topics([topic])[topic].result()
+
+
+quieting, workers = threading.Event(), []
+
+
+def traffic(topic, partitions, ids):
+    """Short transactions, from each id to its share of the partitions, until `quiet`."""
+
+    def work(number):
+        client = producer(f"worker-{number}")
+        while not quieting.wait(0.05):
+            for partition in range(number, partitions, ids):
+                client.produce(topic, json.dumps({"id": partition}), partition=partition)
+            client.flush()
+            quieting.wait(0.1)
+            client.commit_transaction()
+            client.begin_transaction()
+
+    for number in range(ids):
+        workers.append(threading.Thread(target=work, args=[number], daemon=True))
+        workers[-1].start()
+
+
+def quiet():
+    quieting.set()
+    for worker in workers:
+        worker.join()
 
 
 for line in sys.stdin:

@@ -1,36 +1,14 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import {
-  client,
-  eventually,
-  fencepost,
-  inspected,
-  launch,
-  open,
-  overflowsSideways,
-  row,
-  seen,
-  serve,
-} from "./support.js";
+import { eventually, inspected, launch, live, overflowsSideways, row, seen } from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
 
-/** A new cluster, a real client of it, and its page. */
-async function live(t, ...flags) {
-  const cluster = await serve(t, "--topic", "orders", ...flags);
-  const attempt = client(t, cluster);
-  const run = async (statement) => assert.equal(await attempt(statement), "ok");
-  const page = await open(t, browser, cluster.control);
-  const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
-  const drawn = (expected) => eventually(() => row(page, "orders:0"), expected);
-  return { cluster, attempt, run, page, press, drawn };
-}
-
 const flags = (offset) => [`LSO ${offset}`, `HW ${offset}`, `END ${offset}`];
 
 test("a real producer is fenced while the page watches, and the page says why", async (t) => {
-  const { attempt, run, page, press, drawn } = await live(t);
+  const { attempt, run, page, press, drawn } = await live(t, browser);
   await run("zombie = producer('billing'); send(zombie, 'orders', 'first')");
   await drawn(["LSO 0", "0 open", "HW 1", "END 1"]);
   assert.deepEqual(await seen(page, "orders:0"), [[], [0]]);
@@ -58,7 +36,7 @@ test("a real producer is fenced while the page watches, and the page says why", 
 });
 
 test("a paused page stays put, scrubs back, and returns to live", async (t) => {
-  const { run, page, press, drawn } = await live(t);
+  const { run, page, press, drawn } = await live(t, browser);
   await run("a = producer('a'); send(a, 'orders', 'one'); a.commit_transaction()");
   await drawn(["0 committed", "1 commit", ...flags(2)]);
   await press("Pause");
@@ -76,7 +54,7 @@ test("a paused page stays put, scrubs back, and returns to live", async (t) => {
 });
 
 test("offsets are shown as staged until their markers are released", async (t) => {
-  const { run, page, press } = await live(t, "--topic", "in");
+  const { run, page, press } = await live(t, browser, ["--topic", "in"]);
   const offsets = () => page.locator("#groups .offsets tbody tr > *").allTextContents();
   await run("send(producer(), 'in', 'x', 'y'); c = member('workers', 'in'); a = producer('a')");
   await press("Hold", page.getByRole("group", { name: "Markers" }));
@@ -92,7 +70,7 @@ test("offsets are shown as staged until their markers are released", async (t) =
 });
 
 test("the broker accepts what every fault button sends", async (t) => {
-  const { run, page, press } = await live(t);
+  const { run, page, press } = await live(t, browser);
   await run("c = member('workers', 'orders'); a = producer('a'); send(a, 'orders', 'x')");
   const accepted = async (click) => {
     const [response] = await Promise.all([page.waitForResponse("**/api/**"), click]);
@@ -103,6 +81,10 @@ test("the broker accepts what every fault button sends", async (t) => {
     await accepted(press(name));
   }
   for (const name of ["Stall", "Resume", "Stop", "Start"]) await accepted(press(name, node));
+  await accepted(press("Freeze"));
+  await accepted(press("Crash", node));
+  await node.getByText("crashed").waitFor();
+  await accepted(press("Start", node));
   const rules = await page.getByRole("group", { name: "Next" }).getByRole("button").all();
   for (const button of rules) await accepted(button.click());
 
@@ -111,7 +93,7 @@ test("the broker accepts what every fault button sends", async (t) => {
 });
 
 test("markup and arbitrary bytes stay text, on a narrow screen too", async (t) => {
-  const { run, page, press } = await live(t);
+  const { run, page, press } = await live(t, browser);
   const markup = "</script><img src=x onerror=alert(1)>";
   await page.setViewportSize({ width: 340, height: 700 });
   await run(`m = '${markup}'; a = producer(m + '\\u202e' + 'x' * 300); member(m, 'orders')`);
@@ -120,7 +102,7 @@ test("markup and arbitrary bytes stay text, on a narrow screen too", async (t) =
   const fields = await inspected(page);
   assert.equal(fields.Key, "\\x00\\x1b\ufffd 3 bytes");
   assert.equal(fields.Value, `${markup} 37 bytes`);
-  assert.equal(fields.Headers, `${markup} = null`);
+  assert.equal(fields.Headers, `${markup} = no value`);
   assert.equal(fields["Transactional id"], `${markup}\\u202e${"x".repeat(300)}`);
   assert.deepEqual([fields.Epoch, fields.Sequence], ["0", "0"]);
   await press("Hex");
@@ -130,7 +112,8 @@ test("markup and arbitrary bytes stay text, on a narrow screen too", async (t) =
 });
 
 test("a million records and a thousand partitions make a small page", async (t) => {
-  const { cluster, run, page, press } = await live(t, "--topic", "wide:1000", "--topic", "quiet");
+  const topics = ["--topic", "wide:1000", "--topic", "quiet"];
+  const { cluster, run, page, press } = await live(t, browser, topics);
   await run("send(producer(), 'quiet', 'early')");
   await run("a = producer('a'); send(a, 'orders', 'holds the LSO')");
   await run("p = producer(None, {'queue.buffering.max.messages': 0, 'batch.num.messages': 400})");
@@ -163,9 +146,7 @@ test("a million records and a thousand partitions make a small page", async (t) 
 });
 
 test("records vanish when an unclean election or a reset takes them", async (t) => {
-  const { cluster, run, page, drawn } = await live(t);
-  const ctl = (...words) =>
-    assert.equal(fencepost("ctl", "--control", cluster.control, ...words).status, 0);
+  const { ctl, run, page, drawn } = await live(t, browser);
   ctl("stall", "2");
   await run("send(producer(None, {'acks': 1}), 'orders', 'lost')");
   await drawn(["LSO 0", "HW 0", "0 plain", "END 1"]);
@@ -179,4 +160,52 @@ test("records vanish when an unclean election or a reset takes them", async (t) 
   ctl("reset");
   await drawn(flags(0));
   assert.equal(await page.locator("#transactions li").count(), 0);
+});
+
+test("an open record is the one that is at its offset now", async (t) => {
+  const { run, ctl, page, press } = await live(t, browser);
+  const value = async () => (await inspected(page)).Value;
+  const reopened = async (expected) => {
+    await page.locator(".cell", { hasText: expected }).waitFor();
+    if ((await page.locator(".inspector").count()) === 0) await page.locator(".cell").first().click();
+    await eventually(value, `${expected} 3 bytes`);
+  };
+  await run("send(producer(), 'orders', 'one')");
+  await reopened("one");
+  ctl("reset");
+  await run("send(producer(), 'orders', 'two')");
+  await reopened("two");
+  await run("delete_topic('orders'); send(producer(), 'orders', 'six', 'ten')");
+  await reopened("six");
+  await press("Hex");
+  await page.keyboard.press("ArrowRight");
+  await eventually(value, "74 65 6e 3 bytes");
+});
+
+test("values and names that differ look different", async (t) => {
+  const long = "payments-settlement-eu-west-1-".repeat(4);
+  const { run, page } = await live(t, browser, ["--topic", `${long}:2`]);
+  await run(`a, b = producer('${long}a'), producer('${long}b')`);
+  await run("send(a, 'orders', None, 'null', '')");
+  await run(`send(b, 'orders', *(json.dumps({'type': 'settlement', 'id': n}) for n in (7, 8)))`);
+  const texts = (selector) => page.locator(selector).allTextContents();
+  await eventually(() => texts(".cell .caption"), ["tombstone", "null", "empty", "…7}", "…8}"]);
+  assert.deepEqual(await texts(".cell .stand-in"), ["tombstone", "empty"]);
+  assert.deepEqual(await texts(".cell .who"), ["…a", "…a", "…a", "…b", "…b"]);
+  const isCut = (all) => all.some((it) => it.scrollWidth > it.clientWidth);
+  assert.equal(await page.locator("h3 .name").evaluateAll(isCut), false);
+});
+
+test("a double click is one command, and the theme outlives a reload", async (t) => {
+  const { ctl, page, press } = await live(t, browser);
+  const node = page.getByRole("listitem", { name: "Node 3" });
+  await node.getByRole("button", { name: "Stop" }).dblclick({ delay: 150 });
+  await press("Switch between light and dark");
+  await node.getByText("stopped").waitFor();
+  assert.equal(await page.locator(".toast .bad").count(), 0);
+  const scheme = () => page.evaluate(() => getComputedStyle(document.documentElement).colorScheme);
+  const chosen = await scheme();
+  await page.reload();
+  assert.equal(await scheme(), chosen);
+  assert.equal(JSON.parse(ctl("--json", "state")).nodes[2].running, false);
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -12,6 +12,7 @@ import {
   launch,
   open,
   overflowsSideways,
+  PHONE,
   row,
   scratch,
   seen,
@@ -210,7 +211,6 @@ test("an exported file opens at the step that failed, and hostile prose stays te
 
   const page = await open(t, browser, url, {
     viewport: { width: 360, height: 700 },
-    colorScheme: "dark",
   });
   assert.equal((await title(page)).trim(), markup.trim());
   assert.equal(await page.locator("#step code").textContent(), markup);
@@ -227,27 +227,106 @@ test("an exported file opens at the step that failed, and hostile prose stays te
   assert.equal(await title(page), "Ready");
 });
 
-test("a failed verification opens at the records that were written twice", async (t) => {
-  const app = [
-    process.env.PYTHON,
-    join(import.meta.dirname, "../../../fixtures/apps/python/app.py"),
-    "plain-output",
-  ];
+const APP = join(import.meta.dirname, "../../../fixtures/apps/python/app.py");
+
+/** Verifies the Python app with one of its mistakes, and opens the file. */
+async function verified(t, mistake, ...flags) {
   const topics = ["--input", "orders", "--output", "invoices"];
-  const { status, stderr, url } = exported(
-    t,
-    "verify",
-    ...topics,
-    "--case",
-    "crash-after-write",
-    "--",
-    ...app,
-  );
-  assert.equal(status, 1, stderr);
-  const page = await open(t, browser, url);
+  const run = exported(t, "verify", ...topics, ...flags, "--", process.env.PYTHON, APP, mistake);
+  assert.equal(run.status, 1, run.stderr);
+  return { ...run, page: await open(t, browser, run.url) };
+}
+
+test("a failed verification opens at the records that were written twice", async (t) => {
+  const { page, stdout } = await verified(t, "plain-output", "--case", "crash-after-write");
   await page.locator(".lines .failed").first().waitFor();
   await page.locator(".cell.marked").first().waitFor();
   assert.match(await page.locator(".partition h3").first().textContent(), /^invoices:/);
   const values = await page.locator(".cell.marked .caption").allTextContents();
   assert.ok(new Set(values).size < values.length, `none of ${values} is drawn twice`);
+
+  const shown = await page.locator("main").textContent();
+  const said = [/Only 1 of the \d+ cases ran/, /(?<=Rerun +)\S.*/, /crash-after-write/];
+  for (const [words] of said.map((it) => stdout.match(it))) assert.ok(shown.includes(words), words);
+});
+
+/** A file with `eos-fencing`, and a copy of the same name that fails in its fifth step. */
+function withFailingCopy(t) {
+  const story = readFileSync(join(import.meta.dirname, "../../../../scenarios/eos-fencing.yaml"));
+  const copy = join(scratch(t), "eos-fencing.yaml");
+  writeFileSync(copy, String(story).replace("high-watermark: 4", "high-watermark: 44"));
+  return exported(t, "run", "eos-fencing", copy).url;
+}
+
+const inView = (page, selector) =>
+  page
+    .locator(selector)
+    .first()
+    .evaluate((it) => {
+      const { x, y, width, height } = it.getBoundingClientRect();
+      return it.contains(document.elementFromPoint(x + width / 2, y + height - 4));
+    });
+
+test("a run that failed is never shown as its namesake that passed", async (t) => {
+  const page = await open(t, browser, withFailingCopy(t));
+  const grade = () => page.locator(".heading .badge").textContent();
+  assert.equal(await grade(), "failed");
+  await page.getByText("Step 5 of 7").waitFor();
+  assert.equal(await page.locator("#takeaway").count(), 0);
+  for (const word of ["passed", "failed"]) {
+    await page.getByRole("link", { name: "All 2 results" }).click();
+    await page.locator(".cards .badge", { hasText: word }).click();
+    assert.equal(await grade(), word);
+    await page.reload();
+    assert.equal(await grade(), word);
+  }
+});
+
+test("an embed shows a refusal and a failure without scrolling", async (t) => {
+  const url = withFailingCopy(t);
+  const page = await open(t, browser, url);
+  for (const width of [720, 375]) {
+    await page.setViewportSize({ width, height: 520 });
+    await page.goto(`${url}?embed`);
+    assert.ok(await inView(page, ".heading .badge.bad"));
+    assert.ok(await inView(page, ".lines .failed .mark"));
+    await page.goto(`${url}?embed&scenario=eos-fencing&t=6`);
+    assert.match(await page.locator("#refusals").textContent(), /PRODUCER_FENCED/);
+    assert.ok(await inView(page, "#refusals"));
+  }
+});
+
+test("a phone opens on the picture, which has the steps' names and no empty times", async (t) => {
+  const { url } = exported(t, "run", "eos-fencing");
+  const page = await open(t, browser, `${url}?t=4`, PHONE);
+  assert.ok(await inView(page, ".strip"));
+  assert.equal(await page.locator(".cell .who").first().textContent(), "tx");
+  await page.locator("#readers thead").getByText("eos").waitFor();
+
+  // The record is not there a step earlier.
+  await page.locator(".cell[data-offset='3']").click();
+  await page.getByRole("button", { name: "Previous step" }).click();
+  await at(page, 3);
+  for (const step of [4, 5, 6]) {
+    await page.keyboard.press("ArrowRight");
+    await at(page, step);
+    assert.doesNotMatch(await page.locator("main").textContent(), /00:00:00/);
+  }
+});
+
+test("the catalogue is searched by what people paste", async (t) => {
+  const page = await open(t, browser, `${(await serve(t)).control}/?scenarios`);
+  const found = async (query) => {
+    await page.getByRole("searchbox").fill(query);
+    return page.locator(".cards .name").allTextContents();
+  };
+  await page.locator(".cards li").first().waitFor();
+  const all = await found("");
+  const logLine = "org.apache.kafka.common.errors.ProducerFencedException: There is a newer one";
+  for (const query of ["exactly once", "read_committed", "ProducerFencedException", logLine]) {
+    const names = await found(query);
+    assert.ok(names.includes("eos-fencing") && names.length < all.length, `${query}: ${names}`);
+  }
+  assert.notDeepEqual(await found("duplicate"), []);
+  assert.deepEqual(await found("marmalade"), []);
 });

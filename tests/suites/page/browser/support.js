@@ -1,4 +1,4 @@
-// A browser, the binary and a real client. tests/suites/suites/page/browser/main.rs sets the variables below.
+// A browser, the binary and a real client. ../main.rs sets the variables below.
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -8,9 +8,9 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { isDeepStrictEqual } from "node:util";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
-const { FENCEPOST, CHROMIUM, PYTHON } = process.env;
+const { FENCEPOST, CHROMIUM, FIREFOX, PYTHON } = process.env;
 const PATIENCE = 120_000;
 
 const cleanUps = new WeakMap();
@@ -30,8 +30,16 @@ function defer(t, cleanUp) {
   cleanUps.get(t).push(cleanUp);
 }
 
+export const PHONE = { viewport: { width: 375, height: 667 } };
+
+/**
+ * A stock Firefox is driven over WebDriver BiDi. Playwright 1.65 and later send it a command that
+ * Firefox 153 lacks, which is why package.json has an older one.
+ */
 export const launch = () =>
-  chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+  FIREFOX
+    ? firefox.launch({ channel: "moz-firefox", executablePath: FIREFOX })
+    : chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
 
 /** Opens a tab. The test fails on a console error, a dialog, or a request to anywhere else. */
 export async function open(t, browser, url, { alsoFrom, ...options } = {}) {
@@ -98,14 +106,15 @@ export const overflowsSideways = (page) =>
 function converse(t, program, args) {
   const child = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
   defer(t, () => child.kill());
+  const signal = (name) => child.kill(name);
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   const hear = async () => (await lines.next()).value ?? assert.fail(`${program} has ended`);
-  return { hear, say: (line) => child.stdin.write(`${line}\n`) };
+  return { hear, signal, say: (line) => child.stdin.write(`${line}\n`) };
 }
 
 export async function serve(t, ...flags) {
   const server = converse(t, FENCEPOST, ["serve", "--port", "0", "--json", ...flags]);
-  return JSON.parse(await server.hear());
+  return { ...JSON.parse(await server.hear()), signal: server.signal };
 }
 
 /** Gives a function that runs one statement in client.py, and returns `ok` or Kafka's error. */
@@ -119,6 +128,22 @@ export function client(t, { bootstrap }) {
 
 export const fencepost = (...args) =>
   spawnSync(FENCEPOST, args, { encoding: "utf8", maxBuffer: 2 ** 28 });
+
+/** A new cluster, a real client of it, and its page. */
+export async function live(t, browser, flags = [], options = {}) {
+  const cluster = await serve(t, "--topic", "orders", ...flags);
+  const attempt = client(t, cluster);
+  const run = async (statement) => assert.equal(await attempt(statement), "ok");
+  const ctl = (...words) => {
+    const { status, stdout, stderr } = fencepost("ctl", "--control", cluster.control, ...words);
+    assert.equal(status, 0, stderr);
+    return stdout;
+  };
+  const page = await open(t, browser, cluster.control, options);
+  const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
+  const drawn = (expected) => eventually(() => row(page, "orders:0"), expected);
+  return { cluster, attempt, run, ctl, page, press, drawn };
+}
 
 export function scratch(t) {
   const folder = mkdtempSync(join(tmpdir(), "fencepost-page-"));
