@@ -33,6 +33,8 @@ pub enum Keeps {
 pub struct Running {
     pub broker: Broker,
     pub bootstrap: String,
+    /// Only fencepost has one.
+    pub control: Option<String>,
     pub started: Instant,
     process: Started,
 }
@@ -90,12 +92,14 @@ impl Broker {
         let mut running = Running {
             broker: self,
             bootstrap: String::new(),
+            control: None,
             started,
             process: Started::Directly(child),
         };
         let ready = output.lines().map_while(Result::ok).find(|it| it.contains(r#""bootstrap":"#));
         let ready: serde_json::Value = serde_json::from_str(&ready.context("it ended early")?)?;
         running.bootstrap = ready["bootstrap"].as_str().context("no address")?.into();
+        running.control = ready["control"].as_str().map(Into::into);
         Ok(running)
     }
 }
@@ -122,6 +126,7 @@ fn start_kafka() -> Result<Running> {
     Ok(Running {
         broker: Broker::Kafka,
         bootstrap: format!("127.0.0.1:{port}"),
+        control: None,
         started,
         process: Started::ByScript { id: script.id(), _script: Mutex::new(script) },
     })

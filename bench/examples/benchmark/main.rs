@@ -3,6 +3,7 @@
 mod brokers;
 mod client;
 mod growth;
+mod page;
 mod reads;
 mod report;
 mod requests;
@@ -12,6 +13,7 @@ mod workloads;
 mod writes;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use brokers::Broker;
@@ -26,18 +28,21 @@ use verdicts::VERDICTS;
 #[derive(Parser)]
 #[command(name = "bench/run", after_help = format!("Rows: {}", names().join(", ")))]
 struct Args {
-    /// Run only the rows whose name starts with one of these. The verify rows take minutes, and
+    /// Run only the rows whose name starts with one of these. The verify and page rows take minutes, and
     /// run only when named.
     rows: Vec<String>,
     /// Measure only these brokers, separated by commas.
     #[arg(long, value_delimiter = ',', default_values = ["fencepost", "kfake", "librdkafka", "kafka", "limit"])]
     on: Vec<Broker>,
+    /// For how many seconds the page is watched under steady traffic.
+    #[arg(long, default_value_t = 600)]
+    page_seconds: u64,
 }
 
 fn names() -> Vec<&'static str> {
     let rows = ROWS.iter().map(|row| row.name);
     let rows = rows.chain(DIMENSIONS.iter().map(|each| each.name));
-    rows.chain(VERDICTS.iter().map(|each| each.name)).collect()
+    rows.chain(VERDICTS.iter().map(|each| each.name)).chain([page::NAME]).collect()
 }
 
 impl Args {
@@ -81,6 +86,9 @@ fn main() -> Result<()> {
     ensure!(sound, "fencepost failed a row");
     if !args.rows.is_empty() {
         time_verdicts(&args)?;
+        if args.wants(page::NAME) {
+            report::print_page(&page::measure(Duration::from_secs(args.page_seconds))?);
+        }
     }
     Ok(())
 }

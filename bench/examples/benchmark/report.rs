@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::brokers::Broker;
 use crate::growth::{Dimension, FACTOR, Sample};
+use crate::page::PageFigures;
 use crate::rows::{Row, Target};
 use crate::verdicts::Verification;
 use crate::workloads::MEGABYTE;
@@ -73,6 +74,19 @@ pub fn print_verdicts(times: &[(&Verification, f64)]) {
         let judged = verdict(seconds <= most);
         println!("| {title} | {jobs} | {} | ≤ {most}{judged} |", number(seconds));
     }
+}
+
+pub fn print_page(page: &PageFigures) {
+    print_heading("The page | Measured | Target");
+    let row = |title: &str, figure: f64, most: f64| {
+        println!("| {title} | {} | ≤ {most}{} |", number(figure), verdict(figure <= most));
+    };
+    row("Transactions/s lost while it is open, %", page.percent_of_rate_lost, 10.0);
+    row("From a key to the next frame, median, ms", page.median_response_ms, 100.0);
+    row("The same, slowest, ms", page.slowest_response_ms, 1000.0);
+    let [early, late] = page.heap_megabytes;
+    row(&format!("Growth of its heap, from {} MB, as a ratio", number(early)), late / early, 1.2);
+    println!("| Transactions/s meanwhile | {} | |", number(page.steady_per_second));
 }
 
 fn print_heading(columns: &str) {
