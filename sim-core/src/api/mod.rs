@@ -16,6 +16,7 @@ mod table;
 mod txn;
 
 pub(crate) use api_versions::unsupported_version;
+pub(crate) use decode::read_header;
 pub(crate) use group::answer_held;
 use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::{Request, StrBytes};
@@ -60,6 +61,11 @@ pub(crate) trait Api: Request {
     /// False only for Produce with `acks=0`.
     fn expects_reply(&self) -> bool {
         true
+    }
+
+    /// Every field of type `bytes`. Any that is left out is read as if it were a string.
+    fn binary_fields(&mut self) -> impl Iterator<Item = &mut bytes::Bytes> {
+        std::iter::empty()
     }
 
     fn read(body: &bytes::Bytes, version: i16) -> Result<Self, String> {

@@ -94,6 +94,12 @@ impl Validator<'_> {
         let wall = self.clock.wall();
         for index in 0..batch.record_count() {
             let record = RawRecord::read(&mut rest).map_err(RecordsError::from)?;
+            if record.size > self.config.max_decompressed_message_bytes
+                && batch.compression() != Compression::None
+            {
+                let why = "a record is larger than max.decompressed.message.bytes";
+                return Err(AppendError::InvalidBatch(why));
+            }
             let timestamp = batch.timestamp_of(&record);
             if let Some(rejection) = self.rejection(batch, &record, timestamp, wall)
                 && rejections.len() < MAX_REJECTIONS

@@ -1,11 +1,10 @@
 //! From a frame to its handler, past the fault rules, and from there to an answer.
 
 use bytes::{Buf, Bytes};
-use kafka_protocol::messages::{ApiKey, RequestHeader};
-use kafka_protocol::protocol::Decodable;
+use kafka_protocol::messages::ApiKey;
 
 use super::Machine;
-use crate::api::{ApiRow, Encoded, Progress, row_for, row_of, unsupported_version};
+use crate::api::{ApiRow, Encoded, Progress, read_header, row_for, row_of, unsupported_version};
 use crate::model::{ApiName, Call, ConnectionId, EventKind, Origin};
 
 impl Machine {
@@ -33,10 +32,8 @@ impl Machine {
             self.send(connection, Some(unsupported_version(correlation_id)?));
             return Ok(());
         }
-        let header =
-            RequestHeader::decode(&mut frame, (row.header_version)(version)).map_err(|error| {
-                format!("the header of {api} v{version} is malformed: {}", error.to_string().trim())
-            })?;
+        let header = read_header(&mut frame, (row.header_version)(version))
+            .map_err(|cause| format!("the header of {api} v{version} is malformed: {cause}"))?;
 
         let Some(open) = self.connections.get_mut(&connection) else {
             return Ok(());

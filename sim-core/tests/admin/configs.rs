@@ -228,7 +228,10 @@ fn an_overlong_value_is_refused_with_a_message_that_old_versions_can_carry() {
     let long = configured("new", &[("retention.ms", &"9".repeat(32_767))]);
     let reply = h.call(1, 2, CreateTopicsRequest::default().with_topics(vec![long]));
     assert_eq!(reply.topics[0].error_code, INVALID_CONFIG);
-    assert_eq!(h.alter(BROKER, "", &[(SET, "made.up", &"x".repeat(32_768))]), INVALID_CONFIG);
+    let replicas = "leader.replication.throttled.replicas";
+    let list = |node| Vec::from_iter((0..3000).map(|index| format!("{index}:{node}"))).join(",");
+    let codes = [1, 2].map(|node| h.alter(TOPIC, "orders", &[(APPEND, replicas, &list(node))]));
+    assert_eq!(codes, [0, INVALID_CONFIG]);
 }
 
 #[test]

@@ -8,12 +8,12 @@ use super::*;
 
 const LEADER_EPOCH: usize = 12;
 const CRC: usize = 17;
-const ATTRIBUTES: usize = 21;
+pub const ATTRIBUTES: usize = 21;
 const MAX_TIMESTAMP: usize = 35;
-const RECORDS: usize = 61;
+pub const RECORDS: usize = 61;
 
 /// Produces `batch` after `edit`, with its length and checksum put right.
-fn produce_edited(
+pub fn produce_edited(
     kafka: &mut Harness,
     batch: &Batch,
     edit: impl FnOnce(&mut Vec<u8>),
@@ -44,15 +44,6 @@ fn leader_epoch_and_largest_timestamp_are_overwritten_and_not_checked() {
     assert_eq!(reply.error_code, 0);
     let stored = Batch::split(kafka.fetch(0, ReadUncommitted).records.unwrap()).next().unwrap();
     assert_eq!((stored.leader_epoch(), stored.max_timestamp()), (0, batch.max_timestamp()));
-}
-
-#[test]
-fn snappy_is_read_with_and_without_javas_framing() {
-    let kafka = &mut Harness::new(1);
-    let batch = compressed(Compression::Snappy);
-    produce_edited(kafka, &batch, |_| {});
-    produce_edited(kafka, &batch, |bytes| drop(bytes.drain(RECORDS..RECORDS + 20)));
-    assert_eq!(kafka.values(ReadUncommitted), ["x", "x"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! Many of these are mistakes that other Kafka-compatible brokers have made.
 
 mod batches;
+mod codecs;
 mod coordinator_logs;
 mod crashes;
 mod endings;
@@ -12,10 +13,12 @@ mod handshake;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod late_writes;
+mod patterns;
 mod races;
 mod reads;
 mod repeats;
 mod sequences;
+mod strings;
 
 use harness::*;
 use kafka_protocol::messages::describe_producers_request::TopicRequest;

@@ -119,8 +119,11 @@ impl Harness {
     }
 
     pub fn send<R: Request>(&mut self, node: i32, version: i16, request: R) -> Sent<R> {
-        let connection = self.send_frame(node, encode(version, &request, self.client_id));
-        Sent { connection, version, request: PhantomData }
+        self.send_encoded(node, version, encode(version, &request, self.client_id))
+    }
+
+    pub fn send_encoded<R>(&mut self, node: i32, version: i16, frame: Bytes) -> Sent<R> {
+        Sent { connection: self.send_frame(node, frame), version, request: PhantomData }
     }
 
     /// The reply without its size prefix, if it has come.

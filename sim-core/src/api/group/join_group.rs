@@ -46,6 +46,10 @@ impl Api for JoinGroupRequest {
         response.error_code == 0
     }
 
+    fn binary_fields(&mut self) -> impl Iterator<Item = &mut bytes::Bytes> {
+        self.protocols.iter_mut().map(|protocol| &mut protocol.metadata)
+    }
+
     fn subject(&self, _: &Cluster) -> Subject {
         group_subject(Some(&self.group_id))
     }

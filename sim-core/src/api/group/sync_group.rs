@@ -36,6 +36,10 @@ impl Api for SyncGroupRequest {
         response.error_code == 0
     }
 
+    fn binary_fields(&mut self) -> impl Iterator<Item = &mut bytes::Bytes> {
+        self.assignments.iter_mut().map(|member| &mut member.assignment)
+    }
+
     fn subject(&self, _: &Cluster) -> Subject {
         group_subject(Some(&self.group_id))
     }

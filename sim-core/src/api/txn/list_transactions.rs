@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::list_transactions_response::TransactionState;
 use kafka_protocol::messages::{ListTransactionsRequest, ListTransactionsResponse};
-use regex_lite::Regex;
 
 use crate::api::prelude::*;
-use crate::model::CoordinatorKind;
+use crate::model::{CoordinatorKind, Regex};
 use crate::txn::Transaction;
 
 /// The last two are states that Kafka passes through without a client ever seeing them.
@@ -37,9 +36,7 @@ impl Api for ListTransactionsRequest {
         }
         let pattern =
             self.transactional_id_pattern.as_deref().filter(|pattern| !pattern.is_empty());
-        let whole_id =
-            |pattern| Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
-        let pattern = match pattern.map(whole_id).transpose() {
+        let pattern = match pattern.map(Regex::new).transpose() {
             Ok(pattern) => pattern,
             Err(error) => {
                 cluster.refuse(call, InvalidRegularExpression, &error, About::default());
@@ -50,13 +47,14 @@ impl Api for ListTransactionsRequest {
             self.state_filters.iter().map(|state| state.as_str()).collect();
         let producer_ids: BTreeSet<i64> = self.producer_id_filters.iter().map(|id| id.0).collect();
         let now = cluster.clock().now();
+        let mut matcher = pattern.as_ref().map(Regex::matcher);
         let listed = |txn: &&Transaction| {
             cluster.coordinates(call.node, CoordinatorKind::Transaction, &txn.id)
                 && (states.is_empty() || states.contains(txn.state.to_string().as_str()))
                 && (producer_ids.is_empty() || producer_ids.contains(&txn.producer.id.0))
                 && (self.duration_filter < 0
                     || now.0 - txn.started_at.map_or(-1, |at| at.0) > self.duration_filter)
-                && pattern.as_ref().is_none_or(|pattern| pattern.is_match(&txn.id))
+                && matcher.as_mut().is_none_or(|is_match| is_match(&txn.id))
         };
         let transactions = cluster.transactions().iter().filter(listed).map(|txn| {
             TransactionState::default()

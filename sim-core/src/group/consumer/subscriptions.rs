@@ -3,20 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use regex_lite::{Regex, RegexBuilder};
-
 use super::assignor::Subscriber;
 use super::{ConsumerGroup, ConsumerMember};
 use crate::group::context::Context;
 use crate::group::roster::Roster;
 use crate::group::{Catalog, GroupError, TopicInfo};
-use crate::model::{Name, SessionTime};
+use crate::model::{Name, Regex, SessionTime};
 
 /// As in Kafka, a new topic can stay unnoticed for this long.
 const MIN_RESOLUTION_INTERVAL: Duration = Duration::from_secs(10);
-
-/// Matching takes time in proportion to this.
-const MAX_COMPILED_BYTES: usize = 256 << 10;
 
 /// The regular expressions that members use, each with the topics that it matched.
 #[derive(Clone, Debug, Default)]
@@ -32,10 +27,9 @@ impl Regexes {
         if regex.is_empty() || self.matches.contains_key(regex) {
             return Ok(());
         }
-        compile(regex).map(drop).map_err(|cause| GroupError::InvalidRegex {
-            regex: regex.clone(),
-            cause: cause.to_string(),
-        })
+        Regex::new(regex)
+            .map(drop)
+            .map_err(|cause| GroupError::InvalidRegex { regex: regex.clone(), cause })
     }
 
     /// Keeps exactly those that the members use.
@@ -70,31 +64,14 @@ impl Regexes {
         let topics = cx.world.topics.names();
         let mut changed = false;
         for (regex, matches) in &mut self.matches {
-            let regex = compile(regex).expect("it was checked when a member sent it");
-            let now = topics.iter().filter(|topic| regex.is_match(topic)).cloned().collect();
+            let regex = Regex::new(regex).expect("it was checked when a member sent it");
+            let mut is_match = regex.matcher();
+            let now = topics.iter().filter(|topic| is_match(topic)).cloned().collect();
             changed |= matches.take().unwrap_or_default() != now;
             *matches = Some(now);
         }
         changed
     }
-}
-
-/// The whole name must match. The bare expression is checked too, as `a)(b` is fine in brackets.
-fn compile(regex: &str) -> Result<Regex, regex_lite::Error> {
-    let build = |regex: &str| RegexBuilder::new(regex).size_limit(MAX_COMPILED_BYTES).build();
-    let regex = unquote(regex);
-    build(&regex).and_then(|_| build(&format!("^(?:{regex})$")))
-}
-
-/// Kafka's dialect has `\Q...\E`, which Java's `Pattern.quote` writes, and the library's has not.
-fn unquote(mut regex: &str) -> String {
-    let mut plain = String::new();
-    while let Some((before, quoted)) = regex.split_once(r"\Q") {
-        let (literal, rest) = quoted.split_once(r"\E").unwrap_or((quoted, ""));
-        plain.extend([before, &regex_lite::escape(literal)]);
-        regex = rest;
-    }
-    plain + regex
 }
 
 impl ConsumerGroup {

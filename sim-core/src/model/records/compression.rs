@@ -1,9 +1,20 @@
 //! The five codecs. Kafka looks inside every batch, so we do too.
+//!
+//! Each of Java's readers takes a little more or less than its format allows, and so do these.
 
 use std::io::{self, Read, Write};
 
 use bytes::{Buf, Bytes};
+use flate2::bufread::GzDecoder;
+use lz4_flex::frame::Error::{ContentChecksumError, ContentLengthError};
 use serde::Serialize;
+
+/// A header and a trailer. Java does not look for a further member in less.
+const GZIP_OVERHEAD: usize = 18;
+
+const LZ4_MAGIC: &[u8] = b"\x04\x22\x4d\x18";
+/// In the flags, which follow the magic.
+const LZ4_INDEPENDENT_BLOCKS: u8 = 0x20;
 
 /// Java's snappy stream opens with these bytes, then two version numbers.
 const SNAPPY_JAVA_MAGIC: &[u8] = b"\x82SNAPPY\0";
@@ -33,13 +44,16 @@ impl Compression {
     pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
 
     pub(crate) fn expand(self, input: Bytes, limit: usize) -> Result<Bytes, ExpandError> {
+        let mut output = Output { bytes: Vec::new(), limit };
         match self {
-            Self::None => Ok(input),
-            Self::Gzip => expand_gzip(&input, limit),
-            Self::Snappy => expand_snappy(&input, limit),
-            Self::Lz4 => read_all(lz4_flex::frame::FrameDecoder::new(&input[..]), limit),
-            Self::Zstd => read_all(zstd::Decoder::with_buffer(&input[..])?, limit),
+            Self::None => return Ok(input),
+            Self::Gzip => expand_gzip(&input, &mut output)?,
+            Self::Snappy => expand_snappy(&input, &mut output)?,
+            Self::Lz4 => expand_lz4(&input, &mut output)?,
+            Self::Zstd if input.is_empty() => {}
+            Self::Zstd => output.append(zstd::Decoder::with_buffer(&input[..])?)?,
         }
+        Ok(output.bytes.into())
     }
 
     pub(crate) fn compress(self, input: &[u8]) -> Vec<u8> {
@@ -72,45 +86,87 @@ impl Compression {
     }
 }
 
-fn read_all(decoder: impl Read, limit: usize) -> Result<Bytes, ExpandError> {
-    let mut output = Vec::new();
-    decoder.take(limit as u64 + 1).read_to_end(&mut output)?;
-    if output.len() > limit {
-        return Err(ExpandError::TooLarge(limit));
-    }
-    Ok(output.into())
+struct Output {
+    bytes: Vec<u8>,
+    limit: usize,
 }
 
+impl Output {
+    fn append(&mut self, decoder: impl Read) -> Result<(), ExpandError> {
+        let room = self.limit - self.bytes.len();
+        if decoder.take(room as u64 + 1).read_to_end(&mut self.bytes)? > room {
+            return Err(ExpandError::TooLarge(self.limit));
+        }
+        Ok(())
+    }
+
+    fn append_snappy(&mut self, block: &[u8]) -> Result<(), ExpandError> {
+        let start = self.bytes.len();
+        let end = start + snap::raw::decompress_len(block).map_err(io::Error::from)?;
+        if end > self.limit {
+            return Err(ExpandError::TooLarge(self.limit));
+        }
+        self.bytes.resize(end, 0);
+        let expanded = snap::raw::Decoder::new().decompress(block, &mut self.bytes[start..]);
+        expanded.map(drop).map_err(garbage)
+    }
+}
+
+fn garbage(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> ExpandError {
+    io::Error::other(cause).into()
+}
+
+/// Members follow each other, and whatever is not a member ends the batch.
+///
 /// The decoder is built on the stack. Inlined, it has every batch touch a dozen pages of it.
 #[inline(never)]
-fn expand_gzip(input: &[u8], limit: usize) -> Result<Bytes, ExpandError> {
-    read_all(flate2::bufread::MultiGzDecoder::new(input), limit)
+fn expand_gzip(mut input: &[u8], output: &mut Output) -> Result<(), ExpandError> {
+    output.append(GzDecoder::new(&mut input))?;
+    while input.len() > GZIP_OVERHEAD
+        && let member = GzDecoder::new(&mut input)
+        && member.header().is_some()
+    {
+        output.append(member)?;
+    }
+    Ok(())
 }
 
-/// librdkafka sends one raw block, and Java a stream of blocks, each behind its length.
-fn expand_snappy(input: &[u8], limit: usize) -> Result<Bytes, ExpandError> {
-    let mut output = Vec::new();
-    let mut expand_block = |block: &[u8]| {
-        let start = output.len();
-        let end = start + snap::raw::decompress_len(block).map_err(io::Error::from)?;
-        if end > limit {
-            return Err(ExpandError::TooLarge(limit));
-        }
-        output.resize(end, 0);
-        let expanded = snap::raw::Decoder::new().decompress(block, &mut output[start..]);
-        expanded.map(drop).map_err(|error| ExpandError::Garbage(error.into()))
+/// librdkafka sends one raw block, and Java a stream of blocks, each behind its length. Streams
+/// may follow each other.
+fn expand_snappy(input: &[u8], output: &mut Output) -> Result<(), ExpandError> {
+    let stream = input.get(SNAPPY_JAVA_HEADER.len()..);
+    let Some(mut blocks) = stream.filter(|_| input.starts_with(SNAPPY_JAVA_MAGIC)) else {
+        return output.append_snappy(input);
     };
-    match input.get(SNAPPY_JAVA_HEADER.len()..) {
-        Some(mut blocks) if input.starts_with(SNAPPY_JAVA_MAGIC) => {
-            while let Ok(length) = blocks.try_get_u32() {
-                let (block, rest) = blocks
-                    .split_at_checked(length as usize)
-                    .ok_or_else(|| io::Error::from(io::ErrorKind::UnexpectedEof))?;
-                expand_block(block)?;
-                blocks = rest;
-            }
+    loop {
+        if let Some(next_stream) = blocks.strip_prefix(SNAPPY_JAVA_HEADER) {
+            blocks = next_stream;
+        } else if let Ok(length) = blocks.try_get_u32() {
+            let block = blocks.split_off(..length as usize);
+            output.append_snappy(block.ok_or_else(|| garbage("a snappy block is cut short"))?)?;
+        } else {
+            return Ok(());
         }
-        _ => expand_block(input)?,
     }
-    Ok(output.into())
+}
+
+/// Kafka reads the first frame to its end mark, and checks neither its content's size nor checksum.
+fn expand_lz4(input: &[u8], output: &mut Output) -> Result<(), ExpandError> {
+    match input.strip_prefix(LZ4_MAGIC).and_then(<[u8]>::first) {
+        Some(flags) if flags & LZ4_INDEPENDENT_BLOCKS != 0 => {}
+        Some(_) => return Err(garbage("its LZ4 blocks are linked; Kafka needs independent ones")),
+        None => return Err(garbage("it does not begin with a standard LZ4 frame")),
+    }
+    // The decoder takes the end of the input for an end mark, but gives itself away by reading on.
+    let mut beyond = &[0][..];
+    let read = output.append(lz4_flex::frame::FrameDecoder::new(Read::chain(input, &mut beyond)));
+    let is_unchecked = |error: &io::Error| {
+        let cause = error.get_ref().and_then(|cause| cause.downcast_ref());
+        matches!(cause, Some(ContentChecksumError | ContentLengthError { .. }))
+    };
+    match read {
+        _ if beyond.is_empty() => Err(garbage("its LZ4 frame is cut short")),
+        Err(ExpandError::Garbage(error)) if is_unchecked(&error) => Ok(()),
+        read => read,
+    }
 }

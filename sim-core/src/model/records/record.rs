@@ -41,6 +41,8 @@ const CUT_SHORT: MalformedRecord = MalformedRecord("it ends before its fields do
 
 /// A record in place, so that checking a batch allocates nothing.
 pub(crate) struct RawRecord<'a> {
+    /// Without the field that gives it.
+    pub size: usize,
     pub offset_delta: i64,
     pub timestamp_delta: i64,
     pub key: Option<&'a [u8]>,
@@ -51,6 +53,7 @@ pub(crate) struct RawRecord<'a> {
 impl<'a> RawRecord<'a> {
     pub fn read(input: &mut &'a [u8]) -> Result<Self, MalformedRecord> {
         let body = &mut get_field(input)?.ok_or(MalformedRecord("its size is negative"))?;
+        let size = body.len();
         let _attributes = body.try_get_u8().map_err(|_| CUT_SHORT)?;
         let timestamp_delta = get_varint(body, 10)?;
         let offset_delta = get_varint(body, 5)?;
@@ -66,7 +69,7 @@ impl<'a> RawRecord<'a> {
         if !body.is_empty() {
             return Err(MalformedRecord("its size is more than its fields take"));
         }
-        Ok(Self { offset_delta, timestamp_delta, key, value, headers })
+        Ok(Self { size, offset_delta, timestamp_delta, key, value, headers })
     }
 
     /// `source` is the buffer that this record was read from.

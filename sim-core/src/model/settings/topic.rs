@@ -14,6 +14,8 @@ pub struct TopicConfig {
     pub compact: bool,
     pub delete: bool,
     pub max_message_bytes: usize,
+    /// For one record of a compressed batch.
+    pub max_decompressed_message_bytes: usize,
     pub min_insync_replicas: usize,
     pub unclean_leader_election_enable: bool,
     pub log_append_time: bool,
@@ -86,6 +88,7 @@ impl TopicConfig {
             compact,
             delete,
             max_message_bytes: scope.read("max.message.bytes"),
+            max_decompressed_message_bytes: scope.read("max.decompressed.message.bytes"),
             min_insync_replicas: scope.read("min.insync.replicas"),
             unclean_leader_election_enable: scope.read("unclean.leader.election.enable"),
             log_append_time: scope.read::<String>("message.timestamp.type") == "LogAppendTime",

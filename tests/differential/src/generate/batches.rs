@@ -5,7 +5,16 @@ use serde_json::{Value, json};
 use super::Generator;
 use crate::protocol::{Codec, Flaw};
 
-const CODECS: [Codec; 5] = [Codec::Gzip, Codec::Snappy, Codec::JavaSnappy, Codec::Lz4, Codec::Zstd];
+const CODECS: [Codec; 8] = [
+    Codec::Gzip,
+    Codec::GzipMembers,
+    Codec::Snappy,
+    Codec::JavaSnappy,
+    Codec::Lz4,
+    Codec::LinkedLz4,
+    Codec::Zstd,
+    Codec::ZstdFrames,
+];
 
 const FLAWS: [Flaw; 24] = [
     Flaw::BaseOffset(5),

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 
 use anyhow::{Result, bail};
 use bytes::{Buf, BufMut};
+use lz4_flex::frame::{BlockMode, FrameEncoder, FrameInfo};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -43,6 +44,11 @@ pub enum Codec {
     JavaSnappy,
     Lz4,
     Zstd,
+    /// Split over two members, or frames.
+    GzipMembers,
+    ZstdFrames,
+    /// Kafka refuses it.
+    LinkedLz4,
 }
 
 /// Something odd about a batch. Kafka refuses some of these and repairs others.
@@ -187,10 +193,10 @@ fn put_field(bytes: Option<&impl AsRef<[u8]>>, out: &mut Vec<u8>) {
 impl Codec {
     fn id(self) -> i16 {
         match self {
-            Self::Gzip => 1,
+            Self::Gzip | Self::GzipMembers => 1,
             Self::Snappy | Self::JavaSnappy => 2,
-            Self::Lz4 => 3,
-            Self::Zstd => 4,
+            Self::Lz4 | Self::LinkedLz4 => 3,
+            Self::Zstd | Self::ZstdFrames => 4,
         }
     }
 
@@ -207,21 +213,31 @@ impl Codec {
                 let block = Self::Snappy.compress(plain)?;
                 [JAVA_SNAPPY_HEADER, &(block.len() as u32).to_be_bytes(), &block].concat()
             }
-            Self::Lz4 => {
-                let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
-                encoder.write_all(plain)?;
-                encoder.finish()?
-            }
+            Self::Lz4 => compress_lz4(plain, BlockMode::Independent)?,
+            Self::LinkedLz4 => compress_lz4(plain, BlockMode::Linked)?,
             Self::Zstd => zstd::bulk::compress(plain, 1)?,
+            Self::GzipMembers => Self::Gzip.compress_halves(plain)?,
+            Self::ZstdFrames => Self::Zstd.compress_halves(plain)?,
         })
     }
+
+    fn compress_halves(self, plain: &[u8]) -> Result<Vec<u8>> {
+        let (first, second) = plain.split_at(plain.len() / 2);
+        Ok([self.compress(first)?, self.compress(second)?].concat())
+    }
+}
+
+fn compress_lz4(plain: &[u8], mode: BlockMode) -> Result<Vec<u8>> {
+    let mut encoder = FrameEncoder::with_frame_info(FrameInfo::new().block_mode(mode), Vec::new());
+    encoder.write_all(plain)?;
+    Ok(encoder.finish()?)
 }
 
 fn decompress(codec: i16, mut bytes: &[u8]) -> Result<Vec<u8>> {
     let mut plain = Vec::new();
     match codec {
         0 => bytes.read_to_end(&mut plain)?,
-        1 => flate2::read::GzDecoder::new(bytes).read_to_end(&mut plain)?,
+        1 => flate2::read::MultiGzDecoder::new(bytes).read_to_end(&mut plain)?,
         2 => return decompress_snappy(bytes),
         3 => lz4_flex::frame::FrameDecoder::new(bytes).read_to_end(&mut plain)?,
         4 => zstd::Decoder::new(bytes)?.read_to_end(&mut plain)?,

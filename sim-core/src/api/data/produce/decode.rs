@@ -7,7 +7,7 @@ use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProdu
 use kafka_protocol::protocol::StrBytes;
 use uuid::Uuid;
 
-use crate::api::decode::unsigned_varint;
+use crate::api::decode::{LONG_STRING, as_java_string, unsigned_varint};
 
 /// Topics and partitions together, in one request.
 const MAX_ENTRIES: usize = 200_000;
@@ -76,12 +76,11 @@ impl Reader {
         };
         match length {
             None => Ok(None),
-            Some(length) if length > i16::MAX as usize => {
-                Err("a string is longer than 32767 bytes")
-            }
-            Some(length) => StrBytes::from_utf8(self.take(length)?)
-                .map(Some)
-                .map_err(|_| "a string is not UTF-8"),
+            Some(length) if length > i16::MAX as usize => Err(LONG_STRING),
+            Some(length) => match as_java_string(&self.take(length)?) {
+                (_, true) => Err(LONG_STRING),
+                (text, false) => Ok(StrBytes::from_utf8(text).ok()),
+            },
         }
     }
 
