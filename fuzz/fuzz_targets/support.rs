@@ -25,7 +25,12 @@ pub fn serve<'a>(frames: impl IntoIterator<Item = &'a [u8]>) -> Cluster {
     let mut cluster = Cluster::new(CONFIG.clone()).expect("a valid config");
     for (second, frame) in (0..).zip(frames) {
         let connection = ConnectionId(second);
-        let connected = Input::Connected { connection, node: NodeId(1), listener: ListenerId(0) };
+        let connected = Input::Connected {
+            connection,
+            node: NodeId(1),
+            listener: ListenerId(0),
+            host: [127, 0, 0, 1].into(),
+        };
         for input in [connected, Input::Request { connection, frame: frame.to_vec().into() }] {
             cluster.step(Duration::from_secs(second), input, &mut Vec::new());
         }

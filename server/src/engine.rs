@@ -1,6 +1,7 @@
 //! The state machine, and where each of its outputs goes.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,6 +19,9 @@ use crate::net::ports::Port;
 
 /// Keeps a far deadline within what a timer takes.
 const LONGEST_SLEEP: Duration = Duration::from_secs(86_400);
+
+/// The search for idle connections visits them all, so it is not made more often than this.
+const IDLE_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 type Responder = Box<dyn FnOnce(Result<Answer, Error>)>;
 /// Returns whether it wants more.
@@ -40,6 +44,8 @@ pub(crate) struct Engine {
     /// Asks the main task to call [`Self::keep_house`].
     pub alarm: Rc<Notify>,
     has_deleted_batches: bool,
+    /// No connection can have been idle for too long before this.
+    idle_check_at: HostTime,
 }
 
 impl Engine {
@@ -61,6 +67,7 @@ impl Engine {
             wakes_at: HostTime::ZERO,
             alarm: Rc::default(),
             has_deleted_batches: false,
+            idle_check_at: HostTime::ZERO,
         }
     }
 
@@ -95,9 +102,31 @@ impl Engine {
             self.links.values().for_each(|link| link.buffers().count_shared_batches());
             self.keep_budget();
         }
-        let latest = self.now() + LONGEST_SLEEP;
+        if self.now() >= self.idle_check_at {
+            let wait = self.close_idle_connections().clamp(IDLE_CHECK_INTERVAL, LONGEST_SLEEP);
+            self.idle_check_at = self.now() + wait;
+        }
+        let latest = self.idle_check_at;
         self.wakes_at = self.cluster.next_deadline().map_or(latest, |at| at.min(latest));
         self.origin.0 + self.wakes_at.saturating_sub(self.origin.1)
+    }
+
+    /// As on Kafka, only bytes count, so a request that waits is idle too. Returns how long it is
+    /// until the next may be due.
+    fn close_idle_connections(&mut self) -> Duration {
+        let Some(limit) = self.cluster.settings().connections_max_idle else {
+            return Duration::MAX;
+        };
+        let open = self.links.values().filter(|link| link.is_open());
+        let (idle, rest): (Vec<_>, Vec<_>) = open
+            .map(|link| (link.id, link.buffers().last_transfer.elapsed()))
+            .partition(|&(_, still)| still >= limit);
+        for (connection, _) in idle {
+            let millis = limit.as_millis();
+            let cause = format!("it was idle for the {millis} ms of connections.max.idle.ms");
+            self.step(Input::Malformed { connection, cause });
+        }
+        limit - rest.iter().map(|&(_, still)| still).max().unwrap_or_default()
     }
 
     fn deliver(&mut self, output: Output) {
@@ -150,12 +179,12 @@ impl Engine {
         self.links.len() >= self.cluster.settings().max_connections
     }
 
-    pub fn connect(&mut self, port: &Port) -> Rc<Link> {
+    pub fn connect(&mut self, port: &Port, host: IpAddr) -> Rc<Link> {
         self.last_id += 1;
         let connection = ConnectionId(self.last_id);
         let link = Rc::new(Link::new(connection, &self.budget));
         self.links.insert(connection, link.clone());
-        self.step(Input::Connected { connection, node: port.node, listener: port.listener });
+        self.step(Input::Connected { connection, node: port.node, listener: port.listener, host });
         link
     }
 

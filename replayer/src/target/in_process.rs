@@ -102,7 +102,8 @@ impl InProcess {
         self.connections_made += 1;
         let connection = ConnectionId(self.connections_made);
         self.links.insert(link.clone(), connection);
-        self.step(Input::Connected { connection, node, listener: ListenerId(0) });
+        let host = std::net::Ipv4Addr::LOCALHOST.into();
+        self.step(Input::Connected { connection, node, listener: ListenerId(0), host });
         Ok(connection)
     }
 

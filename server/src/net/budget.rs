@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::cmp::Reverse;
 use std::rc::Rc;
+use std::time::Instant;
 
 use sim_core::{ConnectionId, Frame};
 
@@ -14,7 +15,6 @@ const SMALL: usize = 64 << 10;
 #[derive(Default)]
 pub(crate) struct Budget {
     held: Cell<usize>,
-    transfers: Cell<u64>,
 }
 
 impl Budget {
@@ -48,13 +48,19 @@ pub(crate) struct Buffers {
     pending: Pending,
     budget: Rc<Budget>,
     counted: usize,
-    last_transfer: u64,
+    pub last_transfer: Instant,
 }
 
 impl Buffers {
     pub fn new(budget: &Rc<Budget>) -> Self {
         let (frames, budget) = (Frames::default(), budget.clone());
-        Self { frames, pending: Pending::Nothing, budget, counted: 0, last_transfer: 0 }
+        Self {
+            frames,
+            pending: Pending::Nothing,
+            budget,
+            counted: 0,
+            last_transfer: Instant::now(),
+        }
     }
 
     pub fn hold(&mut self, pending: Pending) {
@@ -69,8 +75,7 @@ impl Buffers {
 
     /// Its socket has given some bytes, or is about to be offered some.
     pub fn note_transfer(&mut self) {
-        self.budget.transfers.update(|transfers| transfers + 1);
-        self.last_transfer = self.budget.transfers.get();
+        self.last_transfer = Instant::now();
         self.recount();
     }
 
@@ -114,7 +119,7 @@ impl Drop for Buffers {
 pub(crate) struct Holder {
     id: ConnectionId,
     bytes: usize,
-    last_transfer: u64,
+    last_transfer: Instant,
     /// Whether it is the cluster's turn to act, and not the client's.
     is_waiting: bool,
 }

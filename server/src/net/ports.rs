@@ -147,13 +147,13 @@ impl Port {
                 }
             };
             match accepted {
-                Ok(socket) => {
+                Ok((socket, peer)) => {
                     has_warned = false;
                     if shared.engine.borrow().is_full() {
                         // A connection that closed before this one opened must make room for it.
                         tokio::task::yield_now().await;
                     }
-                    let link = shared.engine.borrow_mut().connect(&self);
+                    let link = shared.engine.borrow_mut().connect(&self, peer.ip());
                     shared.spawn(connection::serve(socket, link, shared.clone()));
                 }
                 Err(error) => {
@@ -168,13 +168,13 @@ impl Port {
         }
     }
 
-    fn poll_accept(&self, context: &mut Context) -> Poll<io::Result<TcpStream>> {
+    fn poll_accept(&self, context: &mut Context) -> Poll<io::Result<(TcpStream, SocketAddr)>> {
         let mut state = self.state.borrow_mut();
         if let State::Unbound = *state {
             *state = State::Accepting(self.reopen()?);
         }
         match &*state {
-            State::Accepting(listener) => listener.poll_accept(context).map_ok(|(it, _)| it),
+            State::Accepting(listener) => listener.poll_accept(context),
             State::Unbound | State::Closed { .. } => Poll::Pending,
         }
     }

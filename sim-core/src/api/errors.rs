@@ -12,6 +12,11 @@ use crate::txn::TxnError;
 
 pub(crate) trait Code: std::fmt::Display {
     fn code(&self) -> ResponseError;
+
+    /// Kafka's own words, where tools print them and scripts look for them.
+    fn message(&self) -> String {
+        self.to_string()
+    }
 }
 
 impl Code for LeaderError {
@@ -34,6 +39,21 @@ impl Code for TopicError {
             Self::InvalidPartitions => InvalidPartitions,
             Self::InvalidReplicationFactor { .. } | Self::NoBrokers => InvalidReplicationFactor,
             Self::TooManyPartitions(_) => PolicyViolation,
+        }
+    }
+
+    fn message(&self) -> String {
+        match self {
+            Self::AlreadyExists(name) => format!("Topic '{name}' already exists."),
+            Self::InvalidPartitions => {
+                "Number of partitions was set to an invalid non-positive value.".to_owned()
+            }
+            Self::InvalidReplicationFactor { asked: asked @ 1.., brokers } => format!(
+                "Unable to replicate the partition {asked} time(s): The target replication factor \
+                 of {asked} cannot be reached because only {brokers} broker(s) are registered or \
+                 some brokers have all their log directories cordoned."
+            ),
+            _ => self.to_string(),
         }
     }
 }
@@ -93,12 +113,12 @@ impl Code for GroupError {
             | Self::NotHeldSince { classic: true, .. } => IllegalGeneration,
             Self::StaleEpoch { .. } | Self::NotHeldSince { .. } => StaleMemberEpoch,
             Self::FencedEpoch { .. } => FencedMemberEpoch,
-            Self::CommitTooOld => UnsupportedVersion,
+            Self::CommitTooOld | Self::ProtocolDisabled => UnsupportedVersion,
             Self::MetadataTooLarge { .. } => OffsetMetadataTooLarge,
             Self::Unstable(_) => UnstableOffsetCommit,
             Self::UnknownPartition => UnknownTopicOrPartition,
             Self::InvalidRequest(_) | Self::Repeats(_) => InvalidRequest,
-            Self::UnknownAssignor(_) => UnsupportedAssignor,
+            Self::UnknownAssignor { .. } => UnsupportedAssignor,
             Self::InvalidRegex { .. } => InvalidRegularExpression,
             Self::Unforeseen(_) | Self::TooLarge { .. } => UnknownServerError,
         }

@@ -23,7 +23,7 @@ pub(super) struct Failure {
 
 impl<E: Code> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::new(error.code(), error)
+        Self::new(error.code(), error.message())
     }
 }
 
@@ -41,7 +41,7 @@ impl Failure {
     }
 
     pub fn unknown_topic(name: &str) -> Self {
-        Self::new(UnknownTopicOrPartition, format!("there is no topic {name}"))
+        Self::new(UnknownTopicOrPartition, format!("The topic '{name}' does not exist."))
     }
 
     pub fn repeated(name: impl Display) -> Self {

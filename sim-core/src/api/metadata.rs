@@ -67,6 +67,7 @@ impl Api for MetadataRequest {
                 .with_node_id(node.0.into())
                 .with_host(text(&address.host))
                 .with_port(address.port.into())
+                .with_rack(cluster.settings().broker_rack.as_ref().map(text))
         });
         let mut response = MetadataResponse::default()
             .with_brokers(brokers.collect())

@@ -70,7 +70,7 @@ impl Waiting {
     pub fn is_over(&mut self, cluster: &Cluster, call: &Call) -> bool {
         match self {
             Self::Fetch(fetch) => fetch.is_ready(cluster.topics(), call),
-            Self::Produce(produce) => produce.settle(cluster.topics(), call.node),
+            Self::Produce(produce) => produce.settle(cluster, call.node),
             Self::Coordinator(pending, _) => {
                 pending.retain(|state| cluster.check_replicated(state).is_err());
                 !matches!(

@@ -70,7 +70,7 @@ impl Lags {
 }
 
 impl Cluster {
-    pub(super) fn is_immediate(&self) -> bool {
+    pub fn is_immediate(&self) -> bool {
         self.config.marker_delay == Some(Duration::ZERO)
     }
 

@@ -100,6 +100,7 @@ impl Cluster {
                 self.schedule(sweep);
                 match sweep {
                     Sweep::Retention => self.apply_retention(),
+                    Sweep::Compaction if !self.settings.log_cleaner_enable => {}
                     Sweep::Compaction => self.compact_topics(|_| true, false),
                     Sweep::UncleanElections => self.elect_unclean_leaders(),
                     Sweep::Producers => self.expire_producers(),

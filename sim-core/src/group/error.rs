@@ -74,8 +74,10 @@ pub(crate) enum GroupError {
     InvalidRequest(&'static str),
     #[error("the request names one group, topic or partition more than {0} times")]
     Repeats(usize),
-    #[error("there is no assignor {0:?}; choose uniform or range")]
-    UnknownAssignor(Name),
+    #[error("there is no assignor {asked:?}; group.consumer.assignors has {offered}")]
+    UnknownAssignor { asked: Name, offered: String },
+    #[error("group.coordinator.rebalance.protocols does not have the consumer protocol")]
+    ProtocolDisabled,
     #[error("{regex:?} is not a valid regular expression: {cause}")]
     InvalidRegex { regex: Name, cause: String },
     /// Kafka fails on these requests by accident, and has no code for them.

@@ -28,9 +28,8 @@ use context::{Context, GroupTimers};
 pub(crate) use error::GroupError;
 use offsets::Offsets;
 pub(crate) use offsets::{Position, Slot, Stager};
-pub(crate) use records::CLIENT_HOST;
 use records::Records;
-pub(crate) use roster::Identity;
+pub(crate) use roster::{Client, Identity};
 
 use crate::model::{EventKind, GroupView, Name, OffsetView, SessionTime};
 

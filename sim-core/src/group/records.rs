@@ -9,9 +9,6 @@ use super::{Coordinator, Effect, Group, Position};
 use crate::model::records::{Fields, StateRecord};
 use crate::model::{Name, TopicPartition};
 
-/// The state machine is not told where a connection comes from.
-pub(crate) const CLIENT_HOST: &str = "/127.0.0.1";
-
 /// A group's membership, by key.
 pub(super) type Records = BTreeMap<Bytes, Bytes>;
 

@@ -1,9 +1,10 @@
 //! Finding a group's members, under either protocol.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use super::GroupError;
-use crate::model::{MemberView, Name, TopicPartition};
+use crate::model::{MemberView, Name, Origin, TopicPartition};
 
 /// Who a member is, or says it is.
 #[derive(Clone, Debug)]
@@ -18,6 +19,24 @@ impl Identity {
     pub(super) fn view(&self, client_id: &Name, assignment: Vec<TopicPartition>) -> MemberView {
         let Self { member_id, instance_id } = self.clone();
         MemberView { member_id, instance_id, client_id: client_id.clone(), assignment }
+    }
+}
+
+/// The program behind a member.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Client {
+    pub id: Name,
+    /// As Java prints an address: after a slash, and with no zeros left out.
+    pub host: Name,
+}
+
+impl From<&Origin> for Client {
+    fn from(origin: &Origin) -> Self {
+        let address = match origin.host.to_canonical() {
+            IpAddr::V4(address) => address.to_string(),
+            IpAddr::V6(address) => address.segments().map(|part| format!("{part:x}")).join(":"),
+        };
+        Self { id: origin.client_id.clone(), host: format!("/{address}").into() }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Connections opening and closing.
 
 use std::fmt::Display;
+use std::net::IpAddr;
 
 use super::Machine;
 use crate::model::{CallId, ConnectionId, Frame, ListenerId, Name, NodeId, Output};
@@ -9,6 +10,7 @@ use crate::model::{CallId, ConnectionId, Frame, ListenerId, Name, NodeId, Output
 pub(super) struct Connection {
     pub node: NodeId,
     pub listener: ListenerId,
+    pub host: IpAddr,
     /// From the last request, kept so that the next need not allocate it again.
     pub client_id: Name,
     /// The request that waits for its answer.
@@ -16,7 +18,13 @@ pub(super) struct Connection {
 }
 
 impl Machine {
-    pub(super) fn accept(&mut self, connection: ConnectionId, node: NodeId, listener: ListenerId) {
+    pub(super) fn accept(
+        &mut self,
+        connection: ConnectionId,
+        node: NodeId,
+        listener: ListenerId,
+        host: IpAddr,
+    ) {
         let limit = self.cluster.settings().max_connections;
         let full = self.connections.len() >= limit;
         if full {
@@ -30,7 +38,8 @@ impl Machine {
             return self.cluster.output(Output::Close { connection });
         }
         let client_id = Name::default();
-        self.connections.insert(connection, Connection { node, listener, client_id, call: None });
+        self.connections
+            .insert(connection, Connection { node, listener, host, client_id, call: None });
     }
 
     /// Returns whether it was open.

@@ -48,6 +48,7 @@ impl Machine {
             origin: Origin {
                 connection,
                 listener: open.listener,
+                host: open.host,
                 client_id: open.client_id.clone(),
             },
             node: open.node,

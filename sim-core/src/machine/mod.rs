@@ -68,8 +68,8 @@ impl Machine {
     pub fn step(&mut self, now: HostTime, input: Input, outputs: &mut Vec<Output>) {
         self.run_until(now);
         match input {
-            Input::Connected { connection, node, listener } => {
-                self.accept(connection, node, listener)
+            Input::Connected { connection, node, listener, host } => {
+                self.accept(connection, node, listener, host)
             }
             Input::Request { connection, frame } => self.receive(connection, frame),
             Input::Disconnected { connection } => drop(self.forget_connection(connection)),

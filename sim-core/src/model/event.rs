@@ -29,6 +29,8 @@ pub struct Origin {
     pub connection: ConnectionId,
     pub listener: ListenerId,
     pub client_id: Name,
+    #[serde(skip)]
+    pub host: std::net::IpAddr,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! All that enters and leaves the state machine.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -12,29 +13,20 @@ pub enum Input {
         connection: ConnectionId,
         node: NodeId,
         listener: ListenerId,
+        /// The client's.
+        host: IpAddr,
     },
     /// One request, without its size prefix. Send a connection's next request only after
     /// [`Output::Reply`] or [`Output::NoReply`]: that is how Kafka keeps them in order.
-    Request {
-        connection: ConnectionId,
-        frame: Bytes,
-    },
+    Request { connection: ConnectionId, frame: Bytes },
     /// The connection must close, as when it sent something that is no frame at all.
-    Malformed {
-        connection: ConnectionId,
-        cause: String,
-    },
+    Malformed { connection: ConnectionId, cause: String },
     /// Trouble outside the cluster, for its event log.
     Warning(String),
     /// The peer went away. This neither evicts a member nor aborts a transaction.
-    Disconnected {
-        connection: ConnectionId,
-    },
+    Disconnected { connection: ConnectionId },
     /// `id` is the caller's own, and comes back in [`Output::CommandResult`].
-    Command {
-        id: u64,
-        command: Box<Command>,
-    },
+    Command { id: u64, command: Box<Command> },
     /// Only lets time pass.
     Tick,
 }

@@ -347,3 +347,16 @@ fn compaction_never_changes_the_table_that_a_committed_reader_builds() {
         assert!(orders.0.said("compaction removed"));
     }
 }
+
+#[test]
+fn nothing_is_compacted_with_the_cleaner_off() {
+    for (enable, left) in [("true", 2), ("false", 3)] {
+        let mut orders = Orders(Harness::with_settings(1, &[("log.cleaner.enable", enable)]));
+        orders.set(EAGER_COMPACTION);
+        orders.set(&[("segment.ms", "600000")]);
+        orders.send(0, "a=1 a=2");
+        orders.send(11, "b=1");
+        orders.0.wait(Duration::from_secs(3600));
+        assert_eq!(orders.0.values(Isolation::ReadUncommitted).len(), left);
+    }
+}

@@ -149,3 +149,10 @@ fn an_unclean_election_gives_up_what_the_new_leader_lacks() {
     assert_eq!(elect(&mut h, 4, UNCLEAN, 0), 0);
     assert_eq!(h.values(Isolation::ReadUncommitted), ["kept"]);
 }
+
+#[test]
+fn brokers_show_their_rack() {
+    let mut h = Harness::with_settings(1, &[("broker.rack", "r1")]);
+    assert_eq!(h.call(1, 1, MetadataRequest::default()).brokers[0].rack, Some("r1".into()));
+    assert_eq!(h.call(1, 0, DescribeClusterRequest::default()).brokers[0].rack, Some("r1".into()));
+}

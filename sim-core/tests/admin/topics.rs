@@ -243,3 +243,28 @@ fn deletion_can_be_turned_off() {
         assert_eq!(reply.responses[0].error_code, code);
     }
 }
+
+#[test]
+fn the_commonest_refusals_have_kafkas_words() {
+    let mut h = Harness::new(1);
+    let create = vec![topic("orders", 1, 1), topic("empty", 0, 1), topic("wide", 1, 3)];
+    let created = h.call(1, 7, CreateTopicsRequest::default().with_topics(create)).topics;
+    let mut messages = Vec::from_iter(created.into_iter().map(|it| it.error_message));
+    for count in [1, 0] {
+        let topic = CreatePartitionsTopic::default().with_name(text("orders")).with_count(count);
+        let request = CreatePartitionsRequest::default().with_topics(vec![topic]);
+        messages.push(h.call(1, 3, request.with_timeout_ms(1000)).results.remove(0).error_message);
+    }
+    let delete = DeleteTopicsRequest::default().with_topic_names(vec![text("nope")]);
+    messages.push(h.call(1, 5, delete.with_timeout_ms(1000)).responses.remove(0).error_message);
+    for words in [
+        "Topic 'orders' already exists.",
+        "Number of partitions was set to an invalid non-positive value.",
+        "Unable to replicate the partition 3 time(s): The target replication factor of 3 cannot",
+        "Topic already has 1 partition(s).",
+        "The topic orders currently has 1 partition(s); 0 would not be an increase.",
+        "This server does not host this topic-partition.",
+    ] {
+        assert!(messages.iter().flatten().any(|it| it.starts_with(words)), "{messages:?}");
+    }
+}

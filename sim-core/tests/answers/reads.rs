@@ -106,6 +106,19 @@ fn waiting_reader_of_a_deleted_topic_is_told_that_the_partition_is_unknown() {
 }
 
 #[test]
+fn waiting_reader_hears_of_deleted_records_only_when_its_wait_ends() {
+    let kafka = &mut Harness::new(1);
+    kafka.produce(12, None, &plain(&["a", "b", "c"]));
+    let sent = kafka.send(1, 12, long_poll(0).with_min_bytes(1 << 16).with_max_wait_ms(2500));
+    kafka.delete_records_before(2);
+    kafka.produce(12, None, &plain(&["d"]));
+    assert!(kafka.reply(&sent).is_none());
+    kafka.wait(std::time::Duration::from_millis(2500));
+    let reply = kafka.reply(&sent).unwrap();
+    assert_eq!(reply.responses[0].partitions[0].error_code, OFFSET_OUT_OF_RANGE);
+}
+
+#[test]
 fn fetch_ignores_any_negative_leader_epoch_and_refuses_a_negative_limit() {
     let kafka = &mut Harness::new(1);
     kafka.produce(12, None, &plain(&["a"]));

@@ -50,6 +50,25 @@ fn stalled_follower_holds_the_high_watermark_until_it_leaves_the_isr() {
 }
 
 #[test]
+fn write_outwaits_an_isr_that_falls_below_its_minimum() {
+    for (recovers, code) in [(false, REQUEST_TIMED_OUT), (true, 0)] {
+        let kafka = &mut Harness::with(3, |config| {
+            config.marker_delay = None;
+            config.settings.set("min.insync.replicas", "3").unwrap();
+        });
+        on_node(kafka, "stall", 3);
+        let sent = kafka.send(1, 11, produce_request(None, &plain(&["a"])));
+        kafka.wait(Duration::from_secs(59));
+        assert_eq!((answer(kafka, &sent), kafka.orders().isr.len()), (None, 2));
+        if recovers {
+            on_node(kafka, "resume", 3);
+        }
+        kafka.wait(Duration::from_secs(1));
+        assert_eq!(answer(kafka, &sent), Some(code));
+    }
+}
+
+#[test]
 fn unreplicated_write_times_out_and_its_retry_is_not_stored_twice() {
     let kafka = &mut Harness::new(3);
     let batch = idempotent(Producer::new(7, 0), 0, &["a"]);

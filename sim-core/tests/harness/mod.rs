@@ -8,6 +8,7 @@ mod requests;
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +27,7 @@ pub struct Harness {
     pub cluster: Cluster,
     pub now: Duration,
     pub client_id: &'static str,
+    pub host: IpAddr,
     /// A check reads every stored batch, which a long run cannot afford.
     pub checks_every_step: bool,
     pub events: Vec<Arc<Event>>,
@@ -72,6 +74,7 @@ impl Harness {
             cluster: Cluster::new(config).unwrap(),
             now: Duration::ZERO,
             client_id: "test",
+            host: [127, 0, 0, 1].into(),
             checks_every_step: true,
             events: Vec::new(),
             closed: Vec::new(),
@@ -113,7 +116,12 @@ impl Harness {
     pub fn send_frame(&mut self, node: i32, frame: Bytes) -> ConnectionId {
         self.next_id += 1;
         let connection = ConnectionId(self.next_id);
-        self.step(Input::Connected { connection, node: NodeId(node), listener: ListenerId(0) });
+        self.step(Input::Connected {
+            connection,
+            node: NodeId(node),
+            listener: ListenerId(0),
+            host: self.host,
+        });
         self.step(Input::Request { connection, frame });
         connection
     }

@@ -5,6 +5,7 @@ mod batches;
 mod crowds;
 mod departures;
 mod frames;
+mod idle;
 #[path = "../../../sim-core/tests/simulator/invent.rs"]
 mod invent;
 mod limits;

@@ -62,7 +62,14 @@ fn additional(wanted: &CreatePartitionsTopic, cluster: &Cluster) -> Result<usize
     match usize::try_from(*count) {
         Ok(count) if count > current => Ok(count - current),
         _ => {
-            let reason = format!("{} has {current} partitions, so {count} adds none", topic.name);
+            let reason = match usize::try_from(*count) == Ok(current) {
+                true => format!("Topic already has {current} partition(s)."),
+                false => format!(
+                    "The topic {} currently has {current} partition(s); {count} would not be an \
+                     increase.",
+                    topic.name
+                ),
+            };
             Err(Failure::new(ResponseError::InvalidPartitions, reason))
         }
     }

@@ -28,7 +28,10 @@ impl Api for DeleteTopicsRequest {
             if let (Ok(()), Some(name)) = (&doomed, &result.name) {
                 cluster.delete_topic(name);
             }
-            let (code, message) = outcome(cluster, call, &doomed);
+            let (code, mut message) = outcome(cluster, call, &doomed);
+            if code == ResponseError::UnknownTopicOrPartition.code() {
+                message = Some("This server does not host this topic-partition.".into());
+            }
             results.push(result.with_error_code(code).with_error_message(message));
         }
         Reply(DeleteTopicsResponse::default().with_responses(results))

@@ -32,6 +32,7 @@ impl Api for DescribeClusterRequest {
                 .with_broker_id(id.0.into())
                 .with_host(text(&address.host))
                 .with_port(address.port.into())
+                .with_rack(cluster.settings().broker_rack.as_ref().map(text))
                 .with_is_fenced(!nodes.is_active(id))
         });
         let mut response = DescribeClusterResponse::default()

@@ -7,12 +7,12 @@ use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse, GroupId,
 };
 
-use super::check_named_group;
 use super::fields::{GROUP_OPERATIONS, by_topic_id, group_subject};
+use super::{check_consumer_protocol, check_named_group};
 use crate::api::failure::refuse_all;
 use crate::api::prelude::*;
 use crate::api::repeats::limit_repeats;
-use crate::group::{CLIENT_HOST, ConsumerGroup, ConsumerMember, Group, PartitionId};
+use crate::group::{ConsumerGroup, ConsumerMember, Group, PartitionId};
 use crate::replication::Topics;
 
 impl Api for ConsumerGroupDescribeRequest {
@@ -20,7 +20,9 @@ impl Api for ConsumerGroupDescribeRequest {
         errors![InvalidGroupId, GroupIdNotFound, TopicAuthorizationFailed];
 
     fn handle(self, cluster: &mut Cluster, call: &Call) -> Progress<ConsumerGroupDescribeResponse> {
-        if let Err(failure) = limit_repeats(&self.group_ids) {
+        if let Err(failure) =
+            check_consumer_protocol(cluster).and_then(|()| limit_repeats(&self.group_ids))
+        {
             return refuse_all(&self, cluster, call, &failure);
         }
         Reply(response(&self, |id| {
@@ -29,7 +31,7 @@ impl Api for ConsumerGroupDescribeRequest {
             }
             // Tools ask this of every group first, so a miss is not worth an event.
             let problem = match cluster.groups().get(id) {
-                Some(Group::Consumer(group)) => return describe(group, cluster.topics()),
+                Some(Group::Consumer(group)) => return describe(group, cluster),
                 Some(Group::Classic(_)) => "is not a consumer group",
                 None => "not found",
             };
@@ -69,12 +71,13 @@ fn refusal(code: i16) -> DescribedGroup {
     DescribedGroup::default().with_error_code(code)
 }
 
-fn describe(group: &ConsumerGroup, topics: &Topics) -> DescribedGroup {
+fn describe(group: &ConsumerGroup, cluster: &Cluster) -> DescribedGroup {
+    let topics = cluster.topics();
     DescribedGroup::default()
         .with_group_state(group.state().into())
         .with_group_epoch(group.epoch())
         .with_assignment_epoch(group.assignment_epoch())
-        .with_assignor_name(group.assignor().name().into())
+        .with_assignor_name(group.assignor(cluster.settings()).name().into())
         .with_members(group.members().map(|member| describe_member(member, topics)).collect())
 }
 
@@ -84,8 +87,8 @@ fn describe_member(member: &ConsumerMember, topics: &Topics) -> Member {
         .with_instance_id(member.who.instance_id.as_ref().map(text))
         .with_rack_id(member.rack_id.as_ref().map(text))
         .with_member_epoch(member.epoch)
-        .with_client_id(text(&member.client_id))
-        .with_client_host(CLIENT_HOST.into())
+        .with_client_id(text(&member.client.id))
+        .with_client_host(text(&member.client.host))
         .with_subscribed_topic_names(member.topics.iter().map(text).collect())
         .with_subscribed_topic_regex(Some(text(member.regex.as_deref().unwrap_or_default())))
         .with_assignment(assignment(member.held(), topics))

@@ -5,7 +5,7 @@ use kafka_protocol::messages::{ConsumerGroupHeartbeatRequest, ConsumerGroupHeart
 use kafka_protocol::protocol::StrBytes;
 
 use super::fields::{by_topic_id, group_subject, identity, name};
-use super::{check_group_coordinator, check_group_log};
+use super::{check_consumer_protocol, check_group_coordinator, check_group_log};
 use crate::api::failure::Failure;
 use crate::api::prelude::*;
 use crate::group::{
@@ -64,8 +64,9 @@ fn beat(
     call: &Call,
     group: &Name,
 ) -> Result<Response, Failure> {
+    check_consumer_protocol(cluster)?;
     validate(request, call.version).map_err(GroupError::InvalidRequest)?;
-    let heartbeat = heartbeat(request, call)?;
+    let heartbeat = heartbeat(request, cluster, call)?;
     check_group_coordinator(cluster, call, group)?;
     // Joining and leaving write to the coordinator's log.
     if heartbeat.epoch <= 0 {
@@ -120,9 +121,15 @@ fn validate(request: &Request, version: i16) -> Result<(), &'static str> {
     faults.into_iter().find(|&(applies, _)| applies).map_or(Ok(()), |(_, fault)| Err(fault))
 }
 
-fn heartbeat(request: &Request, call: &Call) -> Result<Heartbeat, GroupError> {
-    let assignor = request.server_assignor.as_ref().map(|assignor| {
-        Assignor::named(assignor).ok_or_else(|| GroupError::UnknownAssignor(name(assignor)))
+fn heartbeat(request: &Request, cluster: &Cluster, call: &Call) -> Result<Heartbeat, GroupError> {
+    let offered = &cluster.settings().consumer_protocol.assignors;
+    let assignor = request.server_assignor.as_ref().map(|asked| {
+        let found =
+            Assignor::named(asked).filter(|it| offered.iter().any(|name| name == it.name()));
+        found.ok_or_else(|| GroupError::UnknownAssignor {
+            asked: name(asked),
+            offered: offered.join(", "),
+        })
     });
     let timeout = Some(request.rebalance_timeout_ms).filter(|&ms| ms != UNCHANGED_TIMEOUT);
     let topics = request.subscribed_topic_names.as_ref();
@@ -134,7 +141,7 @@ fn heartbeat(request: &Request, call: &Call) -> Result<Heartbeat, GroupError> {
     });
     Ok(Heartbeat {
         who: identity(&request.member_id, request.instance_id.as_ref()),
-        client_id: call.origin.client_id.clone(),
+        client: (&call.origin).into(),
         epoch: request.member_epoch,
         update: MemberUpdate {
             rack_id: request.rack_id.as_ref().map(name),

@@ -9,7 +9,7 @@ use super::fields::{GROUP_OPERATIONS, group_subject};
 use crate::api::failure::refuse_all;
 use crate::api::prelude::*;
 use crate::api::repeats::limit_repeats;
-use crate::group::{CLIENT_HOST, ClassicGroup, Group};
+use crate::group::{ClassicGroup, Group};
 
 impl Api for DescribeGroupsRequest {
     const ERRORS: &[ResponseError] = errors![GroupIdNotFound];
@@ -69,8 +69,8 @@ fn describe(group: &ClassicGroup) -> DescribedGroup {
         DescribedGroupMember::default()
             .with_member_id(text(&member.who.member_id))
             .with_group_instance_id(member.who.instance_id.as_ref().map(text))
-            .with_client_id(text(&member.client_id))
-            .with_client_host(CLIENT_HOST.into())
+            .with_client_id(text(&member.client.id))
+            .with_client_host(text(&member.client.host))
             .with_member_metadata(metadata.cloned().unwrap_or_default())
             .with_member_assignment(member.assignment.clone())
     });

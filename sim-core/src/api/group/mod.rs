@@ -36,6 +36,7 @@ use super::failure::Failure;
 use super::progress::{Progress, reply};
 use crate::cluster::Cluster;
 use crate::group::GroupAnswer;
+use crate::group::GroupError;
 use crate::model::{Call, CoordinatorKind, Name};
 
 /// The reply to a request that its group has held until now.
@@ -75,4 +76,9 @@ fn check_named_group(cluster: &mut Cluster, call: &Call, group: &str) -> Result<
 /// Whether the coordinator could write a change to the group or its offsets.
 fn check_group_log(cluster: &Cluster, group: &str) -> Result<(), Failure> {
     Ok(cluster.check_coordinator_log(CoordinatorKind::Group, group)?)
+}
+
+fn check_consumer_protocol(cluster: &Cluster) -> Result<(), Failure> {
+    let is_enabled = cluster.settings().consumer_protocol.is_enabled;
+    if is_enabled { Ok(()) } else { Err(GroupError::ProtocolDisabled.into()) }
 }

@@ -114,7 +114,7 @@ impl ClassicGroup {
         if let Some(delay) = &mut self.initial_delay {
             delay.member_added = true;
         }
-        let member = ClassicMember::new(join.who.clone(), call.origin.client_id.clone());
+        let member = ClassicMember::new(join.who.clone(), (&call.origin).into());
         self.members.insert(ClassicMember { is_new: true, ..member });
         self.park_join(cx, call, join);
         cx.demand(&self.id, &id, Duty::Heartbeat, NEW_MEMBER_TIMEOUT);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::group::context::{Context, Duty};
-use crate::group::{GroupError, Identity, hash_order};
+use crate::group::{Client, GroupError, Identity, hash_order};
 use crate::model::{Call, Name};
 
 /// An assignment strategy that a member offers, with what the leader needs to know for it.
@@ -19,7 +19,7 @@ pub(crate) struct Protocol {
 #[derive(Clone, Debug)]
 pub(crate) struct ClassicMember {
     pub who: Identity,
-    pub client_id: Name,
+    pub client: Client,
     pub session_timeout: Duration,
     pub rebalance_timeout: Duration,
     /// In order of preference.
@@ -38,10 +38,10 @@ impl AsRef<Identity> for ClassicMember {
 }
 
 impl ClassicMember {
-    pub fn new(who: Identity, client_id: Name) -> Self {
+    pub fn new(who: Identity, client: Client) -> Self {
         Self {
             who,
-            client_id,
+            client,
             session_timeout: Duration::ZERO,
             rebalance_timeout: Duration::ZERO,
             protocols: Vec::new(),

@@ -235,7 +235,7 @@ impl ClassicGroup {
         let members = self.members.iter().map(|member| {
             let assignment = Assignment::parse(&member.assignment);
             let assignment = assignment.filter(|_| self.is_of_consumers()).unwrap_or_default();
-            member.who.view(&member.client_id, assignment.partitions)
+            member.who.view(&member.client.id, assignment.partitions)
         });
         GroupView {
             group: self.id.clone(),

@@ -3,7 +3,6 @@
 use bytes::Bytes;
 
 use super::ClassicGroup;
-use crate::group::CLIENT_HOST;
 use crate::model::Timestamp;
 use crate::model::records::Fields;
 
@@ -20,8 +19,8 @@ impl ClassicGroup {
                 fields
                     .string(&member.who.member_id)
                     .nullable(member.who.instance_id.as_deref())
-                    .string(&member.client_id)
-                    .string(CLIENT_HOST)
+                    .string(&member.client.id)
+                    .string(&member.client.host)
                     .int(member.rebalance_timeout.as_millis() as i32)
                     .int(member.session_timeout.as_millis() as i32)
                     .bytes(subscription.map_or(&[], |bytes| bytes))

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ConsumerMember, PartitionId};
 use crate::group::{TopicInfo, hash_order};
-use crate::model::Name;
+use crate::model::{Name, Settings};
 
 /// Moving a partition of one topic can unbalance another, so Kafka gives up after this many rounds.
 const MAX_BALANCING_ROUNDS: usize = 16;
@@ -38,7 +38,11 @@ impl Assignor {
         [Self::Uniform, Self::Range].into_iter().find(|assignor| assignor.name() == name)
     }
 
-    pub(super) fn elect(votes: impl Iterator<Item = Self> + Clone) -> Self {
+    pub(super) fn elect(votes: impl Iterator<Item = Self> + Clone, settings: &Settings) -> Self {
+        if votes.clone().next().is_none() {
+            let first = settings.consumer_protocol.assignors.first();
+            return first.and_then(|name| Self::named(name)).unwrap_or_default();
+        }
         let count = |choice| votes.clone().filter(|&vote| vote == choice).count();
         if count(Self::Range) > count(Self::Uniform) { Self::Range } else { Self::Uniform }
     }

@@ -11,7 +11,9 @@ use super::{ConsumerGroup, ConsumerMember, MemberUpdate, PartitionId};
 use crate::group::classic::{ClassicMember, shares_a_protocol};
 use crate::group::context::{Context, Duty};
 use crate::group::embedded::{Assignment, PROTOCOL_TYPE, Subscription};
-use crate::group::{Catalog, ClassicGroup, Generation, GroupError, Identity, Join, Sync, Synced};
+use crate::group::{
+    Catalog, ClassicGroup, Client, Generation, GroupError, Identity, Join, Sync, Synced,
+};
 use crate::model::{Call, GroupChange, Name, TopicPartition};
 
 impl ConsumerGroup {
@@ -19,7 +21,9 @@ impl ConsumerGroup {
         cx: &mut Context,
         classic: &mut ClassicGroup,
     ) -> Result<Self, GroupError> {
-        if !classic.is_of_consumers() {
+        if !cx.world.settings.consumer_protocol.may_upgrade {
+            return Err(GroupError::CannotUpgrade("group.consumer.migration.policy forbids it"));
+        } else if !classic.is_of_consumers() {
             return Err(GroupError::CannotUpgrade("its members are not consumers"));
         } else if classic.members().count() > cx.world.settings.group_consumer_max_size {
             return Err(GroupError::CannotUpgrade("it is larger than group.consumer.max.size"));
@@ -40,7 +44,8 @@ impl ConsumerGroup {
     }
 
     pub(super) fn can_downgrade(&self, cx: &Context) -> bool {
-        (1..=cx.world.settings.group_max_size).contains(&self.members.len())
+        cx.world.settings.consumer_protocol.may_downgrade
+            && (1..=cx.world.settings.group_max_size).contains(&self.members.len())
             && self.members.iter().all(|member| member.classic.is_some())
     }
 
@@ -55,7 +60,7 @@ impl ConsumerGroup {
         self.stop_timers(cx);
         let members = self.members.iter().filter_map(|member| {
             let terms = member.classic.as_ref()?;
-            let mut classic = ClassicMember::new(member.who.clone(), member.client_id.clone());
+            let mut classic = ClassicMember::new(member.who.clone(), member.client.clone());
             classic.session_timeout = terms.session_timeout;
             classic.rebalance_timeout = member.rebalance_timeout;
             classic.protocols = terms.protocols.clone();
@@ -94,15 +99,15 @@ impl ConsumerGroup {
             join.who.member_id = new_member_id(cx);
         }
         let id = join.who.member_id.clone();
+        let client = Client::from(&call.origin);
         if !is_known_static {
-            self.enrol(cx, join.who.clone(), &call.origin.client_id);
+            self.enrol(cx, join.who.clone(), &client);
         }
         let protocol = join.protocols.first().map(|protocol| protocol.name.clone());
         let owned = partition_ids(&subscription.owned, cx.world.topics);
         let (update, terms) = news(join, subscription);
-        let client_id = call.origin.client_id.clone();
         let epoch_before = self.epoch;
-        let resubscribed = self.update_member(cx, &id, client_id, update, Some(terms));
+        let resubscribed = self.update_member(cx, &id, client, update, Some(terms));
         let downgrades = replaces_modern && self.can_downgrade(cx);
         if !downgrades {
             self.renew_target(cx, &id);
@@ -121,6 +126,11 @@ impl ConsumerGroup {
     }
 
     fn check_join(&self, cx: &Context, join: &Join) -> Result<Subscription, GroupError> {
+        let protocol = &cx.world.settings.consumer_protocol;
+        if !protocol.may_upgrade && !protocol.may_downgrade {
+            let cause = "the group uses KIP-848, and group.consumer.migration.policy is disabled";
+            return Err(GroupError::InconsistentProtocol(cause));
+        }
         self.check_room(cx, &join.who)?;
         let offers = self.members.iter().filter_map(|it| Some(&it.classic.as_ref()?.protocols[..]));
         if *join.protocol_type != *PROTOCOL_TYPE || !shares_a_protocol(&join.protocols, offers) {
@@ -254,7 +264,7 @@ fn upgrade_member(
     let target = partition_ids(&assignment.partitions, topics);
     let epoch = group.generation();
     Ok(ConsumerMember {
-        client_id: member.client_id.clone(),
+        client: member.client.clone(),
         rack_id: subscription.rack_id,
         topics: subscription.topics.into_iter().collect(),
         classic: Some(ClassicTerms {

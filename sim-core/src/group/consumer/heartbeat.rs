@@ -9,7 +9,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use super::member::{ClassicTerms, Goal};
 use super::{ConsumerGroup, ConsumerMember, MemberUpdate, PartitionId};
 use crate::group::context::Context;
-use crate::group::{GroupError, Identity};
+use crate::group::{Client, GroupError, Identity};
 use crate::model::{GroupChange, Name};
 
 /// The epoch of a static member that has left for now.
@@ -18,7 +18,7 @@ pub(crate) const STATIC_LEAVE_EPOCH: i32 = -2;
 #[derive(Clone, Debug)]
 pub(crate) struct Heartbeat {
     pub who: Identity,
-    pub client_id: Name,
+    pub client: Client,
     pub epoch: i32,
     pub update: MemberUpdate,
     pub owned: Option<BTreeSet<PartitionId>>,
@@ -99,12 +99,12 @@ impl ConsumerGroup {
             heartbeat.who.instance_id.is_some() && self.members.holder(&heartbeat.who).is_none();
         let assignment_epoch = self.assignment_epoch;
         if heartbeat.is_join() {
-            self.enrol(cx, heartbeat.who, &heartbeat.client_id);
+            self.enrol(cx, heartbeat.who, &heartbeat.client);
         } else if heartbeat.who.instance_id.is_some() {
             // A member with two instance ids goes by the one that it used last.
             self.admitted(&id).who = heartbeat.who;
         }
-        let resubscribed = self.update_member(cx, &id, heartbeat.client_id, heartbeat.update, None);
+        let resubscribed = self.update_member(cx, &id, heartbeat.client, heartbeat.update, None);
         self.renew_target(cx, &id);
         // Kafka looks an earlier target up by the instance id, and finds none under a new one.
         let is_hidden = has_new_instance && assignment_epoch == self.assignment_epoch;
@@ -124,7 +124,7 @@ impl ConsumerGroup {
     }
 
     /// A static member inherits from its predecessor, and a known member keeps what it has.
-    pub(super) fn enrol(&mut self, cx: &mut Context, mut who: Identity, client_id: &Name) {
+    pub(super) fn enrol(&mut self, cx: &mut Context, mut who: Identity, client: &Client) {
         let id = who.member_id.clone();
         let member = if let Some(predecessor) = self.members.remove_holder(&who) {
             cx.excuse_from_all(&self.id, &predecessor.who.member_id);
@@ -135,7 +135,7 @@ impl ConsumerGroup {
         } else {
             ConsumerMember::new(who)
         };
-        self.members.insert(ConsumerMember { client_id: client_id.clone(), ..member });
+        self.members.insert(ConsumerMember { client: client.clone(), ..member });
         self.report(cx, GroupChange::Joined { member: id });
     }
 
@@ -144,14 +144,14 @@ impl ConsumerGroup {
         &mut self,
         cx: &mut Context,
         id: &Name,
-        client_id: Name,
+        client: Client,
         update: MemberUpdate,
         classic: Option<ClassicTerms>,
     ) -> bool {
         let vote = update.assignor.or(self.admitted(id).assignor);
-        let assignor_before = vote.map(|_| self.assignor());
+        let assignor_before = vote.map(|_| self.assignor(cx.world.settings));
         let member = self.admitted(id);
-        (member.client_id, member.classic) = (client_id, classic);
+        (member.client, member.classic) = (client, classic);
         member.rack_id = update.rack_id.or(member.rack_id.take());
         member.rebalance_timeout = update.rebalance_timeout.unwrap_or(member.rebalance_timeout);
         member.assignor = vote;
@@ -165,7 +165,7 @@ impl ConsumerGroup {
         // A regex that is new to the group raises the epoch later, once it is resolved.
         if new_topics || new_regex && regex.is_none_or(|regex| self.regexes.is_resolved(&regex)) {
             self.bump_epoch(cx, "a member joined or changed its subscription");
-        } else if assignor_before.is_some_and(|before| before != self.assignor_serving(id)) {
+        } else if assignor_before.is_some_and(|before| before != self.assignor_serving(cx, id)) {
             self.bump_epoch(cx, "the members prefer another assignor");
         } else if self.topic_changes_seen != cx.topic_changes {
             self.follow_topics(cx);
@@ -183,8 +183,8 @@ impl ConsumerGroup {
         {
             return;
         }
-        for (id, target) in self.assignor_serving(served).assign(self.subscribers(cx.world.topics))
-        {
+        let assignor = self.assignor_serving(cx, served);
+        for (id, target) in assignor.assign(self.subscribers(cx.world.topics)) {
             self.admitted(&id).target = target;
         }
         (self.assignment_epoch, self.assigned_at) = (self.epoch, Some(now));

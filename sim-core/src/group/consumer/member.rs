@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::Assignor;
 use crate::group::context::{Context, Duty};
-use crate::group::{Catalog, GroupError, Identity, Protocol};
+use crate::group::{Catalog, Client, GroupError, Identity, Protocol};
 use crate::model::{Name, TopicPartition};
 
 /// A partition by topic id: one of a topic that was deleted and made again is another partition.
@@ -64,7 +64,7 @@ pub(crate) struct MemberUpdate {
 #[derive(Clone, Debug)]
 pub(crate) struct ConsumerMember {
     pub who: Identity,
-    pub client_id: Name,
+    pub client: Client,
     pub rack_id: Option<Name>,
     pub topics: BTreeSet<Name>,
     pub regex: Option<Name>,
@@ -90,7 +90,7 @@ impl ConsumerMember {
     pub(super) fn new(who: Identity) -> Self {
         Self {
             who,
-            client_id: Name::default(),
+            client: Client::default(),
             rack_id: None,
             topics: BTreeSet::new(),
             regex: None,

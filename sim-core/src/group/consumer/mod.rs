@@ -19,7 +19,7 @@ use subscriptions::Regexes;
 use super::context::{Context, Departure, Duty};
 use super::roster::Roster;
 use super::{Catalog, ClassicGroup, Committer, Fetcher, GroupError, Identity, TopicInfo};
-use crate::model::{GroupChange, GroupView, Name, SessionTime, TopicPartition};
+use crate::model::{GroupChange, GroupView, Name, SessionTime, Settings, TopicPartition};
 
 #[derive(Clone, Debug)]
 pub(crate) struct ConsumerGroup {
@@ -77,15 +77,16 @@ impl ConsumerGroup {
     }
 
     /// The one that most members ask for.
-    pub fn assignor(&self) -> Assignor {
-        Assignor::elect(self.votes())
+    pub fn assignor(&self, settings: &Settings) -> Assignor {
+        Assignor::elect(self.votes(), settings)
     }
 
     /// While Kafka serves one of only two voters, that member gets its way. So two members that
     /// disagree never come to rest, there and here.
-    fn assignor_serving(&self, id: &str) -> Assignor {
+    fn assignor_serving(&self, cx: &Context, id: &str) -> Assignor {
         let own = self.members.get(id).and_then(|member| member.assignor);
-        own.filter(|_| self.votes().count() == 2).unwrap_or_else(|| self.assignor())
+        own.filter(|_| self.votes().count() == 2)
+            .unwrap_or_else(|| self.assignor(cx.world.settings))
     }
 
     fn votes(&self) -> impl Iterator<Item = Assignor> + Clone {
@@ -214,7 +215,7 @@ impl ConsumerGroup {
         let members = self.members.iter().map(|member| {
             let mut held = PartitionId::named(member.held(), topics);
             held.sort();
-            member.who.view(&member.client_id, held)
+            member.who.view(&member.client.id, held)
         });
         GroupView {
             group: self.id.clone(),

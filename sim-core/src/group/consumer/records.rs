@@ -2,7 +2,6 @@
 
 use super::member::MemberState;
 use super::{ConsumerGroup, ConsumerMember, PartitionId};
-use crate::group::CLIENT_HOST;
 use crate::group::records::Records;
 use crate::model::records::Fields;
 
@@ -35,8 +34,8 @@ fn metadata(member: &ConsumerMember) -> Fields {
     Fields::flexible(0)
         .nullable(member.who.instance_id.as_deref())
         .nullable(member.rack_id.as_deref())
-        .string(&member.client_id)
-        .string(CLIENT_HOST)
+        .string(&member.client.id)
+        .string(&member.client.host)
         .array(&member.topics, |fields, topic| fields.string(topic))
         .string(member.regex.as_deref().unwrap_or_default())
         .int(member.rebalance_timeout.as_millis() as i32)

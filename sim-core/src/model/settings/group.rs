@@ -25,6 +25,34 @@ impl GroupConfig {
     }
 }
 
+/// What the cluster allows of KIP-848.
+#[derive(Clone, Debug)]
+pub(crate) struct ConsumerProtocol {
+    pub is_enabled: bool,
+    /// For a group with members.
+    pub may_upgrade: bool,
+    pub may_downgrade: bool,
+    /// By their short names. The first is the default.
+    pub assignors: Vec<String>,
+}
+
+impl ConsumerProtocol {
+    pub(super) fn read(scope: &Scope) -> Self {
+        let protocols: String = scope.read("group.coordinator.rebalance.protocols");
+        let policy = scope.read::<String>("group.consumer.migration.policy").to_lowercase();
+        let assignors: String = scope.read("group.consumer.assignors");
+        let short_name = |class: &str| {
+            class.rsplit('.').next().unwrap_or(class).trim_end_matches("Assignor").to_lowercase()
+        };
+        Self {
+            is_enabled: protocols.to_lowercase().contains("consumer"),
+            may_upgrade: matches!(&*policy, "bidirectional" | "upgrade"),
+            may_downgrade: matches!(&*policy, "bidirectional" | "downgrade"),
+            assignors: assignors.split(',').map(short_name).collect(),
+        }
+    }
+}
+
 impl Settings {
     pub fn group(&self, group: &str) -> GroupConfig {
         match self.given.groups.get(group) {

@@ -19,6 +19,7 @@ use std::time::Duration;
 
 pub(crate) use catalog::{BROKER, Catalog, Flag, GROUP, TOPIC};
 pub(crate) use given::{Given, MIN_INSYNC_REPLICAS};
+use group::ConsumerProtocol;
 pub use group::GroupConfig;
 pub(crate) use scope::{Scope, Source};
 pub use topic::TopicConfig;
@@ -40,12 +41,16 @@ pub struct Settings {
     pub socket_request_max_bytes: usize,
     pub fetch_max_bytes: usize,
     pub max_connections: usize,
+    /// `None` if it is negative.
+    pub connections_max_idle: Option<Duration>,
+    pub broker_rack: Option<String>,
     pub max_request_partition_size_limit: usize,
     pub replica_lag_time_max: Duration,
     pub broker_session_timeout: Duration,
     pub broker_heartbeat_interval: Duration,
     pub unclean_leader_election_interval: Duration,
     pub log_retention_check_interval: Duration,
+    pub log_cleaner_enable: bool,
     pub log_cleaner_backoff: Duration,
     pub producer_id_expiration: Duration,
     pub producer_id_expiration_check_interval: Duration,
@@ -68,6 +73,7 @@ pub struct Settings {
     pub group_max_session_timeout: Duration,
     pub group_max_size: usize,
     pub group_consumer_max_size: usize,
+    pub(crate) consumer_protocol: ConsumerProtocol,
     /// `fencepost.max.stored.bytes`: writes past it are refused, and nothing is dropped.
     pub max_stored_bytes: usize,
     /// `fencepost.max.partitions`, in the whole cluster.
@@ -100,12 +106,17 @@ impl Settings {
             socket_request_max_bytes: scope.read("socket.request.max.bytes"),
             fetch_max_bytes: scope.read("fetch.max.bytes"),
             max_connections: scope.read("max.connections"),
+            connections_max_idle: scope
+                .optional("connections.max.idle.ms")
+                .map(Duration::from_millis),
+            broker_rack: scope.optional("broker.rack"),
             max_request_partition_size_limit: scope.read("max.request.partition.size.limit"),
             replica_lag_time_max: scope.millis("replica.lag.time.max.ms"),
             broker_session_timeout: scope.millis("broker.session.timeout.ms"),
             broker_heartbeat_interval: scope.millis("broker.heartbeat.interval.ms"),
             unclean_leader_election_interval: scope.millis("unclean.leader.election.interval.ms"),
             log_retention_check_interval: scope.millis("log.retention.check.interval.ms"),
+            log_cleaner_enable: scope.read("log.cleaner.enable"),
             log_cleaner_backoff: scope.millis("log.cleaner.backoff.ms"),
             producer_id_expiration: scope.millis("producer.id.expiration.ms"),
             producer_id_expiration_check_interval: scope
@@ -134,6 +145,7 @@ impl Settings {
             group_max_session_timeout: scope.millis("group.max.session.timeout.ms"),
             group_max_size: scope.read("group.max.size"),
             group_consumer_max_size: scope.read("group.consumer.max.size"),
+            consumer_protocol: ConsumerProtocol::read(&scope),
             max_stored_bytes: scope.read("fencepost.max.stored.bytes"),
             max_partitions: scope.read("fencepost.max.partitions"),
             max_request_bytes: scope.read("fencepost.max.request.bytes"),

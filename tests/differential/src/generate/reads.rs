@@ -119,7 +119,7 @@ pub fn offset_for_leader_epoch(g: &mut Generator) -> Result<()> {
 }
 
 pub fn delete_records(g: &mut Generator) -> Result<()> {
-    // fencepost tells a waiting reader of the loss at once; Kafka does when the wait ends.
+    // Kafka still counts the deleted bytes towards what a reader waits for.
     if g.session.is_waiting("Fetch", Request::CLIENT) {
         return Ok(());
     }

@@ -247,6 +247,7 @@ fn hinted_leaders(response: &FetchResponse, cluster: &Cluster, call: &Call) -> V
             .with_node_id(id.into())
             .with_host(text(&address.host))
             .with_port(address.port.into())
+            .with_rack(cluster.settings().broker_rack.as_ref().map(text))
     };
     leaders.into_iter().map(endpoint).collect()
 }

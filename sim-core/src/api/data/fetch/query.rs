@@ -127,8 +127,11 @@ impl Query {
             // Kafka takes a reader beyond what it may see for a sign of truncation.
             let is_beyond = offsets.start > offsets.end
                 && partition.log.batch_start(offsets.start) > offsets.end;
-            if is_beyond || !matches!(check(partition, asked, call), Ok(None)) {
-                return None;
+            match check(partition, asked, call) {
+                Ok(None) if !is_beyond => {}
+                // A reader learns that its records were deleted only when its wait ends.
+                Err(ReadError::OutOfRange { asked, start, .. }) if asked < start => {}
+                _ => return None,
             }
             let available = partition.log.slice(offsets, usize::MAX, true).len as i64;
             Some(available.min(asked.partition_max_bytes.max(0).into()))

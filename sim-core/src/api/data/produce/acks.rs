@@ -14,7 +14,6 @@ use crate::api::metadata::broker_id;
 use crate::api::{Progress, Wait, Waiting, text};
 use crate::cluster::Cluster;
 use crate::model::{About, Call, NodeId, Offset, TopicPartition};
-use crate::replication::Topics;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ParkedProduce {
@@ -35,9 +34,10 @@ impl Unreplicated {
     /// `None` while there is still hope.
     fn outcome(
         &self,
-        topics: &Topics,
+        cluster: &Cluster,
         node: NodeId,
     ) -> Option<Result<(), (ResponseError, &'static str)>> {
+        let topics = cluster.topics();
         let TopicPartition { topic, partition } = &self.partition;
         let partition = match topics.led_by(node, topic, *partition, None) {
             Ok(partition) if partition.leader_epoch == self.leader_epoch => partition,
@@ -49,11 +49,15 @@ impl Unreplicated {
                 )));
             }
         };
-        if topics.get(topic).is_some_and(|topic| partition.is_under_min_isr(&topic.config)) {
+        let is_replicated = partition.log.high_watermark() > self.last_offset;
+        // Kafka looks at the ISR only once the high watermark has passed, which it then cannot.
+        if (is_replicated || cluster.is_immediate())
+            && topics.get(topic).is_some_and(|topic| partition.is_under_min_isr(&topic.config))
+        {
             let reason = "the batch is stored, but the ISR fell below min.insync.replicas";
             return Some(Err((NotEnoughReplicasAfterAppend, reason)));
         }
-        (partition.log.high_watermark() > self.last_offset).then_some(Ok(()))
+        is_replicated.then_some(Ok(()))
     }
 }
 
@@ -64,7 +68,7 @@ impl ParkedProduce {
         call: &Call,
         at_most: Duration,
     ) -> Progress<ProduceResponse> {
-        if self.settle(cluster.topics(), call.node) {
+        if self.settle(cluster, call.node) {
             return Progress::Reply(self.finish(cluster, call));
         }
         let watches = self.unreplicated.iter().map(|write| write.partition.clone()).collect();
@@ -72,20 +76,18 @@ impl ParkedProduce {
     }
 
     /// Ticks off the writes that are replicated. Returns whether none is worth waiting for.
-    pub fn settle(&mut self, topics: &Topics, node: NodeId) -> bool {
-        self.unreplicated.retain(|write| write.outcome(topics, node) != Some(Ok(())));
-        self.unreplicated.iter().all(|write| write.outcome(topics, node).is_some())
+    pub fn settle(&mut self, cluster: &Cluster, node: NodeId) -> bool {
+        self.unreplicated.retain(|write| write.outcome(cluster, node) != Some(Ok(())));
+        self.unreplicated.iter().all(|write| write.outcome(cluster, node).is_some())
     }
 
     pub fn finish(mut self, cluster: &mut Cluster, call: &Call) -> ProduceResponse {
         for write in self.unreplicated {
             let timed_out = Err((
                 RequestTimedOut,
-                "the batch is stored, but an in-sync replica has not copied it",
+                "the batch is stored, but not enough replicas have copied it",
             ));
-            if let Err((error, reason)) =
-                write.outcome(cluster.topics(), call.node).unwrap_or(timed_out)
-            {
+            if let Err((error, reason)) = write.outcome(cluster, call.node).unwrap_or(timed_out) {
                 let response =
                     &mut self.response.responses[write.place.0].partition_responses[write.place.1];
                 response.error_code =
@@ -125,5 +127,6 @@ fn point_to_leaders(cluster: &Cluster, call: &Call, response: &mut ProduceRespon
             .with_node_id(node.0.into())
             .with_host(text(&address.host))
             .with_port(address.port.into())
+            .with_rack(cluster.settings().broker_rack.as_ref().map(text))
     }));
 }
