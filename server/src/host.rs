@@ -37,13 +37,14 @@ impl Host {
         sockets: Vec<Bound>,
         advertised: Vec<Vec<Address>>,
     ) -> io::Result<Self> {
-        let (handle, inbox) = Handle::new();
+        let (handle, mut inbox) = Handle::new();
         let (report, started) = sync_channel(1);
         let own = handle.clone();
         let run = move || match prepare(cluster, elapsed, sockets, own) {
             Ok((runtime, shared)) => {
                 report.send(Ok(())).ok();
-                runtime.block_on(shared.guard(shared.run(inbox)));
+                // The inbox outlives a panic, so whoever finds a job dropped also finds the cause.
+                runtime.block_on(shared.guard(shared.run(&mut inbox)));
             }
             Err(error) => drop(report.send(Err(error))),
         };
@@ -120,7 +121,7 @@ impl Shared {
     }
 
     /// The main task: it does the handles' jobs, and keeps time.
-    async fn run(self: &Rc<Self>, mut inbox: UnboundedReceiver<Job>) {
+    async fn run(self: &Rc<Self>, inbox: &mut UnboundedReceiver<Job>) {
         for port in &self.engine.borrow().ports {
             self.spawn(port.clone().accept_all(self.clone()));
         }
