@@ -69,6 +69,11 @@ pub struct Field {
 }
 
 impl Field {
+    /// These are too many for a command line or a small body.
+    pub fn is_records(&self) -> bool {
+        Type::of(self.schema).name == Some("Records")
+    }
+
     /// On the command line, where the others are flags.
     pub fn is_positional(&self) -> bool {
         self.schema["x-positional"].as_bool().unwrap_or(self.is_required)

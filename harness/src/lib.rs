@@ -8,7 +8,7 @@ mod supervisor;
 mod unix;
 pub mod wire;
 
-pub use records::{parse_records, place_records};
+pub use records::{place_records, read_file, read_text};
 pub use supervisor::{
     App, ControlPort, Holdings, Instance, Launch, Observed, OpenControlPort, Output, ProcessId,
     Scratch, Supervisor,

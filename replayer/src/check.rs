@@ -281,6 +281,7 @@ impl<'f> Checker<'f> {
         | Command::FaultRelease { .. }
         | Command::FaultRemove { .. }
         | Command::CreateTopic { .. }
+        | Command::DeleteTopic { .. }
         | Command::Stop { .. }
         | Command::Start { .. }
         | Command::Stall { .. }

@@ -1,9 +1,10 @@
 //! All that decides how a cluster starts.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use sim_core::{Cluster, Config, HostTime, Span, Timestamp};
+use sim_core::{Cluster, Command, Config, HostTime, Records, Span, Timestamp};
 
 use crate::net::ports::{self, Listener};
 use crate::{Error, Host, clock};
@@ -16,6 +17,10 @@ pub struct Options {
     pub listeners: Vec<Listener>,
     /// Names, with their numbers of partitions.
     pub topics: Vec<(String, i32)>,
+    /// A topic, a setting and its value. A topic that is only named here has one partition.
+    pub topic_settings: Vec<(String, String, String)>,
+    /// A topic, and the text of a records file.
+    pub records: Vec<(String, String)>,
     pub settings: Vec<(String, String)>,
     pub seed: Option<u64>,
     /// `None` is Kafka's timing, and zero makes every effect immediate.
@@ -30,6 +35,8 @@ impl Default for Options {
             host: Ipv4Addr::LOCALHOST.into(),
             listeners: vec![Listener::on(0)],
             topics: Vec::new(),
+            topic_settings: Vec::new(),
+            records: Vec::new(),
             settings: Vec::new(),
             seed: None,
             marker_delay: None,
@@ -54,9 +61,11 @@ impl Options {
             ));
         }
         let now = clock::since_1970();
-        let topics = self.topics.iter().map(|(name, count)| (name.as_str().into(), *count));
+        let is_plain = |name| self.topic_settings.iter().all(|(topic, ..)| topic != name);
+        let plain = self.topics.iter().filter(|(name, _)| is_plain(name));
         let mut config = Config {
-            topics: topics.collect(),
+            topics: plain.map(|(name, count)| (name.as_str().into(), *count)).collect(),
+            setup: self.setup(),
             // Unless asked otherwise, a restarted cluster must not repeat its topic ids.
             seed: self.seed.unwrap_or(now.as_nanos() as u64),
             started_at: Timestamp(0) + now,
@@ -68,7 +77,27 @@ impl Options {
         for (name, value) in &self.settings {
             warnings.extend(config.settings.set(name, value).map_err(Error::Invalid)?);
         }
+        config.settings.check_security().map_err(Error::Invalid)?;
         Ok((config, warnings))
+    }
+
+    /// Creates the topics that have settings, and then writes the records.
+    fn setup(&self) -> Vec<Command> {
+        let mut configs: BTreeMap<&String, BTreeMap<_, _>> = BTreeMap::new();
+        for (topic, name, value) in &self.topic_settings {
+            configs.entry(topic).or_default().insert(name.clone(), value.clone());
+        }
+        let create = configs.into_iter().map(|(topic, config)| {
+            let partitions = self.topics.iter().rfind(|it| it.0 == *topic).map(|it| it.1);
+            Command::CreateTopic { topic: topic.clone(), partitions, replicas: None, config }
+        });
+        let write = self.records.iter().cloned().map(|(topic, text)| Command::Produce {
+            topic,
+            records: Records(text),
+            transaction: None,
+            transactional_id: None,
+        });
+        create.chain(write).collect()
     }
 
     /// Serves a cluster that has already run for `elapsed`. Only `host` and `listeners` apply.

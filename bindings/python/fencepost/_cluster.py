@@ -23,7 +23,8 @@ class Cluster(Controls):
     """A running cluster on free loopback ports. It ends with `close`, or with this process.
 
     `topics` maps names to numbers of partitions, or lists `NAME[:PARTITIONS]`. `settings` holds
-    Kafka's broker settings, and `transaction.version`.
+    Kafka's broker settings, and `transaction.version`. `topic_config` maps topics to their own
+    settings, and `records` to the records file that each starts with.
     """
 
     bootstrap_servers: str
@@ -35,6 +36,8 @@ class Cluster(Controls):
         brokers: int = 3,
         topics: Topics = (),
         settings: Settings | None = None,
+        topic_config: Mapping[str, Settings] | None = None,
+        records: Mapping[str, str | os.PathLike[str]] | None = None,
         seed: int | None = None,
         marker_delay: Duration | None = None,
     ) -> None:
@@ -44,6 +47,12 @@ class Cluster(Controls):
             ("marker-delay", spell(marker_delay)),
             *(("topic", topic) for topic in _spell_topics(topics)),
             *(("set", f"{name}={value}") for name, value in spell_settings(settings).items()),
+            *(("records", f"{topic}={os.fspath(file)}") for topic, file in (records or {}).items()),
+            *(
+                ("topic-config", f"{topic}:{name}={value}")
+                for topic, config in (topic_config or {}).items()
+                for name, value in spell_settings(config).items()
+            ),
         ]
         with ExitStack() as resources:
             self._log = resources.enter_context(tempfile.TemporaryFile("a+", encoding="utf-8"))

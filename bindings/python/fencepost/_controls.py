@@ -7,15 +7,31 @@
 from typing import Literal, cast
 
 from . import views
-from ._wire import Client, Duration, Settings, spell, spell_settings
+from ._wire import Client, Duration, Records, Settings, spell, spell_settings
 
 
 class Controls(Client):
     """Ids, groups, topics and clients may contain `*`. A refusal raises `FencepostError`."""
 
-    def state(self) -> views.State:
-        """Show what the cluster holds."""
-        return cast(views.State, self._call("/api/state"))
+    def state(
+        self,
+        *,
+        topic: str | None = None,
+        group: str | None = None,
+        transactional_id: str | None = None,
+    ) -> views.State:
+        """Show what the cluster holds.
+
+        topic: Only this topic, and the transactions and groups that use it; may contain `*`.
+        group: Only this group, what it reads, and who stages its offsets; may contain `*`.
+        transactional_id: Only this id, what it writes to, and the offsets that it stages; may contain `*`.
+        """
+        return cast(views.State, self._call(
+            "/api/state",
+            topic=topic,
+            group=group,
+            transactional_id=transactional_id,
+        ))
 
     def explain(self, about: str | None = None) -> list[views.Explanation]:
         """Say why anything is blocked or was refused, the worst first.
@@ -306,6 +322,70 @@ class Controls(Client):
             replicas=replicas,
             config=spell_settings(config),
         )
+
+    def delete_topic(self, topic: str) -> None:
+        """Delete a topic, with its records and its committed offsets.
+
+        topic: May contain `*`.
+        """
+        self._call("/api/delete-topic", topic=topic)
+
+    def produce(
+        self,
+        topic: str,
+        records: Records,
+        *,
+        transaction: Literal["commit", "abort", "open"] | None = None,
+        transactional_id: str | None = None,
+    ) -> None:
+        """Write records to a topic. `ctl` reads them from standard input, one JSON object on a line.
+
+        topic: It is created if it does not exist.
+        records: Each is like `{"key": "a", "value": {"id": 1}}`.
+        transaction: Write them in one transaction, which ends this way or stays open.
+        transactional_id: The transaction's id. Default for an open one: fencepost-ctl.
+        """
+        self._call(
+            "/api/produce",
+            topic=topic,
+            records=records,
+            transaction=transaction,
+            transactional_id=transactional_id,
+        )
+
+    def end_transaction(self, transactional_id: str, outcome: Literal["commit", "abort"]) -> None:
+        """End an open transaction, as its producer would.
+
+        transactional_id: Taken as it is: a star is no wildcard here.
+        outcome: How it ends.
+        """
+        self._call("/api/end-transaction", transactional_id=transactional_id, outcome=outcome)
+
+    def consume(
+        self,
+        topic: str,
+        *,
+        isolation: Literal["read_uncommitted", "read_committed"] = "read_committed",
+        partition: int | None = None,
+        from: int | None = None,
+        limit: int | None = None,
+    ) -> list[views.Record]:
+        """Read a topic from its start to its present end.
+
+        topic: The topic's name.
+        isolation: Whether to see aborted and undecided records. Default: read_committed.
+        partition: Only this partition.
+        from: Begin at this offset.
+        limit: Stop after this many records.
+        """
+        return cast(list[views.Record], self._call(
+            "/api/consume",
+            topic=topic,
+            isolation=isolation,
+            partition=partition,
+            from=from,
+            limit=limit,
+        )["records"])
 
     def compact(self, topic: str) -> None:
         """Roll a topic's logs and clean them now.

@@ -1,7 +1,7 @@
 """Calls to the control port."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import timedelta
 from http import HTTPStatus
@@ -13,6 +13,9 @@ Duration = str | float | timedelta
 """Text such as `"90s"` or `"8d"`, a number of seconds, or a timedelta."""
 
 Settings = Mapping[str, str | int | float | bool]
+
+Records = str | Sequence[Mapping[str, object]]
+"""The text of a `--records` file, or its records, such as `[{"key": "a", "value": {"id": 1}}]`."""
 
 PATIENCE_SECONDS = 60
 
@@ -53,7 +56,7 @@ class Client:
         connection = HTTPConnection(urlsplit(self.control_url).netloc, timeout=timeout)
         with closing(connection):
             try:
-                connection.request("POST", path, json.dumps(body))
+                connection.request("POST", path, json.dumps(body, ensure_ascii=False).encode())
                 response = connection.getresponse()
                 answer = json.load(response)
             except (OSError, HTTPException) as error:

@@ -16,8 +16,8 @@ _EVENTS_SHOWN = 30
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "kafka(brokers=3, topics=(), settings=None, seed=None, marker_delay=None): "
-        "how the cluster of the kafka fixture starts",
+        "kafka(brokers=3, topics=(), settings=None, topic_config=None, records=None, seed=None, "
+        "marker_delay=None): how the cluster of the kafka fixture starts",
     )
 
 

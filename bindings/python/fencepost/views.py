@@ -80,6 +80,14 @@ class GroupOffset(TypedDict):
     staged: list[StagedOffset]
 
 
+class Lag(TypedDict):
+    """How far a group is behind in one partition."""
+    group: str
+    partition: str
+    member_id: str | None
+    lag: int | None
+
+
 class Fault(TypedDict):
     """A request rule and what it has done."""
     name: str
@@ -98,6 +106,7 @@ class State(TypedDict):
     transactions: list[Transaction]
     groups: list[Group]
     offsets: list[GroupOffset]
+    lags: list[Lag]
     faults: list[Fault]
 
 
@@ -116,3 +125,22 @@ class Event(TypedDict):
     time: int
     kind: str
     message: str
+
+
+class Header(TypedDict):
+    """A header of a record."""
+    key: str
+    value: str | None
+    value_base64: str | None
+
+
+class Record(TypedDict):
+    """A record, as `produce` takes it back."""
+    partition: int
+    offset: int
+    timestamp: int | None
+    key: str | None
+    key_base64: str | None
+    value: str | None
+    value_base64: str | None
+    headers: list[Header]

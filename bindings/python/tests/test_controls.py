@@ -71,3 +71,16 @@ def test_a_cluster_that_ended_by_itself_says_why(tmp_path, monkeypatch):
         with Cluster() as kafka, pytest.raises(FencepostError, match="a broken invariant"):
             cue.write_text("error: a broken invariant")
             kafka.state()
+
+
+def test_records_go_in_and_come_out(tmp_path):
+    file = tmp_path / "prices.jsonl"
+    file.write_text('{"key": "a", "value": "1"}')
+    config = {"prices": {"cleanup.policy": "compact"}}
+    with Cluster(records={"prices": file}, topic_config=config) as kafka:
+        kafka.produce("prices", [{"key": "a", "value": {"é": 2}}], transaction="open")
+        assert [record["value"] for record in kafka.consume("prices")] == ["1"]
+        kafka.end_transaction("fencepost-ctl", "commit")
+        kafka.compact("prices")
+        kafka.produce("copy", kafka.consume("prices"))
+        assert [record["value"] for record in kafka.consume("copy")] == ['{"é": 2}']

@@ -31,7 +31,7 @@ pub fn views() -> String {
 pub fn controls() -> String {
     let summary = "Every `ctl` verb as a method, with the verb's name and order of arguments.";
     let imports = "from typing import Literal, cast\n\nfrom . import views\n\
-        from ._wire import Client, Duration, Settings, spell, spell_settings";
+        from ._wire import Client, Duration, Records, Settings, spell, spell_settings";
     let about =
         "Ids, groups, topics and clients may contain `*`. A refusal raises `FencepostError`.";
     let methods: String = VERBS.iter().map(method).collect();
@@ -106,6 +106,7 @@ fn annotation(schema: &'static Value, module: &str) -> String {
     let of = Type::of(schema);
     let plain = match of.kind() {
         _ if of.name == Some("Span") => "Duration".into(),
+        _ if of.name == Some("Records") => "Records".into(),
         _ if is_view(of) => format!("{module}{}", public_name(of)),
         _ if !of.choices().is_empty() => format!("Literal{:?}", of.choices()),
         "array" => format!("list[{}]", annotation(&of.schema["items"], module)),

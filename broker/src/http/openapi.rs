@@ -46,7 +46,7 @@ fn operation(verb: &Verb) -> Value {
     }
     operation["parameters"] = verb
         .fields()
-        .map(|field| json!({ "name": field.name, "in": "query", "schema": field.schema }))
+        .map(|field| json!({ "name": field.name, "in": "query", "required": field.is_required, "schema": field.schema }))
         .collect();
     json!({ "get": operation })
 }

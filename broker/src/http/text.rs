@@ -1,7 +1,9 @@
 //! Answers for a terminal: what `ctl` prints, and what `Accept: text/plain` gets.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use serde_json::{Value, json};
 use sim_core::{Answer, FaultView, View, printable};
 
 pub(super) fn render(answer: &Answer) -> String {
@@ -21,7 +23,24 @@ pub(super) fn render(answer: &Answer) -> String {
         }
         Answer::Faults { faults } if faults.is_empty() => "There are no faults.\n".into(),
         Answer::Faults { faults } => fault_table(faults),
+        Answer::Records { records } => {
+            records.iter().map(|record| format!("{}\n", without_blanks(json!(record)))).collect()
+        }
     }
+}
+
+/// Of a record or a header. A key or value stays `null` only where there truly is none.
+fn without_blanks(mut record: Value) -> Value {
+    if let Value::Array(headers) = &mut record["headers"] {
+        *headers = headers.drain(..).map(without_blanks).collect();
+    }
+    let is_encoded = |name: &str| record[format!("{name}_base64")].is_string();
+    let is_shown = |(name, value): &(&String, &Value)| match name.as_str() {
+        "key" | "value" => !is_encoded(name),
+        _ => !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()),
+    };
+    let fields = record.as_object().into_iter().flatten().filter(is_shown);
+    fields.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 /// A row of cells, from values of any types.
@@ -63,12 +82,13 @@ fn state(view: &View) -> String {
             list(g.members.iter().map(|member| &member.member_id))
         ]
     });
-    let offsets = view.offsets.iter().map(|o| {
-        let staged = o
-            .staged
-            .iter()
-            .map(|staged| format!("{} by {}", staged.offset, staged.transactional_id));
-        cells![o.group, o.partition, list(o.committed), list(staged)]
+    let offsets = BTreeMap::from_iter(view.offsets.iter().map(|o| ((&o.group, &o.partition), o)));
+    let offsets = view.lags.iter().map(|l| {
+        let offset = offsets.get(&(&l.group, &l.partition));
+        let staged = offset.iter().flat_map(|o| &o.staged);
+        let staged = staged.map(|it| format!("{} by {}", it.offset, it.transactional_id));
+        let committed = list(offset.and_then(|o| o.committed));
+        cells![l.group, l.partition, committed, list(l.lag), list(staged), list(&l.member_id)]
     });
     let sections = [
         format!(
@@ -80,7 +100,7 @@ fn state(view: &View) -> String {
         table(["PARTITION", "LEADER", "EPOCH", "ISR", "START", "LSO", "HW", "END"], partitions),
         table(["TRANSACTIONAL ID", "STATE", "PRODUCER", "EPOCH", "PARTITIONS"], transactions),
         table(["GROUP", "PROTOCOL", "STATE", "GENERATION", "MEMBERS"], groups),
-        table(["GROUP", "PARTITION", "COMMITTED", "STAGED"], offsets),
+        table(["GROUP", "PARTITION", "COMMITTED", "LAG", "STAGED", "ASSIGNED TO"], offsets),
         fault_table(&view.faults),
     ];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")

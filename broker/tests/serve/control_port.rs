@@ -35,7 +35,8 @@ fn every_described_route_exists() {
     for (path, operations) in paths.iter().filter(|(path, _)| path.starts_with("/api")) {
         let (method, operation) = operations.as_object().unwrap().iter().next().unwrap();
         let (status, answer) = call(&cluster, &method.to_uppercase(), path, &[], "");
-        let needs_fields = operation["requestBody"]["required"] == true;
+        let needs_fields = operation["requestBody"]["required"] == true
+            || operation["parameters"][0]["required"] == true;
         assert_eq!(status, if needs_fields { 400 } else { 200 }, "{path}: {answer}");
     }
 }

@@ -2,6 +2,8 @@
 
 mod control_port;
 mod ctl;
+mod files;
+mod records;
 mod startup;
 
 use std::io::{BufRead, BufReader};

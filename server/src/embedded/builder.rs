@@ -34,6 +34,23 @@ impl Builder {
         self
     }
 
+    /// Gives a topic one of Kafka's topic settings. Without [`Self::topic`], it has one partition.
+    pub fn topic_config(
+        mut self,
+        topic: impl Into<String>,
+        name: impl Into<String>,
+        value: impl ToString,
+    ) -> Self {
+        self.0.topic_settings.push((topic.into(), name.into(), value.to_string()));
+        self
+    }
+
+    /// Starts a topic with these records, written as for [`Server::produce`].
+    pub fn records(mut self, topic: impl Into<String>, records: impl Into<String>) -> Self {
+        self.0.records.push((topic.into(), records.into()));
+        self
+    }
+
     /// Sets one of Kafka's broker settings, or `transaction.version`.
     pub fn set(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         self.0.settings.push((name.into(), value.to_string()));

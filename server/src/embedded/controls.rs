@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use sim_core::{Command, NodeId, Span, TopicPartition};
+use sim_core::{
+    Command, Consume, Isolation, NodeId, Outcome, Records, Span, TopicPartition, TransactionEnd,
+};
 
 use super::Server;
-use super::view::{Event, Explanation, Rule, State};
+use super::view::{Event, Explanation, Record, Rule, State};
 use crate::{Error, Fault};
 
 /// Each entry is a method's signature and the command that it sends.
@@ -22,7 +24,7 @@ macro_rules! controls {
 impl Server {
     /// What the cluster holds.
     pub fn state(&self) -> Result<State, Error> {
-        self.look(Command::State {}, "")
+        self.look(Command::State { topic: None, group: None, transactional_id: None }, "")
     }
 
     /// Why anything is blocked or was refused.
@@ -38,6 +40,16 @@ impl Server {
     /// The request rules, with how often each has fired.
     pub fn faults(&self) -> Result<Vec<Rule>, Error> {
         self.look(Command::FaultList {}, "/faults")
+    }
+
+    /// What a `read_committed` consumer would get from each partition of a topic in turn.
+    pub fn consume(&self, topic: &str) -> Result<Vec<Record>, Error> {
+        self.look(consume(topic, Isolation::ReadCommitted), "/records")
+    }
+
+    /// As [`Self::consume`], with aborted and undecided records too.
+    pub fn consume_uncommitted(&self, topic: &str) -> Result<Vec<Record>, Error> {
+        self.look(consume(topic, Isolation::ReadUncommitted), "/records")
     }
 
     /// The part of an answer that a JSON pointer names.
@@ -108,6 +120,16 @@ impl Server {
         /// Creates a topic with this number of replicas.
         fn create_topic_with_replicas(topic: &str, partitions: i32, replicas: i16, config: &[(&str, &str)])
             => create_topic(topic, partitions, Some(replicas), config);
+        /// Deletes a topic, with its records and its committed offsets.
+        fn delete_topic(topic: &str) => Command::DeleteTopic { topic: topic.into() };
+        /// Writes records, each on a line such as `{"key": "a", "value": {"id": 1}}`.
+        fn produce(topic: &str, records: &str) => produce(topic, records, None);
+        /// Writes records in a transaction, which stays open.
+        fn produce_in_transaction(topic: &str, records: &str, transactional_id: &str) => produce(topic, records, Some(transactional_id));
+        /// Commits an open transaction, as its producer would.
+        fn commit_transaction(transactional_id: &str) => Command::EndTransaction { transactional_id: transactional_id.into(), outcome: Outcome::Commit };
+        /// Aborts an open transaction, as its producer would.
+        fn abort_transaction(transactional_id: &str) => Command::EndTransaction { transactional_id: transactional_id.into(), outcome: Outcome::Abort };
         /// Rolls a compacted topic's logs and cleans them now.
         fn compact(topic: &str) => Command::Compact { topic: topic.into() };
         /// Goes back to the starting state, with the same ports and cluster id.
@@ -129,6 +151,25 @@ fn create_topic(
 ) -> Command {
     let config = config.iter().map(|&(name, value)| (name.into(), value.into())).collect();
     Command::CreateTopic { topic: topic.into(), partitions: Some(partitions), replicas, config }
+}
+
+fn produce(topic: &str, records: &str, transactional_id: Option<&str>) -> Command {
+    Command::Produce {
+        topic: topic.into(),
+        records: Records(records.into()),
+        transaction: transactional_id.map(|_| TransactionEnd::Open),
+        transactional_id: transactional_id.map(Into::into),
+    }
+}
+
+fn consume(topic: &str, isolation: Isolation) -> Command {
+    Command::Consume(Consume {
+        topic: topic.into(),
+        isolation,
+        partition: None,
+        from: None,
+        limit: None,
+    })
 }
 
 fn move_leader(topic: &str, partition: i32, node: i32, unclean: bool) -> Command {

@@ -185,7 +185,7 @@ impl Cluster {
         }
     }
 
-    fn check_room_for(&mut self, bytes: usize) -> Result<(), WriteError> {
+    pub fn check_room_for(&mut self, bytes: usize) -> Result<(), WriteError> {
         let limit = self.settings.max_stored_bytes;
         if self.stored_bytes_bound + bytes > limit {
             self.stored_bytes_bound = self.topics.stored_bytes();

@@ -6,6 +6,8 @@ mod clock;
 mod feed;
 mod groups;
 mod leadership;
+mod narrow;
+mod records;
 mod topics;
 mod transactions;
 
@@ -13,5 +15,7 @@ pub(crate) use clock::*;
 pub(crate) use feed::*;
 pub(crate) use groups::*;
 pub(crate) use leadership::*;
+pub(crate) use narrow::*;
+pub(crate) use records::*;
 pub(crate) use topics::*;
 pub(crate) use transactions::*;

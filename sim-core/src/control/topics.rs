@@ -1,4 +1,4 @@
-//! Commands that create and clean topics.
+//! Commands that create, delete and clean topics.
 
 use std::collections::BTreeMap;
 
@@ -22,6 +22,12 @@ pub(crate) fn create_topic(
         assignment.map_err(|error| format!("cannot create topic {name:?}: {error}"))?;
     cluster.create_topic(name, assignment, TopicConfig::new(cluster.settings(), overrides)?);
     Ok(format!("created topic {name}"))
+}
+
+pub(crate) fn delete_topic(cluster: &mut Cluster, topic: &str) -> Result<String, String> {
+    let chosen = select("topic", topic, cluster.topics().user_topics().map(|topic| &topic.name))?;
+    chosen.iter().for_each(|name| cluster.delete_topic(name));
+    Ok(format!("deleted {}", list(&chosen)))
 }
 
 pub(crate) fn compact(cluster: &mut Cluster, topic: &str) -> Result<String, String> {

@@ -137,18 +137,22 @@ impl Log {
     }
 
     /// What a consumer that starts at the beginning hands to its application.
-    pub fn visible_records(&self, isolation: Isolation) -> Vec<Record> {
+    pub fn visible_records(
+        &self,
+        isolation: Isolation,
+        from: Offset,
+    ) -> impl Iterator<Item = Record> {
+        let from = from.max(self.start);
         let end = self.visible_end(isolation);
-        let delivered = |fate| match isolation {
+        let delivered = move |fate| match isolation {
             Isolation::ReadUncommitted => fate != Fate::Marker,
             Isolation::ReadCommitted => fate == Fate::Committed,
         };
-        self.fates_from(self.start)
-            .take_while(|(batch, _)| batch.base_offset() < end)
-            .filter(|&(_, fate)| delivered(fate))
+        self.fates_from(from)
+            .take_while(move |(batch, _)| batch.base_offset() < end)
+            .filter(move |&(_, fate)| delivered(fate))
             .flat_map(|(batch, _)| records_of(batch))
-            .filter(|record| record.offset >= self.start)
-            .collect()
+            .filter(move |record| record.offset >= from)
     }
 
     /// The first record at or after `target`, with its batch's leader epoch.

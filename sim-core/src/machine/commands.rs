@@ -18,7 +18,14 @@ impl Machine {
     fn answer(&mut self, id: u64, command: Command) -> Result<Option<Answer>, String> {
         let (settles, cluster) = (settles(&command), &mut self.cluster);
         let message = match command {
-            Command::State {} => return Ok(Some(Answer::State(Box::new(self.view())))),
+            Command::State { topic, group, transactional_id: id } => {
+                let view =
+                    control::narrow(self.view(), topic.as_deref(), group.as_deref(), id.as_deref());
+                return Ok(Some(Answer::State(Box::new(view?))));
+            }
+            Command::Consume(read) => {
+                return Ok(Some(Answer::Records { records: control::consume(cluster, &read)? }));
+            }
             Command::Explain { about } => {
                 let explanations = cluster.explain(&self.rules.views(), about.as_deref());
                 return Ok(Some(Answer::Explanations { explanations }));
@@ -79,6 +86,13 @@ impl Machine {
             Command::CreateTopic { topic, partitions, replicas, config } => {
                 control::create_topic(cluster, &topic, partitions.unwrap_or(1), replicas, config)?
             }
+            Command::DeleteTopic { topic } => control::delete_topic(cluster, &topic)?,
+            Command::Produce { topic, records, transaction, transactional_id: id } => {
+                control::produce(cluster, &topic, &records.0, transaction, id.as_deref())?
+            }
+            Command::EndTransaction { transactional_id, outcome } => {
+                control::end_transaction(cluster, &transactional_id, outcome)?
+            }
             Command::Compact { topic } => control::compact(cluster, &topic)?,
             Command::Reset {} => self.reset().map(|()| "reset the cluster".to_owned())?,
             Command::Advertise { node, address, listener } => {
@@ -99,7 +113,13 @@ impl Machine {
         self.close_connections(|_| true);
         self.cancel_fault_waits(|_| true, "the cluster was reset");
         (self.parking, self.rules, self.timers) = Default::default();
-        self.cluster.reset()
+        self.cluster.reset()?;
+        self.set_up()
+    }
+
+    pub(super) fn set_up(&mut self) -> Result<(), String> {
+        let commands = self.cluster.config().setup.clone();
+        commands.into_iter().try_for_each(|command| self.answer(0, command).map(drop))
     }
 }
 
@@ -107,7 +127,7 @@ impl Machine {
 /// others leave Kafka's races alone: they only look, or are there to run into one.
 fn settles(command: &Command) -> bool {
     use Command::*;
-    let looks = matches!(command, State {} | Explain { .. } | Events { .. } | FaultList {});
+    let looks = matches!(command, State { .. } | Explain { .. } | Events { .. } | FaultList {});
     let rules = matches!(
         command,
         FaultAdd(_) | FaultWait { .. } | FaultRelease { .. } | FaultRemove { .. }

@@ -43,14 +43,15 @@ enum Timer {
 impl Machine {
     /// Nodes advertise 127.0.0.1 from port 9092, until [`Self::set_listeners`] says otherwise.
     pub fn new(config: Config) -> Result<Self, String> {
-        Ok(Self {
+        let mut machine = Self {
             cluster: Cluster::new(config)?,
             connections: BTreeMap::new(),
             last_call: CallId::default(),
             parking: Parking::default(),
             rules: Rules::default(),
             timers: Timers::default(),
-        })
+        };
+        machine.set_up().map(|()| machine)
     }
 
     /// The addresses to give to clients: by listener, then by node.
@@ -195,7 +196,7 @@ impl Machine {
     /// What a consumer that starts at the beginning would hand to its application.
     pub fn visible_records(&self, partition: &TopicPartition, isolation: Isolation) -> Vec<Record> {
         let partition = self.cluster.topics().partition(partition);
-        partition.map(|partition| partition.log.visible_records(isolation)).unwrap_or_default()
+        partition.iter().flat_map(|it| it.log.visible_records(isolation, Offset(0))).collect()
     }
 
     /// For tests: it reads every stored batch.

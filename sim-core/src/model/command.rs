@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::Fault;
 use crate::model::records::Record;
 use crate::model::{
-    Address, Explanation, FaultView, LogLine, NodeId, Outcome, Span, TopicPartition, View,
+    Address, Explanation, FaultView, Isolation, LogLine, NodeId, Offset, Outcome, RecordView, Span,
+    TopicPartition, View,
 };
 
 // Doc comments here are the help text and the API description, so they are written for users.
@@ -20,7 +21,14 @@ use crate::model::{
 pub enum Command {
     /// Show what the cluster holds.
     #[schemars(extend("x-gives" = "state"))]
-    State {},
+    State {
+        /// Only this topic, and the transactions and groups that use it; may contain `*`.
+        topic: Option<String>,
+        /// Only this group, what it reads, and who stages its offsets; may contain `*`.
+        group: Option<String>,
+        /// Only this id, what it writes to, and the offsets that it stages; may contain `*`.
+        transactional_id: Option<String>,
+    },
     /// Say why anything is blocked or was refused, the worst first.
     #[schemars(extend("x-gives" = "explanations"))]
     Explain {
@@ -183,6 +191,32 @@ pub enum Command {
         #[serde(default)]
         config: BTreeMap<String, String>,
     },
+    /// Delete a topic, with its records and its committed offsets.
+    DeleteTopic {
+        /// May contain `*`.
+        topic: String,
+    },
+    /// Write records to a topic. `ctl` reads them from standard input, one JSON object on a line.
+    Produce {
+        /// It is created if it does not exist.
+        topic: String,
+        /// Each is like `{"key": "a", "value": {"id": 1}}`.
+        records: Records,
+        /// Write them in one transaction, which ends this way or stays open.
+        transaction: Option<TransactionEnd>,
+        /// The transaction's id. Default for an open one: fencepost-ctl.
+        transactional_id: Option<String>,
+    },
+    /// End an open transaction, as its producer would.
+    EndTransaction {
+        /// Taken as it is: a star is no wildcard here.
+        transactional_id: String,
+        /// How it ends.
+        outcome: Outcome,
+    },
+    /// Read a topic from its start to its present end.
+    #[schemars(extend("x-gives" = "records"))]
+    Consume(Consume),
     /// Roll a topic's logs and clean them now.
     Compact {
         /// May contain `*`.
@@ -204,6 +238,50 @@ pub enum Command {
     /// transaction with the given outcome.
     #[serde(skip)]
     Feed { records: Vec<(TopicPartition, Record)>, outcome: Option<Outcome> },
+}
+
+/// What to read.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Consume {
+    /// The topic's name.
+    pub topic: String,
+    /// Whether to see aborted and undecided records. Default: read_committed.
+    #[serde(default = "default_isolation")]
+    pub isolation: Isolation,
+    /// Only this partition.
+    pub partition: Option<i32>,
+    /// Begin at this offset.
+    pub from: Option<Offset>,
+    /// Stop after this many records.
+    pub limit: Option<usize>,
+}
+
+/// What becomes of a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TransactionEnd {
+    Commit,
+    Abort,
+    Open,
+}
+
+/// The text of a `--records` file, or a list of its records.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(extend("type" = ["string", "array"], "items" = {}))]
+pub struct Records(pub String);
+
+impl<'de> Deserialize<'de> for Records {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Ok(Self(match serde_json::Value::deserialize(input)? {
+            serde_json::Value::String(text) => text,
+            list => list.to_string(),
+        }))
+    }
+}
+
+fn default_isolation() -> Isolation {
+    Isolation::ReadCommitted
 }
 
 fn default_wait() -> Span {
@@ -230,6 +308,9 @@ pub enum Answer {
     },
     Faults {
         faults: Vec<FaultView>,
+    },
+    Records {
+        records: Vec<RecordView>,
     },
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::model::settings::Settings;
-use crate::model::{Name, Timestamp};
+use crate::model::{Command, Name, Timestamp};
 
 /// The starting state of a cluster, to which `reset` returns.
 #[derive(Clone, Debug)]
@@ -12,6 +12,8 @@ pub struct Config {
     pub settings: Settings,
     /// Names and partition counts. Each topic gets up to three replicas.
     pub topics: Vec<(Name, i32)>,
+    /// Carried out once those topics exist.
+    pub setup: Vec<Command>,
     /// Decides every generated id, every delay and every fault rule's dice.
     pub seed: u64,
     /// The wall clock at host time zero.
@@ -32,6 +34,7 @@ impl Config {
             brokers,
             settings: Settings::new(brokers),
             topics: Vec::new(),
+            setup: Vec::new(),
             seed: 0,
             started_at: Timestamp(1_767_225_600_000),
             marker_delay: Some(Duration::ZERO),

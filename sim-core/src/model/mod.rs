@@ -33,7 +33,7 @@ pub use io::{Frame, Input, Output};
 pub(crate) use names::choose;
 pub use names::{ApiName, ErrorName, nearest};
 pub(crate) use pattern::{PartitionPattern, Pattern};
-pub use records::{Batch, BatchBuilder, Compression, Record};
+pub use records::{Batch, BatchBuilder, Compression, MAX_RECORDS_BYTES, Record, parse_records};
 pub(crate) use regex::Regex;
 pub use settings::Settings;
 pub(crate) use time::{Clock, SessionTime, Timers, millis};

@@ -5,11 +5,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Address, Name, NodeId, Offset, Producer, ProducerId, Timestamp, TopicPartition,
+    Address, Name, NodeId, Offset, Producer, ProducerId, Record, Timestamp, TopicPartition,
 };
 
 /// What the cluster holds.
@@ -32,6 +34,8 @@ pub struct View {
     pub groups: Vec<GroupView>,
     /// One for each group and partition.
     pub offsets: Vec<OffsetView>,
+    /// One for each group and partition that is assigned or has an offset.
+    pub lags: Vec<LagView>,
     /// The request rules.
     pub faults: Vec<FaultView>,
 }
@@ -156,6 +160,20 @@ pub struct OffsetView {
     pub staged: Vec<StagedOffset>,
 }
 
+/// How far a group is behind in one partition.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct LagView {
+    /// The group's id.
+    pub group: Name,
+    /// Which one.
+    pub partition: TopicPartition,
+    /// Who it is assigned to.
+    pub member_id: Option<Name>,
+    /// From the committed offset, if there is one, to the high watermark. Markers count.
+    pub lag: Option<i64>,
+}
+
 /// An offset that counts once its transaction commits.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -221,4 +239,60 @@ pub struct LogLine {
     pub kind: &'static str,
     /// A plain sentence, whose wording may change.
     pub message: String,
+}
+
+/// A record, as `produce` takes it back.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RecordView {
+    /// Counted from 0.
+    pub partition: i32,
+    /// Where it stands.
+    pub offset: Offset,
+    /// Its own, if it has one.
+    pub timestamp: Option<Timestamp>,
+    /// If it has one, and that is UTF-8.
+    pub key: Option<String>,
+    /// If it has one, and that is not UTF-8.
+    pub key_base64: Option<String>,
+    /// If it has one, and that is UTF-8.
+    pub value: Option<String>,
+    /// If it has one, and that is not UTF-8.
+    pub value_base64: Option<String>,
+    /// In order. A key may repeat.
+    pub headers: Vec<HeaderView>,
+}
+
+/// A header of a record.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct HeaderView {
+    /// Its name.
+    pub key: String,
+    /// If it has one, and that is UTF-8.
+    pub value: Option<String>,
+    /// If it has one, and that is not UTF-8.
+    pub value_base64: Option<String>,
+}
+
+impl RecordView {
+    pub(crate) fn new(partition: i32, record: &Record) -> Self {
+        let header = |(key, value): &(Bytes, _)| {
+            let (value, value_base64) = text_or_base64(value);
+            HeaderView { key: String::from_utf8_lossy(key).into(), value, value_base64 }
+        };
+        let (key, key_base64) = text_or_base64(&record.key);
+        let (value, value_base64) = text_or_base64(&record.value);
+        let timestamp = Some(record.timestamp).filter(|time| time.0 >= 0);
+        let (offset, headers) = (record.offset, record.headers.iter().map(header).collect());
+        Self { partition, offset, timestamp, key, key_base64, value, value_base64, headers }
+    }
+}
+
+fn text_or_base64(bytes: &Option<Bytes>) -> (Option<String>, Option<String>) {
+    match bytes.as_deref().map(|bytes| str::from_utf8(bytes).map_err(|_| bytes)) {
+        Some(Ok(text)) => (Some(text.into()), None),
+        Some(Err(bytes)) => (None, Some(BASE64_STANDARD.encode(bytes))),
+        None => (None, None),
+    }
 }

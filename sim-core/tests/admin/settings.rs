@@ -54,6 +54,19 @@ fn an_unknown_name_is_refused_with_the_nearest_match() {
 }
 
 #[test]
+fn names_from_older_releases_and_vendors_get_a_warning() {
+    let names = "advertised.host.name advertised.port broker.id.generation.enable host.name port \
+        confluent.balancer.enable control.plane.listener.name inter.broker.protocol.version \
+        log.message.downconversion.enable log.message.format.version offsets.commit.required.acks \
+        log.message.timestamp.difference.max.ms reserved.broker.max.id zookeeper.connect \
+        zookeeper.session.timeout.ms delegation.token.master.key password.encoder.secret";
+    for name in names.split(' ') {
+        let warning = Settings::new(1).set(name, "1").unwrap().unwrap();
+        assert!(warning.contains(name) && warning.contains("no effect"), "{warning}");
+    }
+}
+
+#[test]
 fn a_bad_value_is_refused_with_what_is_legal() {
     for (name, value, expected) in [
         ("transaction.version", "3", "one of 1, 2"),

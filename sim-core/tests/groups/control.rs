@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kafka_protocol::messages::*;
 use serde_json::json;
-use sim_core::{EventKind, GroupChange};
+use sim_core::{Answer, EventKind, GroupChange};
 
 use crate::broker::Broker;
 use crate::harness::codes::*;
@@ -259,4 +259,26 @@ fn offsets_topic_has_a_groups_members_under_either_protocol_and_nothing_once_it_
     assert_eq!(live_records(kafka), [3, 6]);
     assert_eq!(crate::members::delete_group(kafka), 0);
     assert!(live_records(kafka).is_empty());
+}
+
+#[test]
+fn state_narrows_to_what_a_name_is_involved_with() {
+    let kafka = &mut one_node();
+    Transaction::new(kafka, "stager").stage(kafka, OUTSIDER, 1, 7);
+    let produce = json!({"topic": "a", "records": [{"key": 1}], "transaction": "open"});
+    kafka.harness().command(json!({"produce": produce}));
+    let mut shown = |filter| {
+        let Ok(Answer::State(view)) = kafka.harness().try_command(json!({"state": filter})) else {
+            return "refused".to_owned();
+        };
+        let partitions = view.partitions.iter().map(|it| it.partition.to_string());
+        let ids = view.transactions.iter().map(|it| &it.transactional_id);
+        let names = ids.chain(view.groups.iter().map(|it| &it.group));
+        Vec::from_iter(partitions.chain(names.map(ToString::to_string))).join(" ")
+    };
+    assert_eq!(shown(json!({"topic": "a"})), "a:0 fencepost-ctl");
+    assert_eq!(shown(json!({"group": "eos"})), "orders:1 stager eos");
+    assert_eq!(shown(json!({"transactional-id": "st*"})), "stager eos");
+    assert_eq!(shown(json!({"topic": "a", "transactional-id": "stager"})), "");
+    assert_eq!(shown(json!({"group": "none"})), "refused");
 }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use fencepost::view::{Partition, Transaction};
+use fencepost::view::{Partition, Record, Transaction};
 use fencepost::{Error, Fault, Server};
-use fencepost_tests::{PATIENCE, wait_until};
-use rdkafka::ClientConfig;
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use fencepost_tests::{PATIENCE, wait_for, wait_until};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::{ClientConfig, Message};
 
 fn start() -> Server {
     Server::builder().topic("orders", 1).start().unwrap()
@@ -147,5 +147,34 @@ fn the_clock_stands_and_jumps_and_a_topic_is_compacted() -> Result<(), Error> {
     (0..2).for_each(|_| send(&producer, "table"));
     kafka.compact("table")?;
     assert!(happened(kafka, "compaction removed 1 record"), "{:#?}", kafka.events()?);
+    Ok(())
+}
+
+#[test]
+fn records_go_in_and_come_out_as_a_client_sees_them() -> Result<(), Error> {
+    let kafka = &Server::builder().records("orders", r#"{"value": "a"}"#).start()?;
+    kafka.produce_in_transaction("orders", r#"{"value": "b"}"#, "one")?;
+    kafka.produce_in_transaction("orders", r#"{"value": "c"}"#, "two")?;
+    kafka.abort_transaction("one")?;
+    kafka.commit_transaction("two")?;
+    send(&config(kafka).create().unwrap(), "orders");
+    let values =
+        |records: Vec<Record>| String::from_iter(records.into_iter().flat_map(|it| it.value));
+    assert_eq!(values(kafka.consume_uncommitted("orders")?), "abcvalue");
+    assert_eq!(values(kafka.consume("orders")?), "acvalue");
+
+    let mut config = config(kafka);
+    config.set("group.id", "readers").set("auto.offset.reset", "earliest");
+    let consumer: BaseConsumer = config.set("enable.auto.commit", "false").create().unwrap();
+    consumer.subscribe(&["orders"]).unwrap();
+    let read = [(); 2]
+        .map(|()| wait_for("a record", || consumer.poll(Duration::from_millis(50))).unwrap());
+    assert_eq!(read.each_ref().map(|it| it.payload().unwrap()), [b"a", b"c"]);
+    consumer.commit_message(&read[1], CommitMode::Sync).unwrap();
+    let lag = kafka.state()?.lags.remove(0);
+    assert_eq!((lag.lag, lag.member_id.is_some()), (Some(3), true), "two markers and a record");
+
+    kafka.delete_topic("orders")?;
+    assert!(matches!(kafka.consume("orders"), Err(Error::Invalid(_))));
     Ok(())
 }

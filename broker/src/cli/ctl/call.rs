@@ -47,7 +47,7 @@ impl FromArgMatches for Call {
             None => ((None, first), given),
         };
         let verb = VERBS.iter().find(|verb| verb.words() == words).expect("clap knows only these");
-        let fields = verb.fields().filter_map(|it| Some((it.name.into(), value(&it, given)?)));
+        let fields = typed(verb).filter_map(|it| Some((it.name.into(), value(&it, given)?)));
         let follows = matches!(given.try_get_one("follow"), Ok(Some(true)));
         Ok(Self { verb, fields: fields.collect(), follows })
     }
@@ -58,7 +58,12 @@ impl FromArgMatches for Call {
 }
 
 fn subcommand(verb: &Verb) -> Command {
-    Command::new(verb.words().1).about(as_help(verb.help)).args(verb.fields().map(argument))
+    Command::new(verb.words().1).about(as_help(verb.help)).args(typed(verb).map(argument))
+}
+
+/// Records come from standard input.
+fn typed(verb: &Verb) -> impl Iterator<Item = Field> {
+    verb.fields().filter(|field| !field.is_records())
 }
 
 fn as_help(text: &str) -> String {
@@ -73,7 +78,7 @@ fn argument(field: Field) -> Arg {
     let placeholder = match (of.name, of.kind()) {
         (Some("Span"), _) => "DURATION",
         (_, "object") => "KEY=VALUE",
-        (None, "integer") if !field.is_positional() => "N",
+        (None | Some("Offset"), "integer") if !field.is_positional() => "N",
         // The command line is built once, and clap keeps its names for good.
         _ => field.name.to_uppercase().replace('-', "_").leak(),
     };

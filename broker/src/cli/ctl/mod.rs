@@ -13,6 +13,8 @@ use server::Error;
 use sim_core::{Command, Timestamp, printable};
 use ureq::http::StatusCode;
 
+use crate::verbs::Field;
+
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 /// For an answer, beyond any wait that the command asks for.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -36,13 +38,19 @@ pub struct Args {
     call: Call,
 }
 
-pub fn run(Args { control, json, call }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(Args { control, json, mut call }: Args) -> anyhow::Result<ExitCode> {
     let base = control.trim_end_matches('/');
     let base = if base.contains("://") { base.to_owned() } else { format!("http://{base}") };
     if call.follows {
         return follow(&base, call, json);
     }
-    match send(&base, &call, json) {
+    if let Some(field) = call.verb.fields().find(Field::is_records) {
+        let text = harness::read_text(io::stdin()).context("cannot read standard input")?;
+        call.fields.insert(field.name.into(), text.into());
+    }
+    // Records are JSON Lines either way, so that `produce` takes them back.
+    match send(&base, &call, json && call.verb.gives != Some("records")) {
+        Ok(answer) if answer.is_empty() => {}
         Ok(answer) => writeln!(io::stdout(), "{}", answer.trim_end())?,
         // A wait that ran out is a result, and not a mistake.
         Err(error) if matches!(error.downcast_ref(), Some(Error::NeverFired(_))) => {

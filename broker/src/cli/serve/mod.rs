@@ -1,7 +1,11 @@
 //! `fencepost serve`.
 
+mod file;
+mod properties;
+
 use std::io::{self, Write};
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -17,6 +21,8 @@ use super::event_log;
 use crate::http::ControlPort;
 
 const DEFAULT_CONTROL_PORT: u16 = 9080;
+
+type SettingList = Vec<(String, String)>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,9 +44,21 @@ pub struct Args {
     /// Create a topic, with up to three replicas. Repeat it, or separate with commas.
     #[arg(long, env = "FENCEPOST_TOPIC", value_name = "NAME[:PARTITIONS]", value_delimiter = ',')]
     topic: Vec<TopicArg>,
+    /// Give a topic one of Kafka's topic settings. Repeat it, or separate with semicolons.
+    #[arg(long, env = "FENCEPOST_TOPIC_CONFIG", value_name = "TOPIC:KEY=VALUE", value_parser = topic_setting, value_delimiter = ';')]
+    topic_config: Vec<(String, String, String)>,
+    /// Start a topic with the records in a file. Repeat it, or separate with semicolons.
+    #[arg(long, env = "FENCEPOST_RECORDS", value_name = "TOPIC=FILE", value_parser = key_value, value_delimiter = ';')]
+    records: Vec<(String, String)>,
     /// A Kafka broker setting, or transaction.version=1|2. Repeat it, or separate with semicolons.
-    #[arg(long, env = "FENCEPOST_SET", value_name = "KEY=VALUE", value_parser = key_value, value_delimiter = ';')]
-    set: Vec<(String, String)>,
+    #[arg(long, env = "FENCEPOST_SET", value_name = "KEY=VALUE", value_parser = settings)]
+    set: Vec<SettingList>,
+    /// Take broker settings from a server.properties file. --set wins over it.
+    #[arg(long, env = "FENCEPOST_PROPERTIES", value_name = "FILE")]
+    properties: Option<PathBuf>,
+    /// Take these flags from a YAML file. The command line and the environment win over it.
+    #[arg(long, env = "FENCEPOST_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
     /// Make generated ids, and faults with a probability, the same in every run.
     #[arg(long, env = "FENCEPOST_SEED", value_name = "N")]
     seed: Option<u64>,
@@ -73,6 +91,26 @@ fn host(text: &str) -> Result<IpAddr, String> {
         .ok_or_else(|| "expected an IP address or a name of this machine, without a port".into())
 }
 
+/// A semicolon that no `KEY=` follows is part of a value, as in a JAAS line.
+fn settings(text: &str) -> Result<SettingList, String> {
+    let mut settings = SettingList::new();
+    for piece in text.split(';') {
+        match (key_value(piece), settings.last_mut()) {
+            (Ok(setting), _) if !setting.0.contains(char::is_whitespace) => settings.push(setting),
+            (_, Some((_, value))) => *value += &format!(";{piece}"),
+            (_, None) => return Err("expected KEY=VALUE".into()),
+        }
+    }
+    Ok(settings)
+}
+
+fn topic_setting(text: &str) -> Result<(String, String, String), String> {
+    let parts = text.split_once(':').and_then(|(topic, it)| Some((topic, key_value(it).ok()?)));
+    let (topic, (name, value)) =
+        parts.ok_or("expected TOPIC:KEY=VALUE, such as prices:cleanup.policy=compact")?;
+    Ok((topic.into(), name, value))
+}
+
 fn advertised(text: &str) -> Result<Advertised, String> {
     if let Some(host) = Address::host(text) {
         return Ok(Advertised { host, first_port: None });
@@ -96,6 +134,13 @@ fn allow_more_open_files() -> nix::Result<()> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let args = match &args.config {
+        // The first two words are `fencepost serve`.
+        Some(path) => file::beneath(std::env::args_os().skip(2).collect(), path)?,
+        None => args,
+    };
+    let in_file = args.properties.as_deref().map(properties::read).transpose()?;
+    let read = |(topic, path): (_, String)| Ok((topic, harness::read_file(Path::new(&path))?));
     allow_more_open_files().ok();
     let listeners = args.listener.len();
     let main = Listener { first_port: args.port, advertised: args.advertise };
@@ -104,7 +149,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         host: args.host,
         listeners: std::iter::once(main).chain(args.listener).collect(),
         topics: sized(&args.topic, 1),
-        settings: args.set,
+        topic_settings: args.topic_config,
+        records: args.records.into_iter().map(read).collect::<anyhow::Result<_>>()?,
+        settings: in_file.into_iter().chain(args.set).flatten().collect(),
         seed: args.seed,
         marker_delay: args.marker_delay.map(|delay| delay.0),
         trace_requests: false,
@@ -182,7 +229,7 @@ pub(super) fn stay_up(server: &Host, banner: &str, show_events: bool) -> anyhow:
     let log = event_log::subscribe(server.handle(), show_events);
     writeln!(io::stdout(), "{banner}")?;
     log.print();
-    Ok(server.handle().check().map(|()| ExitCode::SUCCESS)?)
+    Err(server.handle().check().err().unwrap_or(Error::Stopped).into())
 }
 
 #[cfg(test)]

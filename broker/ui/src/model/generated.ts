@@ -20,6 +20,9 @@ export type Answer =
   }
   | {
     faults: FaultView[];
+  }
+  | {
+    records: RecordView[];
   };
 
 /** A Kafka API, such as `EndTxn`, in any letter case. */
@@ -144,7 +147,14 @@ export type ClusterEvent = {
 
 export type Command =
   | {
-    state: Record<string, never>;
+    state: {
+      /** Only this topic, and the transactions and groups that use it; may contain `*`. */
+      topic?: string | null;
+      /** Only this group, what it reads, and who stages its offsets; may contain `*`. */
+      group?: string | null;
+      /** Only this id, what it writes to, and the offsets that it stages; may contain `*`. */
+      "transactional-id"?: string | null;
+    };
   }
   | {
     explain: {
@@ -326,6 +336,35 @@ export type Command =
     };
   }
   | {
+    "delete-topic": {
+      /** May contain `*`. */
+      topic: string;
+    };
+  }
+  | {
+    produce: {
+      /** It is created if it does not exist. */
+      topic: string;
+      /** Each is like `{"key": "a", "value": {"id": 1}}`. */
+      records: Records;
+      /** Write them in one transaction, which ends this way or stays open. */
+      transaction?: TransactionEnd | null;
+      /** The transaction's id. Default for an open one: fencepost-ctl. */
+      "transactional-id"?: string | null;
+    };
+  }
+  | {
+    "end-transaction": {
+      /** Taken as it is: a star is no wildcard here. */
+      "transactional-id": string;
+      /** How it ends. */
+      outcome: Outcome;
+    };
+  }
+  | {
+    consume: Consume;
+  }
+  | {
     compact: {
       /** May contain `*`. */
       topic: string;
@@ -350,6 +389,20 @@ export type Concern = "blocked" | "refused" | "note";
 
 /** Chosen by whoever owns the sockets, and never reused. */
 export type ConnectionId = number;
+
+/** What to read. */
+export type Consume = {
+  /** The topic's name. */
+  topic: string;
+  /** Whether to see aborted and undecided records. Default: read_committed. */
+  isolation?: Isolation;
+  /** Only this partition. */
+  partition?: number | null;
+  /** Begin at this offset. */
+  from?: Offset | null;
+  /** Stop after this many records. */
+  limit?: number | null;
+};
 
 export type EndCause = "end_txn" | "timeout" | "takeover";
 
@@ -494,8 +547,30 @@ export type GroupView = {
   members: MemberView[];
 };
 
+/** A header of a record. */
+export type HeaderView = {
+  /** Its name. */
+  key: string;
+  /** If it has one, and that is UTF-8. */
+  value: string | null;
+  /** If it has one, and that is not UTF-8. */
+  value_base64: string | null;
+};
+
 /** A consumer's `isolation.level`. */
 export type Isolation = "read_uncommitted" | "read_committed";
+
+/** How far a group is behind in one partition. */
+export type LagView = {
+  /** The group's id. */
+  group: string;
+  /** Which one. */
+  partition: TopicPartition;
+  /** Who it is assigned to. */
+  member_id: string | null;
+  /** From the committed offset, if there is one, to the high watermark. Markers count. */
+  lag: number | null;
+};
 
 /** Something that was done, or with a grade, something that was checked. */
 export type Line = {
@@ -700,6 +775,29 @@ export type RecordPreview = {
   header_count: number;
 };
 
+/** A record, as `produce` takes it back. */
+export type RecordView = {
+  /** Counted from 0. */
+  partition: number;
+  /** Where it stands. */
+  offset: Offset;
+  /** Its own, if it has one. */
+  timestamp: Timestamp | null;
+  /** If it has one, and that is UTF-8. */
+  key: string | null;
+  /** If it has one, and that is not UTF-8. */
+  key_base64: string | null;
+  /** If it has one, and that is UTF-8. */
+  value: string | null;
+  /** If it has one, and that is not UTF-8. */
+  value_base64: string | null;
+  /** In order. A key may repeat. */
+  headers: HeaderView[];
+};
+
+/** The text of a `--records` file, or a list of its records. */
+export type Records = string | unknown[];
+
 /** A request that was answered with an error, and why. */
 export type Refusal = {
   api: ApiName;
@@ -785,6 +883,9 @@ export type TransactionChange =
     type: "expired";
   };
 
+/** What becomes of a transaction. */
+export type TransactionEnd = "commit" | "abort" | "open";
+
 /** The coordinator's states, spelled as Kafka's tools print them. */
 export type TransactionState = "Empty" | "Ongoing" | "PrepareCommit" | "PrepareAbort" | "CompleteCommit" | "CompleteAbort";
 
@@ -822,6 +923,8 @@ export type View = {
   groups: GroupView[];
   /** One for each group and partition. */
   offsets: OffsetView[];
+  /** One for each group and partition that is assigned or has an offset. */
+  lags: LagView[];
   /** The request rules. */
   faults: FaultView[];
 };

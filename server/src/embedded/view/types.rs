@@ -126,6 +126,20 @@ pub struct GroupOffset {
     pub staged: Vec<StagedOffset>,
 }
 
+/// How far a group is behind in one partition.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Lag {
+    /// The group's id.
+    pub group: String,
+    /// Which one.
+    pub partition: TopicPartition,
+    /// Who it is assigned to.
+    pub member_id: Option<String>,
+    /// From the committed offset, if there is one, to the high watermark. Markers count.
+    pub lag: Option<i64>,
+}
+
 /// A request rule and what it has done.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
 #[non_exhaustive]
@@ -160,6 +174,8 @@ pub struct State {
     pub groups: Vec<Group>,
     /// One for each group and partition.
     pub offsets: Vec<GroupOffset>,
+    /// One for each group and partition that is assigned or has an offset.
+    pub lags: Vec<Lag>,
     /// The request rules.
     pub faults: Vec<Rule>,
 }
@@ -193,4 +209,38 @@ pub struct Event {
     pub kind: String,
     /// A plain sentence, whose wording may change.
     pub message: String,
+}
+
+/// A header of a record.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Header {
+    /// Its name.
+    pub key: String,
+    /// If it has one, and that is UTF-8.
+    pub value: Option<String>,
+    /// If it has one, and that is not UTF-8.
+    pub value_base64: Option<String>,
+}
+
+/// A record, as `produce` takes it back.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Record {
+    /// Counted from 0.
+    pub partition: i32,
+    /// Where it stands.
+    pub offset: i64,
+    /// Its own, if it has one.
+    pub timestamp: Option<i64>,
+    /// If it has one, and that is UTF-8.
+    pub key: Option<String>,
+    /// If it has one, and that is not UTF-8.
+    pub key_base64: Option<String>,
+    /// If it has one, and that is UTF-8.
+    pub value: Option<String>,
+    /// If it has one, and that is not UTF-8.
+    pub value_base64: Option<String>,
+    /// In order. A key may repeat.
+    pub headers: Vec<Header>,
 }

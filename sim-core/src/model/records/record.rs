@@ -16,6 +16,13 @@ pub struct Record {
 }
 
 impl Record {
+    /// Of its key, value and headers.
+    pub(crate) fn size(&self) -> usize {
+        let size = |field: &Option<Bytes>| field.as_ref().map_or(0, Bytes::len);
+        let headers = self.headers.iter().map(|(key, value)| key.len() + size(value));
+        size(&self.key) + size(&self.value) + headers.sum::<usize>()
+    }
+
     pub(crate) fn encode(&self, offset_delta: i64, base: Timestamp, output: &mut Vec<u8>) {
         let sizes = [&self.key, &self.value].map(|field| field.as_ref().map_or(0, Bytes::len));
         let mut body = Vec::with_capacity(sizes[0] + sizes[1] + 32);

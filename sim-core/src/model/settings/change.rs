@@ -1,6 +1,6 @@
 //! Changing broker settings: at the start with `--set`, and later through the admin APIs.
 
-use super::catalog::{BROKER, Flag, TOPIC, behind_listener, broker_definition};
+use super::catalog::{BROKER, Flag, behind_listener, broker_definition};
 use super::given::Given;
 use super::group::check_group_defaults;
 use super::{Overrides, Settings};
@@ -11,7 +11,10 @@ impl Settings {
     /// After an error nothing has changed.
     pub fn set(&mut self, name: &str, value: &str) -> Result<Option<String>, String> {
         let name = name.trim();
-        let definition = broker_definition(name).ok_or_else(|| unknown(name))?;
+        Self::check_spelling(name)?;
+        let Some(definition) = broker_definition(name) else {
+            return Ok(BROKER.no_effect(name));
+        };
         let mut given = self.given.clone();
         given.start_with(name, definition.normalize(value)?);
         *self = Self::checked(given)?;
@@ -36,13 +39,6 @@ impl Settings {
         let settings = Self::read(given);
         settings.topic_defaults.check()?;
         Ok(settings)
-    }
-}
-
-fn unknown(name: &str) -> String {
-    match TOPIC.get(name).and_then(|topic_setting| topic_setting.inherits().next()) {
-        Some(parent) => format!("{name} is a topic setting. Did you mean {parent}, its default?"),
-        None => BROKER.find(name).err().unwrap_or_default(),
     }
 }
 

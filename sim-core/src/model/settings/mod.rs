@@ -6,6 +6,7 @@
 
 mod catalog;
 mod change;
+mod foreign;
 mod given;
 mod group;
 #[cfg(test)]
