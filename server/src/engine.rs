@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 
 use crate::Error;
 use crate::net::budget::{self, Budget};
-use crate::net::link::{Link, Outcome};
+use crate::net::link::{Link, Resolution};
 use crate::net::ports::Port;
 
 /// Keeps a far deadline within what a timer takes.
@@ -130,15 +130,15 @@ impl Engine {
     }
 
     fn deliver(&mut self, output: Output) {
-        let tell = |connection, outcome| {
+        let tell = |connection, resolution| {
             if let Some(link) = self.links.get(&connection) {
-                link.conclude(outcome);
+                link.resolve(resolution);
             }
         };
         match output {
-            Output::Reply { connection, frame } => tell(connection, Outcome::Reply(frame)),
-            Output::NoReply { connection } => tell(connection, Outcome::NoReply),
-            Output::Silence { connection } => tell(connection, Outcome::Silence),
+            Output::Reply { connection, frame } => tell(connection, Resolution::Reply(frame)),
+            Output::NoReply { connection } => tell(connection, Resolution::NoReply),
+            Output::Silence { connection } => tell(connection, Resolution::Silence),
             Output::Close { connection } => {
                 self.links.get(&connection).into_iter().for_each(|link| link.close());
             }

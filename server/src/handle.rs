@@ -14,12 +14,12 @@ use crate::engine::Engine;
 pub(crate) type Job = Box<dyn FnOnce(&mut Engine) + Send>;
 
 #[derive(Debug)]
-pub(crate) enum Ending {
+pub(crate) enum Halt {
     Dropped,
     Panicked(String),
 }
 
-impl Ending {
+impl Halt {
     pub fn of_panic(panic: &dyn Any) -> Self {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         Self::Panicked(formatted.or(panic.downcast_ref().copied()).unwrap_or("a panic").into())
@@ -37,25 +37,25 @@ impl Ending {
 #[derive(Clone, Debug)]
 pub struct Handle {
     jobs: UnboundedSender<Job>,
-    ending: Arc<OnceLock<Ending>>,
+    halt: Arc<OnceLock<Halt>>,
 }
 
 impl Handle {
     pub(crate) fn new() -> (Self, UnboundedReceiver<Job>) {
         let (jobs, inbox) = unbounded_channel();
-        (Self { jobs, ending: Arc::default() }, inbox)
+        (Self { jobs, halt: Arc::default() }, inbox)
     }
 
-    /// The first ending counts.
-    pub(crate) fn end(&self, ending: Ending) {
-        self.ending.set(ending).ok();
+    /// The first halt counts.
+    pub(crate) fn end(&self, halt: Halt) {
+        self.halt.set(halt).ok();
         // Wakes the main task, which then finds that it is over.
         self.submit(|_| {});
     }
 
     /// Fails, without waiting, if the cluster has stopped or crashed.
     pub fn check(&self) -> Result<(), Error> {
-        self.ending.get().map_or(Ok(()), |ending| Err(ending.error()))
+        self.halt.get().map_or(Ok(()), |halt| Err(halt.error()))
     }
 
     pub fn command(&self, command: Command) -> Result<Answer, Error> {
@@ -102,6 +102,6 @@ impl Handle {
 
     /// A panic drops its job while it unwinds, a moment before its cause is known.
     fn why_unanswered(&self) -> Error {
-        self.ending.wait().error()
+        self.halt.wait().error()
     }
 }

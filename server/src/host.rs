@@ -1,24 +1,17 @@
 //! The cluster's thread. Sockets and the state machine share it, so a request makes no thread hop.
 
-use std::cell::RefCell;
-use std::future::poll_fn;
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
 use std::rc::Rc;
 use std::sync::mpsc::sync_channel;
-use std::task::Poll;
 use std::thread::JoinHandle;
 
 use sim_core::{Address, Cluster, HostTime, ListenerId};
 use tokio::runtime::{self, LocalOptions, LocalRuntime};
-use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::task::spawn_local;
-use tokio::time::sleep_until;
 
 use crate::engine::Engine;
-use crate::handle::{Ending, Handle, Job};
+use crate::handle::{Halt, Handle};
 use crate::net::ports::{Bound, Port};
+use crate::tasks::Shared;
 
 /// A running cluster. Dropping it closes every port and ends its thread.
 #[derive(Debug)]
@@ -43,8 +36,7 @@ impl Host {
         let run = move || match prepare(cluster, elapsed, sockets, own) {
             Ok((runtime, shared)) => {
                 report.send(Ok(())).ok();
-                // The inbox outlives a panic, so whoever finds a job dropped also finds the cause.
-                runtime.block_on(shared.guard(shared.run(&mut inbox)));
+                runtime.block_on(shared.run(&mut inbox));
             }
             Err(error) => drop(report.send(Err(error))),
         };
@@ -69,7 +61,7 @@ impl Host {
 
 impl Drop for Host {
     fn drop(&mut self) {
-        self.handle.end(Ending::Dropped);
+        self.handle.end(Halt::Dropped);
         if let Some(thread) = self.thread.take() {
             // A panic on that thread has already been printed.
             thread.join().ok();
@@ -89,50 +81,5 @@ fn prepare(
     let ports = sockets.into_iter().map(|bound| Port::new(bound).map(Rc::new));
     let engine = Engine::new(cluster, elapsed, ports.collect::<io::Result<_>>()?);
     drop(entered);
-    Ok((runtime, Rc::new(Shared { engine: RefCell::new(engine), handle })))
-}
-
-/// What the thread's tasks have in common. None keeps the engine borrowed while it waits.
-pub(crate) struct Shared {
-    pub engine: RefCell<Engine>,
-    handle: Handle,
-}
-
-impl Shared {
-    pub fn spawn(self: &Rc<Self>, task: impl Future<Output = ()> + 'static) {
-        let shared = self.clone();
-        spawn_local(async move { shared.guard(task).await });
-    }
-
-    /// A panic may leave the state half changed, and a test must not pass or fail on that. So it
-    /// ends the cluster, and no task takes another turn.
-    async fn guard(&self, task: impl Future<Output = ()>) {
-        let mut task = pin!(task);
-        poll_fn(|context| {
-            if self.handle.check().is_err() {
-                return Poll::Ready(());
-            }
-            catch_unwind(AssertUnwindSafe(|| task.as_mut().poll(context))).unwrap_or_else(|panic| {
-                self.handle.end(Ending::of_panic(&*panic));
-                Poll::Ready(())
-            })
-        })
-        .await;
-    }
-
-    /// The main task: it does the handles' jobs, and keeps time.
-    async fn run(self: &Rc<Self>, inbox: &mut UnboundedReceiver<Job>) {
-        for port in &self.engine.borrow().ports {
-            self.spawn(port.clone().accept_all(self.clone()));
-        }
-        let alarm = self.engine.borrow().alarm.clone();
-        loop {
-            let deadline = self.engine.borrow_mut().keep_house();
-            tokio::select! {
-                Some(job) = inbox.recv() => job(&mut self.engine.borrow_mut()),
-                () = sleep_until(deadline.into()) => self.engine.borrow_mut().tick(),
-                () = alarm.notified() => {}
-            }
-        }
-    }
+    Ok((runtime, Shared::new(engine, handle)))
 }

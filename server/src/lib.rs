@@ -13,6 +13,7 @@ mod handle;
 mod host;
 mod net;
 mod options;
+mod tasks;
 
 pub use embedded::{Builder, Fault, Server, view};
 pub use error::Error;

@@ -27,7 +27,7 @@ impl Budget {
 #[derive(Clone, Copy)]
 pub(crate) enum Pending {
     Nothing,
-    /// A request of this size, which awaits its outcome.
+    /// A request of this size, which awaits its resolution.
     Request(usize),
     /// An unsent reply. `own` leaves out the batches that it shares with the log.
     Reply {

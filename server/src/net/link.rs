@@ -13,7 +13,7 @@ use super::budget::{Budget, Buffers};
 const LINGER: Duration = Duration::from_secs(1);
 
 /// How a request ends.
-pub(crate) enum Outcome {
+pub(crate) enum Resolution {
     Reply(Frame),
     NoReply,
     /// No reply will come, to it or to any later one.
@@ -23,7 +23,7 @@ pub(crate) enum Outcome {
 pub(crate) struct Link {
     pub id: ConnectionId,
     buffers: RefCell<Buffers>,
-    outcome: Cell<Option<Outcome>>,
+    resolution: Cell<Option<Resolution>>,
     is_closed: Cell<bool>,
     is_abandoned: Cell<bool>,
     changed: Notify,
@@ -34,7 +34,7 @@ impl Link {
         Self {
             id,
             buffers: RefCell::new(Buffers::new(budget)),
-            outcome: Cell::new(None),
+            resolution: Cell::new(None),
             is_closed: Cell::new(false),
             is_abandoned: Cell::new(false),
             changed: Notify::new(),
@@ -45,13 +45,13 @@ impl Link {
         self.buffers.borrow_mut()
     }
 
-    pub fn conclude(&self, outcome: Outcome) {
-        self.outcome.set(Some(outcome));
+    pub fn resolve(&self, resolution: Resolution) {
+        self.resolution.set(Some(resolution));
         self.changed.notify_waiters();
     }
 
-    pub fn take_outcome(&self) -> Option<Outcome> {
-        self.outcome.take()
+    pub fn take_resolution(&self) -> Option<Resolution> {
+        self.resolution.take()
     }
 
     pub fn close(&self) {
@@ -62,7 +62,7 @@ impl Link {
     /// Closes it without a last reply, and frees what it holds.
     pub fn abandon(&self) {
         self.buffers().clear();
-        self.outcome.take();
+        self.resolution.take();
         self.is_abandoned.set(true);
         self.close();
     }
@@ -71,7 +71,7 @@ impl Link {
         !self.is_closed.get()
     }
 
-    /// Waits for an outcome or a close that is yet to come.
+    /// Waits for a resolution or a close that is yet to come.
     pub fn changed(&self) -> impl Future<Output = ()> {
         self.changed.notified()
     }

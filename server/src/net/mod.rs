@@ -1,7 +1,6 @@
-//! Ports and connections. Each has a task on the cluster's thread.
+//! Ports, and what a connection holds. They know nothing of the engine or the tasks that use them.
 
 pub mod budget;
-pub mod connection;
 mod frames;
 pub mod link;
 pub mod ports;

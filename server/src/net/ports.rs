@@ -4,23 +4,17 @@ use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::rc::Rc;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
-use sim_core::{Address, Input, ListenerId, Name, NodeId};
+use sim_core::{Address, ListenerId, Name, NodeId};
 use socket2::{Domain, Socket, Type};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
 
-use super::connection;
 use crate::Error;
-use crate::host::Shared;
 
 /// Thousands of clients may connect at once.
 const BACKLOG: i32 = 4096;
-/// How long to leave a port alone after it could not accept, as when file descriptors run out.
-const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 
 /// A run of ports with its own advertised address.
 #[derive(Clone, Debug)]
@@ -135,36 +129,11 @@ impl Port {
         TcpListener::from_std(bind(self.address).map_err(io::Error::other)?.0.into())
     }
 
-    /// The port's task.
-    pub async fn accept_all(self: Rc<Self>, shared: Rc<Shared>) {
-        let mut has_warned = false;
-        loop {
-            let accepted = tokio::select! {
-                accepted = poll_fn(|context| self.poll_accept(context)) => accepted,
-                () = self.changed.notified() => {
-                    has_warned = false;
-                    continue;
-                }
-            };
-            match accepted {
-                Ok((socket, peer)) => {
-                    has_warned = false;
-                    if shared.engine.borrow().is_full() {
-                        // A connection that closed before this one opened must make room for it.
-                        tokio::task::yield_now().await;
-                    }
-                    let link = shared.engine.borrow_mut().connect(&self, peer.ip());
-                    shared.spawn(connection::serve(socket, link, shared.clone()));
-                }
-                Err(error) => {
-                    if !std::mem::replace(&mut has_warned, true) {
-                        let node = self.node;
-                        let why = format!("node {node} cannot accept connections for now: {error}");
-                        shared.engine.borrow_mut().step(Input::Warning(why));
-                    }
-                    tokio::time::sleep(ACCEPT_BACKOFF).await;
-                }
-            }
+    /// `None` if the port has opened or closed meanwhile.
+    pub async fn accept(&self) -> Option<io::Result<(TcpStream, SocketAddr)>> {
+        tokio::select! {
+            accepted = poll_fn(|context| self.poll_accept(context)) => Some(accepted),
+            () = self.changed.notified() => None,
         }
     }
 

@@ -13,9 +13,9 @@ use tokio::net::TcpStream;
 use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::task::yield_now;
 
-use super::budget::Pending;
-use super::link::{Link, Outcome};
-use crate::host::Shared;
+use super::Shared;
+use crate::net::budget::Pending;
+use crate::net::link::{Link, Resolution};
 
 /// While a request waits, reading goes on only to notice that the client has left.
 const MAX_READ_AHEAD: usize = 64 << 10;
@@ -24,7 +24,7 @@ const TURN: usize = 1 << 20;
 /// What the smallest request counts for, so that a turn has at most 64.
 const LEAST_COST: usize = TURN / 64;
 
-pub(crate) async fn serve(mut socket: TcpStream, link: Rc<Link>, shared: Rc<Shared>) {
+pub(super) async fn serve(mut socket: TcpStream, link: Rc<Link>, shared: Rc<Shared>) {
     // It fails only if the peer has left, which the first read finds out.
     socket.set_nodelay(true).ok();
     let (reader, writer) = socket.split();
@@ -49,10 +49,10 @@ impl Connection<'_> {
                 spent += frame.len().max(LEAST_COST);
                 self.link.buffers().hold(Pending::Request(frame.len()));
                 self.step(Input::Request { connection: self.link.id, frame });
-                match self.outcome().await? {
-                    Outcome::Reply(reply) => self.send(reply).await?,
-                    Outcome::NoReply => {}
-                    Outcome::Silence => return self.ignore_the_rest().await,
+                match self.resolution().await? {
+                    Resolution::Reply(reply) => self.send(reply).await?,
+                    Resolution::NoReply => {}
+                    Resolution::Silence => return self.ignore_the_rest().await,
                 }
                 self.link.buffers().hold(Pending::Nothing);
             }
@@ -86,11 +86,11 @@ impl Connection<'_> {
     }
 
     /// Most requests have theirs by the end of their own step.
-    async fn outcome(&mut self) -> Option<Outcome> {
+    async fn resolution(&mut self) -> Option<Resolution> {
         let mut has_ended = false;
         loop {
-            if let Some(outcome) = self.link.take_outcome() {
-                return Some(outcome);
+            if let Some(resolution) = self.link.take_resolution() {
+                return Some(resolution);
             }
             // A last request that still waits is not worth a socket: its client is all but gone.
             let is_last = has_ended && !self.link.buffers().frames.has_whole_request();
