@@ -82,6 +82,9 @@ pub fn java(folder: &str, properties: &[&str]) -> Result<Java, Missing> {
     })
     .join("*");
     let sources = files(&repo_path(folder), "java");
+    if sources.is_empty() {
+        return Ok(Java { class_path: jars.into() });
+    }
     let texts: Vec<_> = sources.iter().map(|source| read(source)).collect();
     let classes = cached("classes", (&jars, texts), |classes| {
         let mut javac = Command::new(javac);

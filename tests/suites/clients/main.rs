@@ -4,6 +4,7 @@
 mod api_table;
 mod client;
 mod codecs;
+mod connect;
 mod copy_loop;
 mod faults;
 mod frameworks;
