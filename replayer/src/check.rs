@@ -150,9 +150,12 @@ impl<'f> Checker<'f> {
                 members.into_iter().try_for_each(|it| self.in_group(it))?;
                 join.owners.values().flatten().try_for_each(|it| self.partition(it, &it.span))?;
             }
-            Action::Crash(it) => {
+            Action::Crash(crash) => {
+                let Some(by) = crash.by.as_ref().filter(|_| crash.node.is_none()) else {
+                    return Err(Mistake::new(span, "a crash needs either `by` or `node`"));
+                };
                 for memory in [&mut self.initialized, &mut self.has_sent, &mut self.positioned] {
-                    memory.remove(it.by.as_str());
+                    memory.remove(by.as_str());
                 }
             }
             Action::Leave(it) => self.in_group(&it.by)?,
@@ -283,6 +286,7 @@ impl<'f> Checker<'f> {
         | Command::CreateTopic { .. }
         | Command::DeleteTopic { .. }
         | Command::Stop { .. }
+        | Command::Crash { .. }
         | Command::Start { .. }
         | Command::Stall { .. }
         | Command::Resume { .. } = command

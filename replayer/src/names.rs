@@ -83,6 +83,10 @@ impl Names {
         self.chosen.get(&(kind, name.to_owned())).map(String::as_str)
     }
 
+    pub fn is_taken(&self, kind: Kind, instead: &str) -> bool {
+        self.chosen.iter().any(|((of, _), chosen)| *of == kind && chosen == instead)
+    }
+
     /// The name for people.
     pub fn shown<'a>(&'a self, kind: Kind, name: &'a str) -> &'a str {
         self.chosen(kind, name).unwrap_or(name)

@@ -51,7 +51,7 @@ fn list_says_where_a_scenario_runs_and_who_can_be_played() {
     };
     assert_eq!(playable("eos-fencing"), ["tx", "tx-zombie", "eos"]);
     assert_eq!(playable("concurrent-txn-lso"), ["tx-a", "tx-b", "rc", "ru"]);
-    assert!(playable("late-end-txn").is_empty());
+    assert_eq!(playable("late-end-txn"), ["reader"]);
     assert_eq!(entry("late-end-txn")["any_broker"], true);
     assert_eq!(entry("min-isr")["any_broker"], false);
 }
@@ -116,7 +116,7 @@ fn a_wrong_call_names_its_cause() {
         ("run eos-fencing --var order=x", "did you mean `orders`"),
         ("run eos-fencing --until 8", "7  Zombie fenced"),
         ("run eos-fencing --actor zombie", "tx-zombie"),
-        ("run late-end-txn --actor old", "held or lost"),
+        ("run late-end-txn --actor old", "in step 1 one of its requests is held back"),
         ("run --all --actor tx", "one scenario"),
         ("run eos-fencing --actor tx -- ./no-such-program", "no-such-program"),
     ] {

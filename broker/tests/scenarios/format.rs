@@ -272,6 +272,14 @@ fn a_crashed_actor_leaves_its_transaction_open_and_starts_from_its_committed_off
 }
 
 #[test]
+fn a_crashed_node_stays_leader_until_its_session_ends() {
+    let leader = |node| format!("expect: {{ partition: orders:0, leader: {node} }}");
+    let start = "control: { start: { node: 1 } }";
+    run(&["crash: { node: 1 }", &leader(1), "wait: 10s", &leader(2), start]).unwrap();
+    assert_refused(&story(&["crash: { by: tx, node: 1 }"]), &["either `by` or `node`"]);
+}
+
+#[test]
 fn a_wait_of_days_lets_timers_fire() {
     let actions = [
         "init: { by: tx }",

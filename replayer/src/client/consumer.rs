@@ -13,7 +13,7 @@ use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestTopic;
 use kafka_protocol::messages::{
     FetchRequest, ListOffsetsRequest, OffsetCommitRequest, OffsetFetchRequest,
 };
-use sim_core::{Batch, Isolation, TopicPartition};
+use sim_core::{Batch, Isolation, Record, TopicPartition};
 
 use super::group::Membership;
 use super::{Client, Route, STAGEHAND, Sender, Trouble, only, string};
@@ -40,8 +40,13 @@ pub struct Consumer<'f> {
 /// A record that a consumer was handed.
 pub struct Seen {
     pub partition: TopicPartition,
-    pub offset: i64,
-    pub value: Option<String>,
+    pub record: Record,
+}
+
+impl Seen {
+    pub fn value(&self) -> Option<String> {
+        words::text(self.record.value.as_ref())
+    }
 }
 
 impl<'f> Consumer<'f> {
@@ -106,17 +111,13 @@ impl<'f> Consumer<'f> {
                 (true, Some(ended)) => _ = aborted.remove(ended),
                 (false, None) => {
                     let records = batch.records().map_err(Trouble::garbled)?;
-                    for record in records.iter().filter(|record| record.offset.0 >= position) {
+                    for record in records.into_iter().filter(|record| record.offset.0 >= position) {
                         if polled.len() == most {
                             return Ok(record.offset.0);
                         }
-                        let value = words::text(record.value.as_ref());
-                        self.seen.push(value.clone());
-                        polled.push(Seen {
-                            partition: partition.clone(),
-                            offset: record.offset.0,
-                            value,
-                        });
+                        let seen = Seen { partition: partition.clone(), record };
+                        self.seen.push(seen.value());
+                        polled.push(seen);
                     }
                 }
                 _ => {}

@@ -82,16 +82,16 @@ fn all_at_once<R: Api>(
     request: impl Fn(&Consumer) -> R,
 ) -> Result<Vec<R::Response>, Trouble> {
     let version = client.version::<R>(STAGEHAND.protocol)?;
-    let mut links = Vec::new();
+    let mut channels = Vec::new();
     for member in members {
-        if links.len() == 1 {
+        if channels.len() == 1 {
             client.target.sleep(HEAD_START);
         }
-        let link = client.link(member.sender(), &member.coordinator())?;
-        client.post(&link, version, &request(member))?;
-        links.push(link);
+        let channel = client.channel(member.sender(), &member.coordinator())?;
+        client.post(&channel, version, &request(member))?;
+        channels.push(channel);
     }
-    let replies: Vec<_> = links.iter().map(|it| client.receive(it, REBALANCE_TIMEOUT)).collect();
+    let replies: Vec<_> = channels.iter().map(|it| client.receive(it, REBALANCE_TIMEOUT)).collect();
     replies.into_iter().map(|reply| decode::<R>(reply?, version)).collect()
 }
 

@@ -23,7 +23,7 @@ use routes::Route;
 use sim_core::{ApiName, ErrorName};
 
 use crate::format::Protocol;
-use crate::target::{Link, Target};
+use crate::target::{Channel, Target};
 
 /// How long a broker may work on a request; we wait twice that for its reply.
 const REQUEST_TIMEOUT_MS: i32 = 10_000;
@@ -83,8 +83,8 @@ impl Trouble {
         error.is_some_and(|it| it.is_retriable() || it == ResponseError::ConcurrentTransactions)
     }
 
-    fn network(link: &Link, cause: &wire::Error) -> Self {
-        Self::Network { address: link.address.clone(), cause: cause.to_string() }
+    fn network(channel: &Channel, cause: &wire::Error) -> Self {
+        Self::Network { address: channel.address.clone(), cause: cause.to_string() }
     }
 
     fn garbled(cause: impl std::fmt::Display) -> Self {
@@ -115,17 +115,17 @@ impl<'t> Client<'t> {
         Ok(client)
     }
 
-    fn api_versions(&mut self, link: &Link) -> Result<ApiVersionsResponse, Trouble> {
+    fn api_versions(&mut self, channel: &Channel) -> Result<ApiVersionsResponse, Trouble> {
         let request = ApiVersionsRequest::default()
             .with_client_software_name(string("fencepost"))
             .with_client_software_version(string(env!("CARGO_PKG_VERSION")));
-        self.post(link, 3, &request)?;
-        let reply = self.receive(link, REPLY_TIMEOUT)?;
+        self.post(channel, 3, &request)?;
+        let reply = self.receive(channel, REPLY_TIMEOUT)?;
         // A refusal comes in an older layout, so its code is read before anything else.
         if reply.get(4..6) == Some(&[0, 0]) {
             return decode::<ApiVersionsRequest>(reply, 3);
         }
-        self.exchange(link, 0, &ApiVersionsRequest::default())
+        self.exchange(channel, 0, &ApiVersionsRequest::default())
     }
 
     /// Sends a request to the right node, and again for as long as a real client would.
@@ -139,7 +139,7 @@ impl<'t> Client<'t> {
         let started = self.target.now();
         loop {
             let result =
-                self.link(sender, route).and_then(|it| self.exchange(&it, version, request));
+                self.channel(sender, route).and_then(|it| self.exchange(&it, version, request));
             let waited = self.target.now().since(started);
             match result {
                 Err(trouble) if trouble.is_passing() => {
@@ -165,21 +165,26 @@ impl<'t> Client<'t> {
 
     fn exchange<R: Api>(
         &mut self,
-        link: &Link,
+        channel: &Channel,
         version: i16,
         request: &R,
     ) -> Result<R::Response, Trouble> {
-        self.post(link, version, request)?;
-        decode::<R>(self.receive(link, REPLY_TIMEOUT)?, version)
+        self.post(channel, version, request)?;
+        decode::<R>(self.receive(channel, REPLY_TIMEOUT)?, version)
     }
 
-    fn post<R: Api>(&mut self, link: &Link, version: i16, request: &R) -> Result<(), Trouble> {
-        let frame = Frame::new(request, version, &link.client)?;
-        self.target.send(link, frame).map_err(|cause| Trouble::network(link, &cause))
+    fn post<R: Api>(
+        &mut self,
+        channel: &Channel,
+        version: i16,
+        request: &R,
+    ) -> Result<(), Trouble> {
+        let frame = Frame::new(request, version, &channel.client)?;
+        self.target.send(channel, frame).map_err(|cause| Trouble::network(channel, &cause))
     }
 
-    fn receive(&mut self, link: &Link, timeout: Duration) -> Result<Bytes, Trouble> {
-        self.target.receive(link, timeout).map_err(|cause| Trouble::network(link, &cause))
+    fn receive(&mut self, channel: &Channel, timeout: Duration) -> Result<Bytes, Trouble> {
+        self.target.receive(channel, timeout).map_err(|cause| Trouble::network(channel, &cause))
     }
 }
 

@@ -9,7 +9,7 @@ use sim_core::TopicPartition;
 
 use super::apis::Api;
 use super::{Client, STAGEHAND, Sender, Trouble, only, string};
-use crate::target::Link;
+use crate::target::Channel;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Route {
@@ -20,12 +20,12 @@ pub enum Route {
 }
 
 impl Client<'_> {
-    pub(super) fn link(&mut self, sender: Sender, route: &Route) -> Result<Link, Trouble> {
+    pub(super) fn channel(&mut self, sender: Sender, route: &Route) -> Result<Channel, Trouble> {
         if !self.routes.contains_key(route) {
             let address = self.look_up(route)?;
             self.routes.insert(route.clone(), address);
         }
-        Ok(Link { client: sender.name.to_owned(), address: self.routes[route].clone() })
+        Ok(Channel { client: sender.name.to_owned(), address: self.routes[route].clone() })
     }
 
     fn look_up(&mut self, route: &Route) -> Result<String, Trouble> {
@@ -68,18 +68,18 @@ impl Client<'_> {
 
     fn ask<R: Api>(&mut self, request: &R) -> Result<R::Response, Trouble> {
         let version = self.version::<R>(STAGEHAND.protocol)?;
-        self.ask_any_node(|client, link| client.exchange(link, version, request))
+        self.ask_any_node(|client, channel| client.exchange(channel, version, request))
     }
 
     /// Tries the bootstrap addresses in turn, until one answers.
     pub(super) fn ask_any_node<T>(
         &mut self,
-        ask: impl Fn(&mut Self, &Link) -> Result<T, Trouble>,
+        ask: impl Fn(&mut Self, &Channel) -> Result<T, Trouble>,
     ) -> Result<T, Trouble> {
         let mut answer = None;
         for address in self.target.bootstrap() {
-            let link = Link { client: STAGEHAND.name.to_owned(), address };
-            if !matches!(answer.insert(ask(self, &link)), Err(Trouble::Network { .. })) {
+            let channel = Channel { client: STAGEHAND.name.to_owned(), address };
+            if !matches!(answer.insert(ask(self, &channel)), Err(Trouble::Network { .. })) {
                 break;
             }
         }

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sim_core::{Command, ErrorName, Span, TopicPartition, TransactionState};
+use sim_core::{Command, ErrorName, NodeId, Span, TopicPartition, TransactionState};
 
 use super::values::{At, Expected, OrNone, Text, present};
 
@@ -41,7 +41,7 @@ pub enum Action {
     /// Leave the consumer's group.
     Leave(By),
     /// Die without a word: no abort, no commit and no leaving. The actor may then start afresh.
-    Crash(By),
+    Crash(Crash),
     /// Move a partition's log start.
     DeleteRecords(DeleteRecords),
     /// Let time pass. In process it takes none.
@@ -58,6 +58,16 @@ pub enum Action {
 pub struct By {
     /// The actor.
     pub by: At<String>,
+}
+
+/// An actor, or a node.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Crash {
+    /// The actor.
+    pub by: Option<At<String>>,
+    /// The node, as for `ctl crash`. The scenario then runs only on fencepost's own cluster.
+    pub node: Option<NodeId>,
 }
 
 /// InitProducerId.
@@ -316,13 +326,22 @@ impl Action {
             | Self::Rewind(By { by })
             | Self::CommitOffsets(CommitOffsets { by, .. })
             | Self::Join(Join { by, .. })
-            | Self::Crash(By { by })
             | Self::Leave(By { by }) => Some(by),
+            Self::Crash(crash) => crash.by.as_ref(),
             Self::Deliver(_)
             | Self::DeleteRecords(_)
             | Self::Wait(_)
             | Self::Expect(_)
             | Self::Control(_) => None,
+        }
+    }
+
+    /// The consumer whose offsets it sends or commits.
+    pub fn offsets_owner(&self) -> Option<&At<String>> {
+        match self {
+            Self::SendOffsets(send) => Some(send.consumer()),
+            Self::CommitOffsets(commit) => Some(&commit.by),
+            _ => None,
         }
     }
 

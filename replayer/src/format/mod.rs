@@ -42,7 +42,7 @@ pub struct File {
     pub client_settings: Vec<ClientSetting>,
     /// Links to public reports of it.
     #[serde(default)]
-    pub sources: Vec<values::Link>,
+    pub sources: Vec<values::WebAddress>,
     /// The number of nodes. Default: 3.
     pub brokers: Option<At<u16>>,
     /// Broker settings under Kafka's names, as for `--set`.
@@ -67,7 +67,7 @@ pub struct ClientSetting {
     /// Why it matters here.
     pub why: String,
     /// Where it is documented.
-    pub link: Option<values::Link>,
+    pub link: Option<values::WebAddress>,
 }
 
 /// A topic.
@@ -174,13 +174,18 @@ impl Actor {
 }
 
 impl File {
-    pub fn actions(&self) -> impl Iterator<Item = &At<Action>> {
-        self.steps.iter().flat_map(|step| step.actions.iter())
+    /// The crash of a node is short for a control.
+    fn spelled_out(mut self) -> Self {
+        for action in self.steps.value.iter_mut().flat_map(|step| &mut step.actions.value) {
+            if let Action::Crash(Crash { by: None, node: Some(node) }) = action.value {
+                action.value = Action::Control(sim_core::Command::Crash { node }.into());
+            }
+        }
+        self
     }
 
-    pub fn actions_of(&self, actor: &str) -> impl Iterator<Item = &Action> {
-        let actions = self.actions().map(|action| &action.value);
-        actions.filter(move |action| action.by().is_some_and(|by| by.as_str() == actor))
+    pub fn actions(&self) -> impl Iterator<Item = &At<Action>> {
+        self.steps.iter().flat_map(|step| step.actions.iter())
     }
 
     /// The actors that poll.
@@ -213,6 +218,12 @@ impl File {
             *next = at + std::time::Duration::from_secs(6);
             Some(at)
         })
+    }
+}
+
+impl Default for Topic {
+    fn default() -> Self {
+        Self { partitions: one(), replicas: three(), config: IndexMap::new() }
     }
 }
 

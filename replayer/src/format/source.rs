@@ -26,8 +26,8 @@ pub struct Source {
 
 /// Something wrong at one place in a file.
 pub struct Mistake {
-    span: Range<usize>,
-    message: String,
+    pub span: Range<usize>,
+    pub message: String,
     help: Option<String>,
 }
 
@@ -69,8 +69,8 @@ impl Source {
                 enforce_alias_anchor_ratio: false,
             },
         };
-        serde_saphyr::from_str_with_options(text, options)
-            .map_err(|error| Mistake::of(&error, text))
+        let file = serde_saphyr::from_str_with_options(text, options);
+        file.map(File::spelled_out).map_err(|error| Mistake::of(&error, text))
     }
 
     /// `path:line:column`.

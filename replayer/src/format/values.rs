@@ -116,11 +116,11 @@ impl TryFrom<Text> for FormatVersion {
 /// A web address. Other schemes are refused, since the page makes it clickable.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Link(pub String);
+pub struct WebAddress(pub String);
 
-schema!(Link, |_| json_schema!({ "type": "string", "pattern": "^https?://" }));
+schema!(WebAddress, |_| json_schema!({ "type": "string", "pattern": "^https?://" }));
 
-impl TryFrom<String> for Link {
+impl TryFrom<String> for WebAddress {
     type Error = String;
 
     fn try_from(link: String) -> Result<Self, String> {
@@ -260,7 +260,7 @@ impl<T> Expected<T> {
     }
 
     /// The values under either protocol.
-    pub fn all(&self) -> impl Iterator<Item = &T> {
+    pub fn all(&self) -> impl Iterator<Item = &T> + Clone {
         self.0.v1.iter().chain(&self.0.v2)
     }
 

@@ -2,9 +2,8 @@
 //!
 //! A gate is a fault rule that holds. It stays shut, and lets requests through when it is told to.
 
-use sim_core::{Command, ListenerId};
-
 use server::Fault;
+use sim_core::{Command, ListenerId};
 
 /// The scripted actors have a listener of their own, and so never meet a gate.
 pub const PROGRAM: ListenerId = ListenerId(0);
@@ -20,19 +19,24 @@ pub enum Gate {
     Metadata(u8),
     Init,
     Write,
+    /// Holds the writes outside transactions, since `Write` comes first.
+    PlainWrite,
     Offsets,
     End,
+    /// There only while the program must stay out of its group, or not learn that it is out.
+    Member,
 }
 
 impl Gate {
-    pub const TRANSACTIONAL: [Self; 4] = [Self::Init, Self::Write, Self::Offsets, Self::End];
+    pub const PRODUCING: [Self; 5] =
+        [Self::Init, Self::Write, Self::PlainWrite, Self::Offsets, Self::End];
 
-    pub fn all() -> impl Iterator<Item = Self> {
-        (0..METADATA_GATES).map(Self::Metadata).chain(Self::TRANSACTIONAL)
+    pub fn for_metadata() -> impl Iterator<Item = Self> {
+        (0..METADATA_GATES).map(Self::Metadata)
     }
 
-    pub fn is_metadata(self) -> bool {
-        matches!(self, Self::Metadata(_))
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::for_metadata().chain(Self::PRODUCING).chain([Self::Member])
     }
 
     pub fn name(self) -> String {
@@ -43,25 +47,33 @@ impl Gate {
     }
 
     pub fn add(self) -> Command {
-        let apis = match self {
-            Self::Metadata(_) => "Metadata",
-            Self::Init => "InitProducerId",
-            Self::Write => "Produce,AddPartitionsToTxn",
-            Self::Offsets => "TxnOffsetCommit,AddOffsetsToTxn",
-            Self::End => "EndTxn",
-        };
-        let rule = Fault::new(self.name(), apis).listener(PROGRAM.0).hold();
-        let rule = if self.is_metadata() { rule } else { rule.always().transactional_id("*") };
-        rule.into()
+        let rule = |apis| Fault::new(self.name(), apis).listener(PROGRAM.0).hold();
+        let transactional = |apis| rule(apis).always().transactional_id("*");
+        Command::from(match self {
+            Self::Metadata(_) => rule("Metadata"),
+            Self::Init => transactional("InitProducerId"),
+            Self::Write => transactional("Produce,AddPartitionsToTxn"),
+            Self::PlainWrite => rule("Produce").always(),
+            Self::Offsets => transactional("TxnOffsetCommit,AddOffsetsToTxn"),
+            Self::End => transactional("EndTxn"),
+            Self::Member => rule("JoinGroup,Heartbeat,ConsumerGroupHeartbeat").always(),
+        })
+    }
+
+    pub fn remove(self) -> Command {
+        Command::FaultRemove { name: self.name() }
     }
 
     /// Lets what it holds through, and leaves it shut.
     pub fn release(self) -> Vec<Command> {
-        let name = self.name();
-        if self.is_metadata() {
-            vec![Command::FaultRemove { name }, self.add()]
-        } else {
-            vec![Command::FaultRelease { name, discard: false }]
+        match self {
+            Self::Metadata(_) => vec![self.remove(), self.add()],
+            _ => vec![Command::FaultRelease { name: self.name(), discard: false }],
         }
+    }
+
+    /// Drops what it holds, and closes those connections.
+    pub fn discard(self) -> Command {
+        Command::FaultRelease { name: self.name(), discard: true }
     }
 }

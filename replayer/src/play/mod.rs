@@ -4,11 +4,16 @@
 //! outcome, since clients batch and retry in their own ways, and expectations become relations.
 
 mod consumer;
+mod director;
 mod gate;
+mod group;
+mod ledger;
 mod producer;
 mod program;
+mod rehearsal;
 mod relations;
 mod role;
+mod state;
 mod watch;
 
 use std::collections::VecDeque;
@@ -16,20 +21,22 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use gate::{Gate, PROGRAM, SCRIPT};
+use harness::{OpenControlPort, Output, Supervisor};
 use program::{Program, Records};
-use relations::Ledger;
+use rehearsal::Rehearsal;
 use role::Role;
 pub use role::roles;
-use sim_core::{Cluster, Command, Config, Record, printable};
-
-use crate::format::{Action, Millis, Protocol, SendRecords};
-use crate::names::Kind;
-use crate::report::Report;
-use crate::run::{self, Director, Going, Options, Run};
-use crate::script::Script;
-use crate::target::Remote;
-use harness::{OpenControlPort, Output, Supervisor};
+pub(crate) use role::{Kinship, injected_by, kinship};
 use server::{Host, Listener};
+use sim_core::{Cluster, Config, printable};
+use state::Play;
+
+use crate::format::{Action, Millis, Protocol};
+use crate::names::{Kind, Names};
+use crate::report::{Conclusion, Report};
+use crate::run::{self, Options};
+use crate::script::Script;
+use crate::target::{InProcess, Remote};
 
 /// Who is played, and by what.
 pub struct Casting<'a> {
@@ -41,49 +48,115 @@ pub struct Casting<'a> {
     pub inputs: Vec<(String, i32)>,
     pub topics: Vec<(String, i32)>,
     pub records: Records,
+    /// Whether `records` are the user's own, and not made up.
+    pub are_given: bool,
     pub port: u16,
     pub open_control_port: OpenControlPort,
     pub timeout: Option<Duration>,
 }
 
-struct Play<'s> {
-    roles: Vec<Role<'s>>,
-    program: Program,
-    ledger: Ledger,
-    /// For a program that only reads, the input records take the place of the story's.
-    payloads: VecDeque<Record>,
-    /// The played producers that have met their fence.
-    fenced: Vec<String>,
-}
-
-pub fn play(script: &Script, casting: Casting, options: Options) -> anyhow::Result<Report> {
+pub fn play(script: &Script, mut casting: Casting, mut options: Options) -> anyhow::Result<Report> {
     let roles = casting.actors.iter().map(|actor| role::find(script, actor));
-    let mut roles: Vec<_> = roles.collect::<Result<_, _>>()?;
-    for role in &mut roles {
-        let named = options.names.chosen(Kind::Topic, &role.partition.topic);
-        let input = casting.inputs.first().filter(|_| role.id.is_none());
-        role.topic = named.or(input.map(|(name, _)| name.as_str())).map(str::to_owned);
+    let roles: Vec<_> = roles.collect::<Result<_, _>>()?;
+    let mut rehearsal = Rehearsal { roles: &roles, notes: Vec::new() };
+    let alone = Options { until: options.until, ..Options::default() };
+    let mut report =
+        run::on(script, &mut InProcess::new(script.config.clone())?, &mut rehearsal, alone);
+    if report.verdict != Conclusion::Passed {
+        report.program = Some("was not started, since the story does not hold without it".into());
+        return Ok(report);
     }
-    let config = script.config.clone();
-    let adapted = adapted(script, &roles, config.settings.transaction_max_timeout);
-    let server = host(config, &casting)?;
-    let bootstrap = server.bootstrap_of(PROGRAM);
+
+    name_inputs(script, &roles, &mut casting, &mut options.names);
+    let server = host(script.config.clone(), &casting)?;
     let mut brokers = Remote::new(&server.bootstrap_of(SCRIPT), Some(server.handle()));
-    let mut supervisor = Supervisor::new(server, casting.open_control_port)?;
-    let instance = supervisor.add_instance(0, PROGRAM)?;
-    let launch = supervisor.launch(instance, casting.command);
-    let mut play = Play::new(roles, supervisor, &casting)?;
     if casting.command.is_empty() {
-        eprintln!("Start your program with bootstrap.servers={bootstrap}");
-        for role in &play.roles {
+        eprintln!("Start your program with bootstrap.servers={}", server.bootstrap_of(PROGRAM));
+        for role in &roles {
             eprintln!("As {} it should: {}", printable(role.actor), role.does.join(", "));
         }
-    } else {
-        play.program.supervisor.start(instance, launch, Some(casting.output))?;
     }
+    let mut play = Play {
+        program: program(script, &roles, server, &casting)?,
+        roles: &roles,
+        notes: &rehearsal.notes,
+        now: 0,
+        ledger: Default::default(),
+        payloads: Vec::new(),
+        payloads_used: 0,
+        memory: Default::default(),
+    };
+    if !play.is_fed_by_story() {
+        play.program.portions = portions(&roles, &casting.records);
+        play.program.maybe_missed = play.program.portions.front().cloned();
+    } else if casting.are_given || roles.iter().all(Role::is_onlooker) {
+        play.payloads.extend(casting.records.iter().map(|(_, record)| record.clone()));
+    }
+    let adapted = adapted(script, &roles, script.config.settings.transaction_max_timeout);
     let mut report = run::on(&adapted, &mut brokers, &mut play, options);
     report.program = play.program.finish();
     Ok(report)
+}
+
+/// The story's topics that the program only reads are its `--input`s: by name, or else in order.
+fn name_inputs(script: &Script, roles: &[Role], casting: &mut Casting, names: &mut Names) {
+    let is_written = |topic: &str| roles.iter().any(|role| role.writes.contains(topic));
+    let mut spare =
+        casting.inputs.iter().filter(|(it, _)| !script.file.topics.contains_key(it.as_str()));
+    for topic in roles.iter().flat_map(|role| &role.reads).filter(|it| !is_written(it)) {
+        if names.chosen(Kind::Topic, topic).is_none() {
+            let namesake = casting.inputs.iter().find(|(it, _)| it == topic);
+            let input = namesake.or_else(|| spare.next());
+            input.iter().for_each(|(name, _)| names.choose(Kind::Topic, topic, name));
+        }
+    }
+    for (name, partitions) in casting.inputs.iter_mut().chain(&mut casting.topics) {
+        let told = script.file.topics.iter().filter(|(it, _)| names.shown(Kind::Topic, it) == name);
+        *partitions = told.map(|(_, topic)| topic.partitions).fold(*partitions, i32::max);
+    }
+}
+
+fn program<'c>(
+    script: &Script,
+    roles: &[Role],
+    server: Host,
+    casting: &Casting<'c>,
+) -> anyhow::Result<Program<'c>> {
+    let mut supervisor = Supervisor::new(server, casting.open_control_port)?;
+    supervisor.add_instance(0, PROGRAM)?;
+    let used = roles.iter().flat_map(|role| role.writes.iter().chain(&role.reads));
+    let mut program = Program {
+        watch: Default::default(),
+        supervisor,
+        command: casting.command,
+        output: casting.output,
+        timeout: casting.timeout,
+        gates: Vec::new(),
+        stand_in: used.map(|it| &script.file.topics[*it]).max_by_key(|it| it.partitions).cloned(),
+        known_topics: Default::default(),
+        portions: VecDeque::new(),
+        maybe_missed: None,
+        is_down: true,
+    };
+    let is_needed = |gate: &Gate| {
+        roles.iter().any(|role| match gate {
+            Gate::Metadata(_) => true,
+            Gate::Member => role.is_late_member && role.does.contains(&"join"),
+            Gate::PlainWrite => role.id.is_none() && role.is_producer(),
+            _ => role.id.is_some() && role.is_producer(),
+        })
+    };
+    program.shut(Gate::all().filter(is_needed)).map_err(|stop| anyhow!("{stop:?}"))?;
+    Ok(program)
+}
+
+/// One for each transaction of the story. Too few records are used again, or the program would
+/// wait for input.
+fn portions(roles: &[Role], records: &Records) -> VecDeque<Records> {
+    let duties = roles.iter().flat_map(|role| &role.does);
+    let transactions = duties.filter(|duty| ["send", "be refused"].contains(duty)).count().max(1);
+    let chunks = records.chunks(records.len().div_ceil(transactions).max(1));
+    chunks.clone().cycle().take(chunks.len().max(transactions)).map(<[_]>::to_vec).collect()
 }
 
 /// The story with its scripted actors made fit to act beside a program.
@@ -117,97 +190,4 @@ fn host(mut config: Config, casting: &Casting) -> anyhow::Result<Host> {
         ..Default::default()
     };
     Ok(options.start_with(Cluster::new(config).map_err(|why| anyhow!(why))?, Duration::ZERO)?)
-}
-
-impl<'s> Play<'s> {
-    fn new(
-        roles: Vec<Role<'s>>,
-        supervisor: Supervisor,
-        casting: &Casting,
-    ) -> anyhow::Result<Self> {
-        let writes = roles.iter().any(|role| role.id.is_some());
-        let duties = roles.iter().flat_map(|role| &role.does);
-        let transactions = duties.filter(|duty| ["send", "be refused"].contains(duty)).count();
-        let (mut portions, mut payloads) = (VecDeque::new(), VecDeque::new());
-        if writes {
-            let size = casting.records.len().div_ceil(transactions).max(1);
-            let chunks = casting.records.chunks(size);
-            // Too few records are used again, or the program would wait for input.
-            let count = chunks.len().max(transactions);
-            portions.extend(chunks.cycle().take(count).map(<[_]>::to_vec));
-        } else {
-            payloads.extend(casting.records.iter().map(|(_, record)| record.clone()));
-        }
-        let gates = Gate::all().filter(|gate| writes || gate.is_metadata());
-        Ok(Self {
-            roles,
-            program: Program::new(supervisor, gates, portions, casting.timeout)?,
-            ledger: Ledger::default(),
-            payloads,
-            fenced: Vec::new(),
-        })
-    }
-
-    fn role(&self, actor: &str) -> Option<Role<'s>> {
-        self.roles.iter().find(|role| role.actor == actor).cloned()
-    }
-
-    fn plays_a_producer(&self) -> bool {
-        self.roles.iter().any(|role| role.id.is_some())
-    }
-
-    fn scripted_send<'f>(&mut self, run: &mut Run<'f>, send: &'f SendRecords) -> Going {
-        let mut records = run.records(send);
-        for record in &mut records {
-            if let Some(own) = self.payloads.front().cloned() {
-                *record = Record { offset: record.offset, ..own };
-                self.payloads.rotate_left(1);
-            }
-        }
-        run.create_topic(&send.topic)?;
-        let first = run.send(send, &records, &Default::default())?;
-        self.ledger.scripted(run.names.real_partition(&send.target()), first, send.all_values());
-        Ok(())
-    }
-}
-
-impl Director for Play<'_> {
-    fn set_up(&mut self, run: &mut Run) -> Going {
-        self.program.feed()?;
-        match self.roles.iter().find(|role| role.id.is_some()).cloned() {
-            Some(role) if role.is_successor => self.learn_id(run, &role)?,
-            Some(role) => self.introduce_producer(run, &role)?,
-            None => self.introduce_consumers(run)?,
-        }
-        let mut others = run.file.topics.keys().filter(|topic| {
-            !self.roles.iter().any(|role| role.is_successor && *role.partition.topic == ***topic)
-        });
-        others.try_for_each(|topic| run.create_topic(topic))
-    }
-
-    fn perform<'f>(&mut self, run: &mut Run<'f>, action: &'f Action) -> Going {
-        if let Action::SendOffsets(send) = action {
-            self.ledger.offsets_sender.insert(send.consumer().to_string(), send.by.to_string());
-        }
-        let producer = action.by().and_then(|by| self.role(by)).filter(|role| role.id.is_some());
-        match (action, producer) {
-            // Real waiting would run into the program's own timeouts.
-            (Action::Wait(duration), _) => {
-                run.control(&Command::ClockAdvance { duration: *duration })
-            }
-            (Action::TimeOut(it), _) => {
-                let id = run.file.actors[&it.by].transactional_id.clone().unwrap_or_default();
-                run.control(&Command::ExpireTransaction { transactional_id: id })
-            }
-            (_, Some(role)) => self.produce(run, &role, action),
-            (Action::Send(send), _) => self.scripted_send(run, send),
-            (Action::Poll(poll), _) if !poll.error.is_given() => self.poll(run, poll),
-            (Action::Expect(expect), _) => self.expect(run, expect),
-            _ => run.perform(action),
-        }
-    }
-
-    fn conclude(&mut self, run: &mut Run) -> Going {
-        self.check_isolation(run)
-    }
 }

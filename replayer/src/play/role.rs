@@ -1,13 +1,11 @@
 //! Which actors an ordinary program can stand in for, and what it then has to do.
 
-use std::collections::BTreeSet;
-
+use indexmap::IndexSet;
 use kafka_protocol::ResponseError;
 use serde::Serialize;
-use sim_core::{ErrorName, TopicPartition};
+use sim_core::{Command, ErrorName, Isolation};
 
-use super::program::is_internal;
-use crate::format::{Action, File};
+use crate::format::{Action, File, Loss};
 use crate::script::Script;
 use crate::words::{self, suggest};
 
@@ -17,18 +15,41 @@ pub struct Role<'f> {
     pub actor: &'f str,
     /// What the program must do, in order.
     pub does: Vec<&'static str>,
-    /// The transactional id, as the file has it. A consumer has none.
+    /// The transactional id and the group, as the file has them.
     #[serde(skip)]
     pub(super) id: Option<&'f str>,
-    /// The one partition that it writes or reads.
     #[serde(skip)]
-    pub(super) partition: TopicPartition,
-    /// The program's topic, if the user has named it.
-    #[serde(skip)]
-    pub(super) topic: Option<String>,
-    /// Whether it takes its id over from a scripted actor, which must then go first.
+    pub(super) group: Option<&'f str>,
+    /// The file's topics, in the order in which it first uses them.
+    pub(super) writes: IndexSet<&'f str>,
+    pub(super) reads: IndexSet<&'f str>,
+    pub(super) isolation: Isolation,
+    /// Whether another actor has its id, or is in its group, before it. The program must wait.
     #[serde(skip)]
     pub(super) is_successor: bool,
+    #[serde(skip)]
+    pub(super) is_late_member: bool,
+}
+
+/// Something in a story that no ordinary program does on cue.
+#[derive(Debug, thiserror::Error)]
+enum Obstacle {
+    #[error("it does nothing")]
+    Idle,
+    #[error("in step {0} one of its requests is held back or never arrives")]
+    Withheld(usize),
+    #[error("in step {0} it repeats a request that was answered, which client libraries do not")]
+    Repeats(usize),
+    #[error("in step {0} it must get {1}, which depends on the very requests that it sends")]
+    Provokes(usize, ErrorName),
+    #[error("in step {0} its group rebalances inside its transaction, which clients end first")]
+    RejoinsInTransaction(usize),
+    #[error("in step {0} it hides its membership, which it has shown before")]
+    HidesMembership(usize),
+    #[error("step {0} compacts its records, and a program chooses its own keys")]
+    Compacted(usize),
+    #[error("step {0} deletes its records by offset, and a program decides how many it writes")]
+    Deleted(usize),
 }
 
 pub fn roles(Script { file, .. }: &Script) -> Vec<Role<'_>> {
@@ -49,106 +70,182 @@ pub(super) fn find<'s>(script: &'s Script, actor: &str) -> anyhow::Result<Role<'
     })
 }
 
+/// What the story has done so far, as far as one role cares.
+#[derive(Default)]
+struct Course {
+    injected: Vec<ErrorName>,
+    has_lost_reply: bool,
+    is_in_transaction: bool,
+    is_member: bool,
+    has_shown_membership: bool,
+}
+
 impl<'f> Role<'f> {
-    fn new(file: &'f File, actor: &'f str) -> Result<Self, &'static str> {
+    fn new(file: &'f File, actor: &'f str) -> Result<Self, Obstacle> {
         let settings = &file.actors[actor];
-        let id = settings.transactional_id.as_deref();
-        let mut does = (file.actions_of(actor).map(|action| duty(action, id.is_some())))
-            .filter_map(Result::transpose)
-            .collect::<Result<Vec<_>, _>>()?;
-        does.dedup();
-        if does.iter().filter(|&&duty| duty == "init").count() > 1 {
-            return Err("it initializes more than once");
-        } else if settings.protocol.is_some() {
-            return Err("it has to speak one particular transaction protocol");
-        } else if counts_records(file) {
-            return Err("the story depends on exact records or group members");
-        }
-        let is_successor = is_successor(file, actor)?;
-        Ok(Self {
+        let mut role = Self {
             actor,
-            does,
-            id,
-            partition: only_partition(file, actor)?,
-            topic: None,
-            is_successor,
-        })
-    }
-
-    /// Whether the story can be told in this topic of the program's.
-    pub(super) fn may_use(&self, topic: &str) -> bool {
-        self.topic.as_ref().map_or(!is_internal(topic), |named| named == topic)
-    }
-}
-
-/// A program's library reports a fence with either code, depending on its next request.
-pub fn is_fence(error: ErrorName) -> bool {
-    error == ResponseError::ProducerFenced || error == ResponseError::InvalidProducerEpoch
-}
-
-/// What an action asks of a program. Some ask for nothing that shows on the wire.
-fn duty(action: &Action, is_producer: bool) -> Result<Option<&'static str>, &'static str> {
-    let errors: Vec<_> = action.error().iter().flat_map(|error| error.all()).collect();
-    if action.fate().is_some_and(|fate| !fate.is_answered()) {
-        return Err("its requests are held or lost on purpose");
-    } else if !errors.iter().all(|&&error| is_fence(error)) {
-        return Err("it expects an error that client libraries hide or avoid");
-    }
-    Ok(Some(match action {
-        Action::Poll(_) if !is_producer && errors.is_empty() => "read",
-        _ if !is_producer => {
-            return Err("it is neither a transactional producer nor a plain reader");
-        }
-        Action::Begin(_) | Action::TimeOut(_) => return Ok(None),
-        Action::Init(init) if !init.recover && errors.is_empty() => "init",
-        Action::Send(_) | Action::SendOffsets(_) | Action::Commit(_) | Action::Abort(_)
-            if !errors.is_empty() =>
-        {
-            "be refused"
-        }
-        Action::Send(_) => "send",
-        Action::SendOffsets(_) => "send offsets",
-        Action::Commit(_) => "commit",
-        Action::Abort(_) => "abort",
-        _ => return Err("it does things that client libraries decide for themselves"),
-    }))
-}
-
-fn counts_records(file: &File) -> bool {
-    file.actors.values().any(|actor| actor.max_poll_records.is_some())
-        || file.topics.values().any(|topic| !topic.config.is_empty())
-        || file.actions().any(|it| matches!(it.value, Action::Join(_) | Action::DeleteRecords(_)))
-}
-
-fn only_partition(file: &File, actor: &str) -> Result<TopicPartition, &'static str> {
-    let topics = file.actions_of(actor).filter_map(|action| match action {
-        Action::Send(send) => Some(Some(send.topic.as_str())),
-        Action::Poll(poll) => Some(poll.topic()),
-        _ => None,
-    });
-    let mut partitions: BTreeSet<_> =
-        topics.flat_map(|topic| file.partitions(topic, None)).collect();
-    match (partitions.pop_first(), partitions.is_empty()) {
-        (Some(partition), true) => Ok(partition),
-        _ => Err("it does not write or read exactly one partition"),
-    }
-}
-
-/// A program shows its topic only after its init, which is too late if a predecessor writes first.
-fn is_successor(file: &File, actor: &str) -> Result<bool, &'static str> {
-    let Some(id) = &file.actors[actor].transactional_id else {
-        return Ok(false);
-    };
-    let mut is_successor = false;
-    for action in file.actions() {
-        match (&action.value, action.by()) {
-            (_, Some(by)) if by.as_str() == actor => break,
-            (Action::Send(_), _) if is_successor => {
-                return Err("the story writes before it takes over");
+            does: Vec::new(),
+            id: settings.transactional_id.as_deref(),
+            group: settings.group_id.as_deref(),
+            writes: IndexSet::new(),
+            reads: IndexSet::new(),
+            isolation: settings.isolation_level,
+            is_successor: false,
+            is_late_member: false,
+        };
+        let mut course = Course::default();
+        for (number, step) in (1..).zip(step_actions(file)) {
+            for action in step {
+                if action.by().is_some_and(|by| by.as_str() == actor) {
+                    role.take_on(file, action, &mut course, number)?;
+                } else {
+                    role.witness(file, action, &mut course, number)?;
+                }
             }
-            (_, Some(by)) => is_successor |= file.actors[by].transactional_id.as_ref() == Some(id),
+        }
+        role.does.dedup();
+        if role.does.is_empty() { Err(Obstacle::Idle) } else { Ok(role) }
+    }
+
+    fn take_on(
+        &mut self,
+        file: &'f File,
+        action: &'f Action,
+        course: &mut Course,
+        step: usize,
+    ) -> Result<(), Obstacle> {
+        if action.fate().is_some_and(|fate| !fate.arrives()) {
+            return Err(Obstacle::Withheld(step));
+        }
+        let mut errors = action.error().into_iter().flat_map(|error| error.all());
+        let is_refused = errors.clone().next().is_some();
+        let is_beyond = |it: &&ErrorName| kinship(**it).is_none() && !course.injected.contains(it);
+        if let Some(&error) = errors.find(is_beyond) {
+            return Err(Obstacle::Provokes(step, error));
+        }
+        let has_lost_reply = std::mem::replace(
+            &mut course.has_lost_reply,
+            action.fate().is_some_and(|fate| fate.lose == Some(Loss::Reply)),
+        );
+        let duty = match action {
+            Action::Retry(_) if !has_lost_reply => return Err(Obstacle::Repeats(step)),
+            Action::Init(init) if !init.recover => "init",
+            Action::Send(send) => {
+                self.writes.insert(&send.topic);
+                "send"
+            }
+            Action::SendOffsets(send) if send.anonymous && course.has_shown_membership => {
+                return Err(Obstacle::HidesMembership(step));
+            }
+            Action::SendOffsets(send) => {
+                course.has_shown_membership |= !send.anonymous;
+                "send offsets"
+            }
+            Action::Commit(_) => "commit",
+            Action::Abort(_) => "abort",
+            Action::Poll(poll) => {
+                let topics = file.topics.keys().map(|it| it.as_str());
+                let is_meant = |it: &&str| poll.topic().map_or(!course.is_member, |own| own == *it);
+                self.reads.extend(topics.filter(is_meant));
+                "read"
+            }
+            Action::Join(_) if course.is_in_transaction => {
+                return Err(Obstacle::RejoinsInTransaction(step));
+            }
+            Action::Join(join) => {
+                self.reads.insert(&join.topic);
+                "join"
+            }
+            Action::CommitOffsets(_) => "commit offsets",
+            Action::Leave(_) => "leave",
+            Action::Crash(_) => "crash",
+            Action::TimeOut(_) => {
+                course.is_in_transaction = false;
+                return Ok(());
+            }
+            // These show nothing on the wire, or are the client library's own doing.
+            _ => return Ok(()),
+        };
+        course.is_member =
+            duty == "join" || course.is_member && !["leave", "crash"].contains(&duty);
+        course.is_in_transaction = match duty {
+            "send" | "send offsets" => self.id.is_some(),
+            "read" | "commit offsets" => course.is_in_transaction,
+            _ => false,
+        };
+        self.does.push(if is_refused { "be refused" } else { duty });
+        Ok(())
+    }
+
+    fn witness(
+        &mut self,
+        file: &File,
+        action: &Action,
+        course: &mut Course,
+        step: usize,
+    ) -> Result<(), Obstacle> {
+        let other = action.by().map(|by| &file.actors[by]);
+        match action {
+            Action::Init(_) if !self.does.contains(&"init") && self.id.is_some() => {
+                self.is_successor |= other.and_then(|it| it.transactional_id.as_deref()) == self.id;
+            }
+            Action::Join(join) if other.and_then(|it| it.group_id.as_deref()) == self.group => {
+                self.is_late_member |= !self.does.contains(&"join");
+                course.is_member &= !join.without.iter().any(|it| it.as_str() == self.actor);
+                if course.is_member && course.is_in_transaction {
+                    return Err(Obstacle::RejoinsInTransaction(step));
+                }
+            }
+            Action::DeleteRecords(it) if self.writes.contains(&*it.partition.topic) => {
+                return Err(Obstacle::Deleted(step));
+            }
+            Action::Control(command) => match &**command {
+                Command::FaultAdd(fault) => course.injected.extend(injected_by(fault)),
+                Command::Compact { topic } if self.writes.contains(topic.as_str()) => {
+                    return Err(Obstacle::Compacted(step));
+                }
+                Command::Evict { group, .. } => course.is_member &= self.group != Some(group),
+                _ => {}
+            },
             _ => {}
         }
+        Ok(())
     }
-    Ok(is_successor)
+
+    /// It does nothing but poll, so only its fetches can be judged.
+    pub(super) fn is_onlooker(&self) -> bool {
+        self.does == ["read"]
+    }
+
+    pub(super) fn is_producer(&self) -> bool {
+        self.id.is_some() && self.does.contains(&"init") || !self.writes.is_empty()
+    }
+}
+
+fn step_actions(file: &File) -> impl Iterator<Item = impl Iterator<Item = &Action>> {
+    file.steps.iter().map(|step| step.actions.iter().map(|action| &action.value))
+}
+
+pub fn injected_by(fault: &sim_core::Fault) -> Option<ErrorName> {
+    fault.error.as_ref()?.to_string().parse().ok()
+}
+
+/// Errors that tell of one event. Which of them a program gets depends on its library.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kinship {
+    Fence,
+    LostMembership,
+    ForgottenId,
+}
+
+pub fn kinship(error: ErrorName) -> Option<Kinship> {
+    use ResponseError::*;
+    match ResponseError::try_from_code(error.0)? {
+        ProducerFenced | InvalidProducerEpoch => Some(Kinship::Fence),
+        UnknownMemberId | IllegalGeneration | FencedInstanceId | StaleMemberEpoch
+        | FencedMemberEpoch => Some(Kinship::LostMembership),
+        InvalidProducerIdMapping => Some(Kinship::ForgottenId),
+        _ => None,
+    }
 }

@@ -19,7 +19,7 @@ impl<'f> Run<'f> {
         (self.consumers.entry(name).or_insert(fresh), &mut self.client)
     }
 
-    pub(super) fn poll(&mut self, poll: &'f Poll) -> Going {
+    pub fn poll(&mut self, poll: &'f Poll) -> Going<Vec<Seen>> {
         let by = self.sender(&poll.by, &poll.error);
         let what = format!("{} polls", by.name);
         let expected = poll.sees.under(by.protocol).map(Text::unwrap_all);
@@ -27,14 +27,14 @@ impl<'f> Run<'f> {
         self.seek(poll);
         let result = self.eventually(self.client.target.grace(), |run| {
             let result = run.read(poll, &mut polled);
-            let actual: Vec<_> = polled.iter().map(|seen| seen.value.clone()).collect();
+            let actual: Vec<_> = polled.iter().map(Seen::value).collect();
             // A record that is missing may be on its way, but one too many is final.
             let is_short =
                 expected.as_ref().is_some_and(|it| *it != actual && it.starts_with(&actual));
             Ok((result.is_err() || !is_short, result.map(|()| actual)))
         })?;
         let Some(actual) = self.judge(&what, by, result)? else {
-            return Ok(());
+            return Ok(polled);
         };
         let saw = format!("{what}, and sees {}", self.news(&poll.by, &actual));
         match expected {
@@ -46,10 +46,11 @@ impl<'f> Run<'f> {
                 words::values(&actual),
             )),
         }?;
-        poll.position.under(by.protocol).map_or(Ok(()), |&it| self.check_position(poll, it))
+        poll.position.under(by.protocol).map_or(Ok(()), |&it| self.check_position(poll, it))?;
+        Ok(polled)
     }
 
-    fn seek(&mut self, poll: &'f Poll) {
+    pub fn seek(&mut self, poll: &'f Poll) {
         let partition = self.partitions_of(poll).pop();
         self.consumer(&poll.by).0.positions.extend(partition.zip(poll.from));
     }
@@ -127,7 +128,7 @@ impl<'f> Run<'f> {
     }
 
     pub(super) fn join(&mut self, join: &'f Join) -> Going {
-        let result = self.rejoin_with(join);
+        let result = self.rejoin_with(join, true);
         let what = format!("{} joins its group", join.by);
         let names = self.judge(&what, STAGEHAND, result)?.unwrap_or_default();
         let shares = names.iter().map(|&name| {
@@ -137,12 +138,24 @@ impl<'f> Run<'f> {
         self.did(format!("{what}: {}", shares.collect::<Vec<_>>().join("; ")))
     }
 
+    /// The scripted members' part in a rebalance that a program has started.
+    pub fn rejoin_around(&mut self, join: &'f Join) -> Going {
+        Ok(self.rejoin_with(join, false).map(drop)?)
+    }
+
+    pub fn has_joined(&self, actor: &str) -> bool {
+        self.consumers.get(actor).is_some_and(Consumer::has_joined)
+    }
+
     /// Gives the names of the members that took part.
-    fn rejoin_with(&mut self, join: &'f Join) -> Result<Vec<&'f str>, Trouble> {
+    fn rejoin_with(&mut self, join: &'f Join, is_scripted: bool) -> Result<Vec<&'f str>, Trouble> {
         let partitions = self.real_partitions(Some(&join.topic), None);
         let real = |own: &Vec<At<_>>| own.iter().map(|it| self.names.real_partition(it)).collect();
         let owners = join.owners.iter().map(|(name, own)| (name.as_str(), real(own))).collect();
-        let joiner = self.consumer(&join.by).0.settings;
+        let joiner = &self.file.actors[&join.by];
+        if is_scripted {
+            self.consumer(&join.by);
+        }
         let mut members = Vec::new();
         for consumer in self.consumers.values_mut() {
             let instance = &consumer.settings.group_instance_id;
@@ -159,7 +172,9 @@ impl<'f> Run<'f> {
                 members.push(consumer);
             }
         }
-        rebalance(&mut self.client, &mut members, &partitions, &owners)?;
+        if !members.is_empty() {
+            rebalance(&mut self.client, &mut members, &partitions, &owners)?;
+        }
         Ok(members.iter().map(|member| member.name).collect())
     }
 

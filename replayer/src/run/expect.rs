@@ -4,10 +4,10 @@ use std::fmt::Display;
 
 use sim_core::TopicPartition;
 
-use super::observe::Staged;
+use super::observe::{Log, Staged};
 use super::state::{Going, Run, Stop};
 use crate::client::Trouble;
-use crate::format::{Expect, OrNone};
+use crate::format::{Expect, OrNone, Protocol};
 use crate::words;
 
 /// The things expected of one subject, each beside what was found.
@@ -47,6 +47,19 @@ impl Facts {
         self.push(name, expected, Err(why.to_string()));
     }
 
+    pub fn add_placement(&mut self, log: &Log, expect: &Expect, protocol: Protocol) {
+        let leader = expect.leader.under(protocol);
+        let isr = expect.isr.under(protocol).map(|nodes| sorted(nodes.iter().copied()));
+        if let Some((actual_leader, actual_isr)) = &log.placement {
+            self.add("leader", leader, OrNone(actual_leader.map(|node| node.0.into())));
+            self.add("ISR", isr, sorted(actual_isr.iter().map(|node| node.0)));
+        } else {
+            let why = "this cluster has its own nodes";
+            self.cannot_check("leader", leader, why);
+            self.cannot_check("ISR", isr, why);
+        }
+    }
+
     fn push(
         &mut self,
         name: &'static str,
@@ -83,6 +96,10 @@ impl Run<'_> {
         let found = self.eventually(self.client.target.grace(), |run| {
             gather(run).map(|found| (found.mismatch().is_none(), found))
         })?;
+        self.report(found)
+    }
+
+    pub fn report(&mut self, found: Facts) -> Going {
         found.mismatch().map_or(Ok(()), Err)?;
         let Facts { subject, facts } = found;
         let (held, unknown): (Vec<_>, Vec<_>) = facts.iter().partition(|it| it.actual.is_ok());
@@ -105,16 +122,7 @@ impl Run<'_> {
         let stable = expect.last_stable_offset.under(protocol);
         facts.add("last stable offset", stable, log.last_stable_offset);
         facts.add("log start offset", expect.log_start_offset.under(protocol), log.start);
-        let leader = expect.leader.under(protocol);
-        let isr = expect.isr.under(protocol).map(|nodes| sorted(nodes.iter().copied()));
-        if let Some((actual_leader, actual_isr)) = log.placement {
-            facts.add("leader", leader, OrNone(actual_leader.map(|node| node.0.into())));
-            facts.add("ISR", isr, sorted(actual_isr.iter().map(|node| node.0)));
-        } else {
-            let why = "this cluster has its own nodes";
-            facts.cannot_check("leader", leader, why);
-            facts.cannot_check("ISR", isr, why);
-        }
+        facts.add_placement(&log, expect, protocol);
         Ok(facts)
     }
 

@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use sim_core::Span;
 
 pub(crate) use self::expect::Facts;
+pub(crate) use self::observe::Staged;
 pub(crate) use self::state::{Going, Run, Stop};
 use crate::client::Client;
 use crate::format::Action;
@@ -173,11 +174,11 @@ impl<'f> Run<'f> {
             Action::Retry(retry) => self.retry(retry),
             Action::Deliver(deliver) => self.deliver(deliver),
             Action::TimeOut(it) => self.time_out(&it.by),
-            Action::Poll(poll) => self.poll(poll),
+            Action::Poll(poll) => self.poll(poll).map(drop),
             Action::Rewind(it) => self.rewind(&it.by),
             Action::CommitOffsets(commit) => self.commit_offsets(commit),
             Action::Join(join) => self.join(join),
-            Action::Crash(it) => self.crash(&it.by),
+            Action::Crash(it) => it.by.iter().try_for_each(|by| self.crash(by)),
             Action::Leave(it) => self.leave(&it.by),
             Action::DeleteRecords(delete) => self.delete_records(delete),
             Action::Wait(span) => self.wait(*span),

@@ -1,7 +1,7 @@
 //! Reading the cluster's state: from inside if it is ours, and with ordinary requests if not.
 
 use kafka_protocol::ResponseError;
-use sim_core::{Isolation, NodeId, Offset, Producer, TopicPartition};
+use sim_core::{Cluster, Isolation, NodeId, Offset, Producer, TopicPartition};
 
 use super::state::Run;
 use crate::client::{STAGEHAND, Sender, Trouble};
@@ -17,6 +17,12 @@ pub struct Log {
     pub placement: Option<(Option<NodeId>, Vec<NodeId>)>,
 }
 
+impl Log {
+    pub fn is_held_back(&self) -> bool {
+        self.last_stable_offset < self.high_watermark
+    }
+}
+
 /// What can be told about a group's staged offset.
 pub enum Staged {
     Exactly(Option<i64>),
@@ -26,6 +32,14 @@ pub enum Staged {
 }
 
 impl Run<'_> {
+    /// For directors that run only on fencepost's own cluster.
+    pub fn look<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Cluster) -> T + Send + 'static,
+    ) -> Result<T, Trouble> {
+        Ok(self.client.target.inside().expect("the cluster is ours").look(look)?)
+    }
+
     pub fn log(&mut self, partition: &TopicPartition) -> Result<Log, Trouble> {
         let partition = self.names.real_partition(partition);
         let Some(inside) = self.client.target.inside() else {

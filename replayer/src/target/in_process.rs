@@ -12,7 +12,7 @@ use sim_core::{
     NodeId, Output, Span, Timestamp,
 };
 
-use super::{Inside, Link, Target};
+use super::{Channel, Inside, Target};
 
 pub struct InProcess {
     cluster: Cluster,
@@ -20,7 +20,7 @@ pub struct InProcess {
     now: HostTime,
     nodes: BTreeMap<String, NodeId>,
     stopped: BTreeSet<NodeId>,
-    links: BTreeMap<Link, ConnectionId>,
+    channels: BTreeMap<Channel, ConnectionId>,
     connections_made: u64,
     replies: BTreeMap<ConnectionId, Bytes>,
     answer: Option<Result<Answer, CommandError>>,
@@ -40,7 +40,7 @@ impl InProcess {
             now: HostTime::ZERO,
             nodes: nodes.iter().map(|node| (node.address.to_string(), node.id)).collect(),
             stopped: BTreeSet::new(),
-            links: BTreeMap::new(),
+            channels: BTreeMap::new(),
             connections_made: 0,
             replies: BTreeMap::new(),
             answer: None,
@@ -68,7 +68,7 @@ impl InProcess {
                 Output::Reply { connection, frame } => {
                     self.replies.insert(connection, frame.into_bytes().slice(4..));
                 }
-                Output::Close { connection } => self.links.retain(|_, it| *it != connection),
+                Output::Close { connection } => self.channels.retain(|_, it| *it != connection),
                 Output::Listen { node, accepting: true } => _ = self.stopped.remove(&node),
                 Output::Listen { node, accepting: false } => _ = self.stopped.insert(node),
                 Output::CommandResult { result, .. } => self.answer = Some(result),
@@ -93,22 +93,22 @@ impl InProcess {
         }
     }
 
-    fn connect(&mut self, link: &Link) -> io::Result<ConnectionId> {
-        if let Some(&connection) = self.links.get(link) {
+    fn connect(&mut self, channel: &Channel) -> io::Result<ConnectionId> {
+        if let Some(&connection) = self.channels.get(channel) {
             return Ok(connection);
         }
-        let node = self.nodes.get(&link.address).filter(|node| !self.stopped.contains(node));
+        let node = self.nodes.get(&channel.address).filter(|node| !self.stopped.contains(node));
         let node = *node.ok_or(io::ErrorKind::ConnectionRefused)?;
         self.connections_made += 1;
         let connection = ConnectionId(self.connections_made);
-        self.links.insert(link.clone(), connection);
+        self.channels.insert(channel.clone(), connection);
         let host = std::net::Ipv4Addr::LOCALHOST.into();
         self.step(Input::Connected { connection, node, listener: ListenerId(0), host });
         Ok(connection)
     }
 
-    fn disconnect(&mut self, chosen: impl Fn(&Link) -> bool) {
-        let closed: Vec<_> = self.links.extract_if(.., |link, _| chosen(link)).collect();
+    fn disconnect(&mut self, chosen: impl Fn(&Channel) -> bool) {
+        let closed: Vec<_> = self.channels.extract_if(.., |channel, _| chosen(channel)).collect();
         for (_, connection) in closed {
             self.step(Input::Disconnected { connection });
         }
@@ -120,26 +120,26 @@ impl Target for InProcess {
         self.nodes.keys().cloned().collect()
     }
 
-    fn send(&mut self, link: &Link, Frame(frame): Frame) -> Result<(), wire::Error> {
-        let connection = self.connect(link)?;
+    fn send(&mut self, channel: &Channel, Frame(frame): Frame) -> Result<(), wire::Error> {
+        let connection = self.connect(channel)?;
         self.step(Input::Request { connection, frame: Bytes::from(frame).slice(4..) });
         Ok(())
     }
 
-    fn receive(&mut self, link: &Link, timeout: Duration) -> Result<Bytes, wire::Error> {
-        let connection = *self.links.get(link).ok_or(wire::Error::HungUp)?;
+    fn receive(&mut self, channel: &Channel, timeout: Duration) -> Result<Bytes, wire::Error> {
+        let connection = *self.channels.get(channel).ok_or(wire::Error::HungUp)?;
         self.run(timeout, |it| {
-            it.replies.contains_key(&connection) || !it.links.contains_key(link)
+            it.replies.contains_key(&connection) || !it.channels.contains_key(channel)
         });
         self.replies.remove(&connection).ok_or_else(|| {
-            let is_open = self.links.contains_key(link);
-            self.disconnect(|it| it == link);
+            let is_open = self.channels.contains_key(channel);
+            self.disconnect(|it| it == channel);
             if is_open { wire::Error::Silent } else { wire::Error::HungUp }
         })
     }
 
     fn hang_up(&mut self, client: &str) {
-        self.disconnect(|link| link.client == client);
+        self.disconnect(|channel| channel.client == client);
     }
 
     fn now(&self) -> Timestamp {

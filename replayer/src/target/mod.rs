@@ -14,7 +14,7 @@ use sim_core::{Answer, Cluster, Command, Timestamp};
 
 /// One client's connection to one node.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Link {
+pub struct Channel {
     pub client: String,
     pub address: String,
 }
@@ -23,10 +23,10 @@ pub trait Target {
     fn bootstrap(&self) -> Vec<String>;
 
     /// Sends one request. Connects if need be.
-    fn send(&mut self, link: &Link, request: Frame) -> Result<(), wire::Error>;
+    fn send(&mut self, channel: &Channel, request: Frame) -> Result<(), wire::Error>;
 
-    /// The next reply, without its size prefix. After an error the link starts afresh.
-    fn receive(&mut self, link: &Link, timeout: Duration) -> Result<Bytes, wire::Error>;
+    /// The next reply, without its size prefix. After an error the channel starts afresh.
+    fn receive(&mut self, channel: &Channel, timeout: Duration) -> Result<Bytes, wire::Error>;
 
     /// Closes all of a client's connections.
     fn hang_up(&mut self, client: &str);

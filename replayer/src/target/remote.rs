@@ -9,13 +9,13 @@ use harness::wire::{Connection, Error, Frame};
 use server::Handle;
 use sim_core::{Answer, Command, Timestamp};
 
-use super::{Inside, Link, Target};
+use super::{Channel, Inside, Target};
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Remote {
     bootstrap: Vec<String>,
-    connections: BTreeMap<Link, Connection>,
+    connections: BTreeMap<Channel, Connection>,
     /// Present if the brokers are a [`server::Host`] in this process.
     handle: Option<Handle>,
 }
@@ -32,24 +32,24 @@ impl Target for Remote {
         self.bootstrap.clone()
     }
 
-    fn send(&mut self, link: &Link, mut request: Frame) -> Result<(), Error> {
-        let open = || Connection::open(&link.address, WRITE_TIMEOUT).map_err(Error::Io);
-        let mut connection = self.connections.remove(link).map_or_else(open, Ok)?;
+    fn send(&mut self, channel: &Channel, mut request: Frame) -> Result<(), Error> {
+        let open = || Connection::open(&channel.address, WRITE_TIMEOUT).map_err(Error::Io);
+        let mut connection = self.connections.remove(channel).map_or_else(open, Ok)?;
         connection.send(&mut request)?;
-        self.connections.insert(link.clone(), connection);
+        self.connections.insert(channel.clone(), connection);
         Ok(())
     }
 
-    fn receive(&mut self, link: &Link, timeout: Duration) -> Result<Bytes, Error> {
-        let mut connection = self.connections.remove(link).ok_or(Error::HungUp)?;
+    fn receive(&mut self, channel: &Channel, timeout: Duration) -> Result<Bytes, Error> {
+        let mut connection = self.connections.remove(channel).ok_or(Error::HungUp)?;
         connection.socket.set_read_timeout(Some(timeout))?;
         let reply = connection.receive(0)?;
-        self.connections.insert(link.clone(), connection);
+        self.connections.insert(channel.clone(), connection);
         Ok(reply)
     }
 
     fn hang_up(&mut self, client: &str) {
-        self.connections.retain(|link, _| link.client != client);
+        self.connections.retain(|channel, _| channel.client != client);
     }
 
     fn now(&self) -> Timestamp {

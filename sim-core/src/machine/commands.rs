@@ -16,6 +16,7 @@ impl Machine {
 
     /// `None` if the answer comes later.
     fn answer(&mut self, id: u64, command: Command) -> Result<Option<Answer>, String> {
+        let told = (!matches!(command, Command::Feed { .. })).then(|| Box::new(command.clone()));
         let (settles, cluster) = (settles(&command), &mut self.cluster);
         let message = match command {
             Command::State { topic, group, transactional_id: id } => {
@@ -105,7 +106,7 @@ impl Machine {
         }
         self.heed_notices();
         self.cluster.set_origin(None);
-        self.cluster.emit(EventKind::Controlled { message: message.clone() });
+        self.cluster.emit(EventKind::Controlled { message: message.clone(), command: told });
         Ok(Some(Answer::Done { message }))
     }
 

@@ -7,8 +7,8 @@ use super::{Machine, Timer};
 use crate::api::row_for;
 use crate::control::choices::none_like;
 use crate::model::{
-    Answer, ApiName, Call, CallId, CommandError, EventKind, Fault, FaultView, Frame, Name, Output,
-    Span, Subject,
+    Answer, ApiName, Call, CallId, CommandError, EventKind, Fault, FaultView, Firing, Frame, Name,
+    Output, Span, Subject,
 };
 
 const MAX_RULES: usize = 256;
@@ -99,11 +99,13 @@ impl Machine {
             .iter_mut()
             .find_map(|rule| rule.fires_on(call, subject, after).then_some(rule))?;
         let (name, action, effect) = (rule.name.clone(), rule.action, rule.effect());
+        let firing = Box::new(Firing { fault: rule.fault.clone(), subject: subject.clone() });
 
         self.cluster.emit(EventKind::FaultFired {
             fault: name.clone(),
             api: call.api,
             action: effect,
+            firing,
         });
 
         self.end_fault_waits(|waited| waited == &*name, &Ok(fired(&name)));

@@ -17,7 +17,7 @@ const MAX_TEXT_BYTES: usize = 1024;
 #[derive(Clone, Debug)]
 pub(super) struct Rule {
     pub name: Name,
-    fault: Fault,
+    pub fault: Fault,
     apis: Vec<ApiName>,
     transactional_id: Option<Pattern>,
     group: Option<Pattern>,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{GroupView, NodeView, OffsetView, PartitionView, TransactionView};
+use super::{Command, Fault, GroupView, NodeView, OffsetView, PartitionView, TransactionView};
 use crate::model::records::Batch;
 use crate::model::{
     ApiName, ConnectionId, ErrorName, Isolation, ListenerId, Name, NodeId, Offset, Outcome,
@@ -89,10 +89,15 @@ pub enum EventKind {
         fault: Name,
         api: ApiName,
         action: String,
+        #[serde(skip)]
+        firing: Box<Firing>,
     },
     /// A command took effect. It follows the events that it caused.
     Controlled {
         message: String,
+        /// `None` for one that carries records.
+        #[serde(skip)]
+        command: Option<Box<Command>>,
     },
     /// The cluster is empty again; events for its starting topics follow.
     Reset,
@@ -200,6 +205,13 @@ pub enum OffsetsChange {
         outcome: Outcome,
     },
     Deleted,
+}
+
+/// A rule, and the request that it matched.
+#[derive(Debug)]
+pub struct Firing {
+    pub fault: Fault,
+    pub subject: Subject,
 }
 
 /// A request that was answered with an error, and why.

@@ -127,6 +127,9 @@ fn weight(event: &Event) -> usize {
             state.members.iter().map(|m| size_of_val(m) + size_of_val(&m.assignment[..])).sum()
         }
         EventKind::Refused(refusal) => refusal.reason.len(),
+        EventKind::FaultFired { firing, .. } => {
+            size_of_val(&firing.subject.partitions[..]) + size_of_val(&firing.subject.topics[..])
+        }
         EventKind::Warning { message } => message.len(),
         _ => 0,
     }

@@ -149,10 +149,12 @@ impl Event {
                 (true, true) => format!("node {} is stalled", state.id),
                 (true, false) => format!("node {} is running at {}", state.id, state.address),
             },
-            EventKind::FaultFired { fault, api, action } => {
+            EventKind::FaultFired { fault, api, action, .. } => {
                 format!("fault {fault} fired on {api} from {}: {action}", self.client())
             }
-            EventKind::Controlled { message } | EventKind::Warning { message } => message.clone(),
+            EventKind::Controlled { message, .. } | EventKind::Warning { message } => {
+                message.clone()
+            }
             EventKind::Reset => "the cluster is back in its starting state".into(),
             EventKind::Request { api, version, node, .. } => {
                 format!("{} sent {api} v{version} to node {node}", self.client())

@@ -206,6 +206,7 @@ impl Args {
             inputs,
             topics: sized(&self.topic, 1),
             records,
+            are_given: self.records.is_some(),
             port: self.port,
             timeout: self.timeout.map(|span| span.0).or(default_timeout),
         })

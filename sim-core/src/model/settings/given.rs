@@ -43,6 +43,13 @@ impl Given {
         }
     }
 
+    pub(super) fn chosen(&self) -> Overrides {
+        let defaults = Self::new(self.brokers).at_start;
+        let mut chosen = self.at_start.clone();
+        chosen.retain(|name, value| defaults.get(name) != Some(value));
+        chosen
+    }
+
     pub(super) fn start_with(&mut self, name: &str, value: String) {
         if name == MIN_INSYNC_REPLICAS {
             self.cluster.insert(name.to_owned(), value.clone());

@@ -96,6 +96,11 @@ impl Settings {
         Self::read(Given::new(brokers))
     }
 
+    /// What [`set`](Self::set) has changed.
+    pub fn chosen(&self) -> BTreeMap<String, String> {
+        self.given.chosen()
+    }
+
     fn read(given: Given) -> Self {
         let scope = given.broker(None);
         Self {
