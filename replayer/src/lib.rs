@@ -22,6 +22,7 @@ pub mod transcript;
 
 // Running it.
 pub mod play;
+pub mod record;
 pub mod run;
 mod scenario;
 

@@ -3,6 +3,7 @@
 mod api;
 mod guard;
 mod openapi;
+pub(crate) mod record;
 mod text;
 
 use std::future::ready;
@@ -88,6 +89,7 @@ fn router(handle: Handle, allowed_hosts: Vec<String>) -> Router {
     Router::new()
         .route("/health", get("ok\n"))
         .merge(crate::page::routes(handle.clone()))
+        .route(record::PATH, get(record::answer).with_state(handle.clone()))
         .merge(api::routes(handle))
         .layer(from_fn_with_state(Arc::from(allowed_hosts), guard::admit))
 }

@@ -8,6 +8,7 @@ pub(super) fn document() -> Value {
     let mut schemas = DEFINITIONS.clone();
     schemas.shift_remove("Command");
     let mut paths: Map<_, _> = VERBS.iter().map(|verb| (verb.path(), operation(verb))).collect();
+    paths.insert(super::record::PATH.into(), super::record::operation());
     let healthy = json!({ "200": { "description": "The cluster is up." } });
     paths.insert(
         "/health".into(),

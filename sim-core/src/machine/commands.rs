@@ -16,7 +16,8 @@ impl Machine {
 
     /// `None` if the answer comes later.
     fn answer(&mut self, id: u64, command: Command) -> Result<Option<Answer>, String> {
-        let told = (!matches!(command, Command::Feed { .. })).then(|| Box::new(command.clone()));
+        let told = (!matches!(command, Command::Feed { .. } | Command::Produce { .. }))
+            .then(|| Box::new(command.clone()));
         let (settles, cluster) = (settles(&command), &mut self.cluster);
         let message = match command {
             Command::State { topic, group, transactional_id: id } => {

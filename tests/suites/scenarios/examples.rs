@@ -77,3 +77,41 @@ fn the_java_service_is_two_actors_at_once_and_reads_the_given_records() {
     ];
     assert_ends(&play(&call, &service), 0, &parts);
 }
+
+/// Each incident, with how its service runs and what its bug fails on.
+const INCIDENTS: [(&str, &str, &str); 3] = [
+    ("refused-write", "at-least-once", "expected: uncommitted from offset 0"),
+    ("rebalance-at-commit", "exactly-once", "the program ended early"),
+    ("separate-offsets", "exactly-once", "without any offsets in it"),
+];
+
+fn incidents_fail_with_their_bug_and_pass_without(service: impl Fn() -> Command + Sync) {
+    std::thread::scope(|scope| {
+        for (name, mode, symptom) in INCIDENTS {
+            let service = &service;
+            scope.spawn(move || {
+                let file = repo_path(&format!("examples/incidents/{name}.yaml"));
+                let call = format!("{} --actor billing", file.display());
+                assert_ends(&play(&call, service().arg(mode)), 0, &["has committed all its input"]);
+                assert_ends(&play(&call, service().args([mode, name])), 1, &[symptom]);
+            });
+        }
+    });
+}
+
+#[test]
+fn the_incidents_tell_the_python_service_from_its_bugs() {
+    let python = need!(toolchain::python());
+    incidents_fail_with_their_bug_and_pass_without(|| {
+        let mut service = Command::new(&python);
+        service.arg(repo_path("examples/actors/billing.py"));
+        service
+    });
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_incidents_tell_the_java_service_from_its_bugs() {
+    let java = need!(toolchain::java("examples/actors/java", &[]));
+    incidents_fail_with_their_bug_and_pass_without(|| java.command("Billing"));
+}

@@ -3,6 +3,7 @@
 mod actors;
 mod brokers;
 mod examples;
+mod recording;
 
 use std::process::Command;
 

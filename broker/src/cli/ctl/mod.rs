@@ -11,8 +11,10 @@ use call::Call;
 use serde_json::{Value, json};
 use server::Error;
 use sim_core::{Command, Timestamp, printable};
-use ureq::http::StatusCode;
+use ureq::http::{Response, StatusCode};
+use ureq::{Body, RequestBuilder};
 
+use crate::http::record::{self, Range};
 use crate::verbs::Field;
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
@@ -35,12 +37,23 @@ pub struct Args {
     #[arg(long, global = true, display_order = 100)]
     json: bool,
     #[command(subcommand)]
-    call: Call,
+    verb: Verb,
 }
 
-pub fn run(Args { control, json, mut call }: Args) -> anyhow::Result<ExitCode> {
+#[derive(clap::Subcommand)]
+enum Verb {
+    #[command(flatten)]
+    Call(Call),
+    Record(Range),
+}
+
+pub fn run(Args { control, json, verb }: Args) -> anyhow::Result<ExitCode> {
     let base = control.trim_end_matches('/');
     let base = if base.contains("://") { base.to_owned() } else { format!("http://{base}") };
+    let mut call = match verb {
+        Verb::Call(call) => call,
+        Verb::Record(range) => return record(&base, &range, json),
+    };
     if call.follows {
         return follow(&base, call, json);
     }
@@ -67,14 +80,30 @@ fn send(base: &str, Call { verb, fields, .. }: &Call, json: bool) -> anyhow::Res
         Command::FaultWait { timeout, .. } => timeout.0,
         _ => Duration::ZERO,
     };
-    let request = ureq::post(format!("{base}{}", verb.path()))
+    let request = ureq::post(format!("{base}{}", verb.path()));
+    read(base, prepared(request, json, wait).send_json(fields))
+}
+
+fn record(base: &str, Range { from, to }: &Range, json: bool) -> anyhow::Result<ExitCode> {
+    let (from, to) = (from.unwrap_or(0), to.unwrap_or(u64::MAX));
+    let request = ureq::get(format!("{base}{}?from={from}&to={to}", record::PATH));
+    let scenario = read(base, prepared(request, json, Duration::ZERO).call())?;
+    writeln!(io::stdout(), "{}", scenario.trim_end())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn prepared<B>(request: RequestBuilder<B>, json: bool, wait: Duration) -> RequestBuilder<B> {
+    request
         .header("accept", if json { "application/json" } else { "text/plain" })
         .config()
         .proxy(None)
         .http_status_as_error(false)
         .timeout_global(Some(wait + PATIENCE))
-        .build();
-    let mut response = request.send_json(fields).with_context(|| {
+        .build()
+}
+
+fn read(base: &str, response: Result<Response<Body>, ureq::Error>) -> anyhow::Result<String> {
+    let mut response = response.with_context(|| {
         format!("no fencepost answers at {base}; give its control address with --control or FENCEPOST_CONTROL")
     })?;
     let body = response.body_mut().with_config().read_to_string()?;
