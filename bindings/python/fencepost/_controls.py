@@ -367,7 +367,7 @@ class Controls(Client):
         *,
         isolation: Literal["read_uncommitted", "read_committed"] = "read_committed",
         partition: int | None = None,
-        from: int | None = None,
+        offset: int | None = None,
         limit: int | None = None,
     ) -> list[views.Record]:
         """Read a topic from its start to its present end.
@@ -375,7 +375,7 @@ class Controls(Client):
         topic: The topic's name.
         isolation: Whether to see aborted and undecided records. Default: read_committed.
         partition: Only this partition.
-        from: Begin at this offset.
+        offset: Begin at this offset.
         limit: Stop after this many records.
         """
         return cast(list[views.Record], self._call(
@@ -383,7 +383,7 @@ class Controls(Client):
             topic=topic,
             isolation=isolation,
             partition=partition,
-            from=from,
+            offset=offset,
             limit=limit,
         )["records"])
 

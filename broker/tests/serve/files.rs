@@ -37,6 +37,7 @@ fn mistake_in_a_file_is_named() {
         ("--config", "set: { num.partitions: }", "set: num.partitions: a value is missing"),
         ("--config", "json: maybe", "json is true or false"),
         ("--config", "version: 2", "reads version 1"),
+        ("--config", "brokers:\u{a0}1", "no-break space"),
         ("--config", "- brokers", "line 1"),
         ("--config", "records: { orders: file }", "cannot produce to orders: line 1"),
         ("--config", "topic-config: { a: { cleanup.polcy: x } }", "Did you mean cleanup.policy?"),

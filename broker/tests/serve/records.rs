@@ -41,7 +41,7 @@ fn what_consume_prints_is_produced_again_byte_for_byte() {
     assert_eq!(cluster.ctl("consume orders").1, records);
     assert_eq!(cluster.produce("copy", &records).1, "produced 3 records to copy, which is new\n");
     assert_eq!(cluster.ctl("--json consume copy").1, records);
-    let part = cluster.consume("orders --partition 0 --from 1 --limit 1");
+    let part = cluster.consume("orders --partition 0 --offset 1 --limit 1");
     assert_eq!(part, r#"{"price": 10.50}"#);
 }
 

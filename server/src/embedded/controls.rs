@@ -167,7 +167,7 @@ fn consume(topic: &str, isolation: Isolation) -> Command {
         topic: topic.into(),
         isolation,
         partition: None,
-        from: None,
+        offset: None,
         limit: None,
     })
 }

@@ -153,7 +153,8 @@ pub(crate) fn consume(cluster: &Cluster, read: &Consume) -> Result<Vec<RecordVie
     }
     let chosen = topic.partitions.iter().filter(|it| only.as_ref().is_none_or(|id| *id == it.id));
     let records = chosen.flat_map(|partition| {
-        let visible = partition.log.visible_records(read.isolation, read.from.unwrap_or_default());
+        let visible =
+            partition.log.visible_records(read.isolation, read.offset.unwrap_or_default());
         visible.map(|record| (partition.id.partition, record))
     });
     let mut bytes = 0;

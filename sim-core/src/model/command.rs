@@ -252,7 +252,7 @@ pub struct Consume {
     /// Only this partition.
     pub partition: Option<i32>,
     /// Begin at this offset.
-    pub from: Option<Offset>,
+    pub offset: Option<Offset>,
     /// Stop after this many records.
     pub limit: Option<usize>,
 }

@@ -24,7 +24,15 @@ pub(super) fn beneath(typed: Vec<OsString>, path: &Path) -> anyhow::Result<Args>
 
 fn merge(typed: Vec<OsString>, text: &str, folder: &Path) -> anyhow::Result<Args> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    let file: Option<Map<_, _>> = serde_saphyr::from_str_with_options(text, options)?;
+    let file: Option<Map<_, _>> =
+        serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+            match text.contains('\u{a0}') {
+                true => anyhow!(
+                    "{error}. The file has a no-break space, which YAML does not take for a space"
+                ),
+                false => error.into(),
+            }
+        })?;
     let mut file = file.unwrap_or_default();
     let version = file.shift_remove("version").unwrap_or(1.into());
     ensure!(version == 1, "it is of version {version}, and this fencepost reads version 1");

@@ -399,7 +399,7 @@ export type Consume = {
   /** Only this partition. */
   partition?: number | null;
   /** Begin at this offset. */
-  from?: Offset | null;
+  offset?: Offset | null;
   /** Stop after this many records. */
   limit?: number | null;
 };
