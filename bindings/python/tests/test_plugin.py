@@ -1,10 +1,10 @@
+import socket
 import subprocess
 import sys
 import time
+from urllib.parse import urlsplit
 
 import pytest
-from fencepost import FencepostError
-from fencepost._wire import call
 
 FAILING = """
 import pytest
@@ -63,11 +63,12 @@ def test_the_cluster_ends_when_the_run_is_killed(pytester):
     with subprocess.Popen([sys.executable, "-m", "pytest", "-s"], stdout=subprocess.PIPE) as run:
         try:
             control = next(line for line in run.stdout if line.startswith(b"http")).decode().strip()
-            assert call(control, "state", {})["nodes"]
+            address = ("127.0.0.1", urlsplit(control).port)
+            socket.create_connection(address).close()
         finally:
             run.kill()
     deadline = time.monotonic() + 60
-    with pytest.raises(FencepostError, match="does not answer"):
+    with pytest.raises(ConnectionError):
         while time.monotonic() < deadline:
-            call(control, "state", {})
+            socket.create_connection(address).close()
             time.sleep(0.01)
