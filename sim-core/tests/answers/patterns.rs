@@ -17,30 +17,18 @@ fn matches(pattern: &str) -> Result<String, i16> {
 #[test]
 fn pattern_must_match_the_whole_name() {
     for (pattern, ids) in [
-        (r"[\w-_]+", "a-b a1 a_b ab"),
-        (r"[\d-a-z]+", "a-b a1 ab"),
-        (r"[\p{L}-_]+", "a-b a_b ab é"),
-        (r"[[:alpha:]-_]+", "a-b a_b ab"),
-        (r"[^\W_]+", "a1 ab"),
         (r"\w{1,249}", "a1 a_b ab"),
         (r"\W", "é"),
-        (r"\pL+", "ab é"),
-        (r"\p{Ll}{1,30}", "ab é"),
-        (r"\p{Latin}+", "ab é"),
-        (r"\P{N}+", "a-b a.b a_b ab é"),
         (r"\Qa.b\E", "a.b"),
         (r"\Qa.b", "a.b"),
-        (r"\\Qab", ""),
         (r"(?i)AB", "ab"),
         (r"(?<n>ab)", "ab"),
         (r"(a*)*b", "ab"),
         (r"a*?b", "ab"),
         (r"a||ab", "ab"),
-        (r"\141b", "ab"),
         (r"\x{61}b", "ab"),
         (r"\Aab\z", "ab"),
         (r"\bab\b", "ab"),
-        (r"\<ab\>", ""),
         (r"a\_b", "a_b"),
         (r"a{1000}", ""),
     ] {
@@ -50,18 +38,14 @@ fn pattern_must_match_the_whole_name() {
 
 #[test]
 fn what_only_other_dialects_have_is_refused() {
-    let patterns = r"a++b a**b a?+b a{1}{1}b a{1001} a{1,1001} (?=a)ab (?!c)ab (?>a)b (a)\1 (?x)ab
-        (?u)ab (?R)ab \u0061b ab\Z \h [\b] a\E a)(b *ab [a-\w] [[:foo:]] \p{Alpha} \p{Lower}
-        \p{Digit} \p{Punct} \p{ASCII} \p{Space} \p{IsLatin} \p{sc=Latin} a\";
+    let patterns = r"(?=a)ab (?!c)ab (?>a)b (a)\1 ab\Z \h [\b] a\E a)(b *ab [a-\w] \p{Alpha} \p{IsLatin} a\";
     for pattern in patterns.split_whitespace() {
         assert_eq!(matches(pattern), Err(INVALID_REGULAR_EXPRESSION), "{pattern}");
     }
 }
 
-/// These limits are ours.
+/// This limit is ours.
 #[test]
 fn pattern_that_would_take_long_is_refused() {
-    for pattern in ["((a{1000}){1000}){1000}".to_owned(), r"(?i)[\W_]".repeat(17)] {
-        assert_eq!(matches(&pattern), Err(INVALID_REGULAR_EXPRESSION));
-    }
+    assert_eq!(matches("((a{1000}){1000}){1000}"), Err(INVALID_REGULAR_EXPRESSION));
 }

@@ -148,7 +148,7 @@ fn regex_is_resolved_after_the_heartbeat_and_must_match_the_whole_name() {
     let mut member = Modern::new(kafka, "a");
     member.request.subscribed_topic_names = None;
     member.request.subscribed_topic_regex =
-        Some(format!(r"\Q{}\E[\w-_]rs", kafka.name("ord").as_str()).into());
+        Some(format!(r"\Q{}\E.rs", kafka.name("ord").as_str()).into());
     assert_eq!(member.beat(kafka), (1, vec![]));
     kafka.pass_assignment_interval();
     assert_eq!(member.beat(kafka), (2, vec![0, 1, 2, 3]));

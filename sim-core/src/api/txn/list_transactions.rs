@@ -47,14 +47,13 @@ impl Api for ListTransactionsRequest {
             self.state_filters.iter().map(|state| state.as_str()).collect();
         let producer_ids: BTreeSet<i64> = self.producer_id_filters.iter().map(|id| id.0).collect();
         let now = cluster.clock().now();
-        let mut matcher = pattern.as_ref().map(Regex::matcher);
         let listed = |txn: &&Transaction| {
             cluster.coordinates(call.node, CoordinatorKind::Transaction, &txn.id)
                 && (states.is_empty() || states.contains(txn.state.to_string().as_str()))
                 && (producer_ids.is_empty() || producer_ids.contains(&txn.producer.id.0))
                 && (self.duration_filter < 0
                     || now.0 - txn.started_at.map_or(-1, |at| at.0) > self.duration_filter)
-                && matcher.as_mut().is_none_or(|is_match| is_match(&txn.id))
+                && pattern.as_ref().is_none_or(|pattern| pattern.is_match(&txn.id))
         };
         let transactions = cluster.transactions().iter().filter(listed).map(|txn| {
             TransactionState::default()

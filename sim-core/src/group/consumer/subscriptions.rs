@@ -29,7 +29,7 @@ impl Regexes {
         }
         Regex::new(regex)
             .map(drop)
-            .map_err(|cause| GroupError::InvalidRegex { regex: regex.clone(), cause })
+            .map_err(|cause| GroupError::InvalidRegex { regex: regex.clone(), cause: cause.to_string() })
     }
 
     /// Keeps exactly those that the members use.
@@ -65,8 +65,7 @@ impl Regexes {
         let mut changed = false;
         for (regex, matches) in &mut self.matches {
             let regex = Regex::new(regex).expect("it was checked when a member sent it");
-            let mut is_match = regex.matcher();
-            let now = topics.iter().filter(|topic| is_match(topic)).cloned().collect();
+            let now = topics.iter().filter(|topic| regex.is_match(topic)).cloned().collect();
             changed |= matches.take().unwrap_or_default() != now;
             *matches = Some(now);
         }

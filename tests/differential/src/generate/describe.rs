@@ -26,7 +26,7 @@ pub fn list_transactions(g: &mut Generator) -> Result<()> {
         "StateFilters": g.subset(20, &states),
         "ProducerIdFilters": g.subset(60, &["pid#1", "pid#2", "pid#3"]),
         "DurationFilter": g.pick(&[-1, -1, -1, 3_600_000]),
-        "TransactionalIdPattern": g.pick(&[None, Some(""), Some("$.*"), Some("$tx-1"), Some("$tx"), Some(r"$\p{L}+[\w-_]+"), Some("$tx.*+"), Some("(")]),
+        "TransactionalIdPattern": g.pick(&[None, Some(""), Some("$.*"), Some("$tx-1"), Some("$tx"), Some(r"$[\w-]+"), Some("$tx(?=-1)"), Some("(")]),
     });
     g.send("ListTransactions", body).map(drop)
 }
