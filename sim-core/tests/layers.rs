@@ -35,7 +35,7 @@ fn trespasses(part: &str, source: &str) -> Vec<String> {
         found.push("super::super".into());
     }
     // A method needs no import, so one that a higher layer added could be called from below.
-    if source.contains("impl Cluster") && !["cluster", "inspect"].contains(&part) {
+    if source.contains("impl Cluster") && part != "cluster" {
         found.push("impl Cluster".into());
     }
     found
@@ -49,6 +49,16 @@ fn each_part_uses_only_the_layers_before_its_own() {
         assert!(layer_of(part).is_some(), "{part} is in no layer");
         let found = trespasses(part, &fs::read_to_string(&path).unwrap());
         assert!(found.is_empty(), "{} may not use {found:?}", path.display());
+    }
+}
+
+/// Cargo refuses a circle of crates, but not an import from beside.
+#[test]
+fn replayer_and_verify_know_nothing_of_each_other() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    for (one, other) in [("replayer", "verify"), ("verify", "replayer")] {
+        let manifest = fs::read_to_string(root.join(one).join("Cargo.toml")).unwrap();
+        assert!(!manifest.lines().any(|line| line.starts_with(other)), "{one} uses {other}");
     }
 }
 

@@ -3,13 +3,13 @@
 use uuid::Uuid;
 
 use super::{Cluster, Notice, uphold};
-use crate::group::{Catalog, Coordinator, Effect, TopicInfo, World};
+use crate::group::{Coordinator, Effect, TopicInfo, TopicLookup, World};
 use crate::model::records::Draft;
 use crate::model::settings::Overrides;
 use crate::model::{CoordinatorKind, EventKind, GroupView, Name, TopicPartition, partition_for};
 use crate::replication::Topics;
 
-impl Catalog for Topics {
+impl TopicLookup for Topics {
     fn info(&self, topic: &str) -> Option<TopicInfo> {
         self.get(topic)
             .map(|topic| TopicInfo { id: topic.id, partitions: topic.partitions.len() as i32 })

@@ -10,7 +10,7 @@ use crate::model::settings::Settings;
 use crate::model::{Call, Clock, EventKind, GroupChange, GroupView, Name, SessionTime, Timers};
 
 /// The cluster's topics.
-pub(crate) trait Catalog {
+pub(crate) trait TopicLookup {
     fn info(&self, topic: &str) -> Option<TopicInfo>;
     fn name_of(&self, id: Uuid) -> Option<Name>;
     fn names(&self) -> Vec<Name>;
@@ -24,7 +24,7 @@ pub(crate) struct TopicInfo {
 
 pub(crate) struct World<'a> {
     pub settings: &'a Settings,
-    pub topics: &'a dyn Catalog,
+    pub topics: &'a dyn TopicLookup,
     pub clock: &'a Clock,
     pub new_uuid: &'a mut dyn FnMut() -> Uuid,
 }

@@ -23,8 +23,8 @@ pub(crate) use consumer::{
     Assignor, ConsumerGroup, ConsumerMember, Heartbeat, HeartbeatAnswer, MemberUpdate, PartitionId,
     STATIC_LEAVE_EPOCH,
 };
-pub(crate) use context::{Catalog, Effect, GroupAnswer, TopicInfo, World};
 use context::{Context, GroupTimers};
+pub(crate) use context::{Effect, GroupAnswer, TopicInfo, TopicLookup, World};
 pub(crate) use error::GroupError;
 use offsets::Offsets;
 pub(crate) use offsets::{Position, Slot, Stager};
@@ -86,7 +86,7 @@ impl Groups {
         self.topic_changes += 1;
     }
 
-    pub fn views(&self, topics: &dyn Catalog) -> Vec<GroupView> {
+    pub fn views(&self, topics: &dyn TopicLookup) -> Vec<GroupView> {
         self.by_id.values().map(|group| group.view(topics)).collect()
     }
 
@@ -140,7 +140,7 @@ impl Group {
         }
     }
 
-    pub fn view(&self, topics: &dyn Catalog) -> GroupView {
+    pub fn view(&self, topics: &dyn TopicLookup) -> GroupView {
         match self {
             Self::Classic(group) => group.view(),
             Self::Consumer(group) => group.view(topics),

@@ -7,18 +7,16 @@ use crate::cluster::Cluster;
 use crate::model::{Offset, ProducerId, ensure};
 use crate::replication::Partition;
 
-impl Cluster {
-    pub fn check_invariants(&self) -> Result<(), String> {
-        for partition in self.topics().partitions() {
-            partition
-                .check_invariants(self.nodes())
-                .and_then(|()| check_log(partition))
-                .map_err(|broken| format!("{}: {broken}", partition.id))?;
-        }
-        let transactions = self.transactions();
-        transactions.iter().try_for_each(|txn| transactions.check_invariants(&txn.id))?;
-        self.groups().check_invariants()
+pub(crate) fn check_invariants(cluster: &Cluster) -> Result<(), String> {
+    for partition in cluster.topics().partitions() {
+        partition
+            .check_invariants(cluster.nodes())
+            .and_then(|()| check_log(partition))
+            .map_err(|broken| format!("{}: {broken}", partition.id))?;
     }
+    let transactions = cluster.transactions();
+    transactions.iter().try_for_each(|txn| transactions.check_invariants(&txn.id))?;
+    cluster.groups().check_invariants()
 }
 
 fn check_log(partition: &Partition) -> Result<(), String> {

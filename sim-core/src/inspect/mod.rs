@@ -7,26 +7,26 @@ mod nodes;
 mod races;
 mod ranking;
 
-use crate::cluster::Cluster;
+pub(crate) use explain::explain;
+pub(crate) use invariants::check_invariants;
 
+use crate::cluster::Cluster;
 use crate::model::*;
 use crate::replication::Partition;
 use crate::txn::Transaction;
 
-impl Cluster {
-    pub fn view(&self, faults: Vec<FaultView>) -> View {
-        let (groups, offsets) = (self.group_views(), self.groups().offset_views());
-        View {
-            time: self.clock().now(),
-            clock_paused: self.clock().is_paused(),
-            markers_held: self.holds_any_markers(),
-            nodes: self.nodes().all().map(|node| self.nodes().view(node)).collect(),
-            partitions: self.topics().user_partitions().map(Partition::view).collect(),
-            transactions: self.transactions().iter().map(Transaction::view).collect(),
-            lags: consumer_lag::lags(self, &groups, &offsets),
-            groups,
-            offsets,
-            faults,
-        }
+pub(crate) fn view(cluster: &Cluster, faults: Vec<FaultView>) -> View {
+    let (groups, offsets) = (cluster.group_views(), cluster.groups().offset_views());
+    View {
+        time: cluster.clock().now(),
+        clock_paused: cluster.clock().is_paused(),
+        markers_held: cluster.holds_any_markers(),
+        nodes: cluster.nodes().all().map(|node| cluster.nodes().view(node)).collect(),
+        partitions: cluster.topics().user_partitions().map(Partition::view).collect(),
+        transactions: cluster.transactions().iter().map(Transaction::view).collect(),
+        lags: consumer_lag::lags(cluster, &groups, &offsets),
+        groups,
+        offsets,
+        faults,
     }
 }

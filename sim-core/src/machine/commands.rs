@@ -2,6 +2,7 @@
 
 use super::Machine;
 use crate::control;
+use crate::inspect;
 use crate::model::{Answer, Command, CommandError, EventKind, Output, ProducerId};
 
 impl Machine {
@@ -29,7 +30,7 @@ impl Machine {
                 return Ok(Some(Answer::Records { records: control::consume(cluster, &read)? }));
             }
             Command::Explain { about } => {
-                let explanations = cluster.explain(&self.rules.views(), about.as_deref());
+                let explanations = inspect::explain(cluster, &self.rules.views(), about.as_deref());
                 return Ok(Some(Answer::Explanations { explanations }));
             }
             Command::Events { after } => return Ok(Some(cluster.journal().lines_after(after))),

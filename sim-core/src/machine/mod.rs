@@ -16,6 +16,7 @@ use parking::Parking;
 
 use crate::api::answer_held;
 use crate::cluster::{Cluster, Notice};
+use crate::inspect;
 use crate::model::*;
 
 /// All of the state. A clone goes on as the original would.
@@ -147,11 +148,11 @@ impl Machine {
     }
 
     pub fn view(&self) -> View {
-        self.cluster.view(self.rules.views())
+        inspect::view(&self.cluster, self.rules.views())
     }
 
     pub fn explain(&self) -> Vec<Explanation> {
-        self.cluster.explain(&self.rules.views(), None)
+        inspect::explain(&self.cluster, &self.rules.views(), None)
     }
 
     /// The `seq` of the last event after which an offset may hold another record than before it.
@@ -201,6 +202,6 @@ impl Machine {
 
     /// For tests: it reads every stored batch.
     pub fn check_invariants(&self) -> Result<(), String> {
-        self.cluster.check_invariants()
+        inspect::check_invariants(&self.cluster)
     }
 }

@@ -38,7 +38,8 @@ fn pattern_must_match_the_whole_name() {
 
 #[test]
 fn what_only_other_dialects_have_is_refused() {
-    let patterns = r"(?=a)ab (?!c)ab (?>a)b (a)\1 ab\Z \h [\b] a\E a)(b *ab [a-\w] \p{Alpha} \p{IsLatin} a\";
+    let patterns =
+        r"(?=a)ab (?!c)ab (?>a)b (a)\1 ab\Z \h [\b] a\E a)(b *ab [a-\w] \p{Alpha} \p{IsLatin} a\";
     for pattern in patterns.split_whitespace() {
         assert_eq!(matches(pattern), Err(INVALID_REGULAR_EXPRESSION), "{pattern}");
     }

@@ -176,7 +176,7 @@ fn leave_answers_for_each_member_and_takes_a_bare_instance_id() {
     let request = LeaveGroupRequest::default().with_group_id(kafka.group());
     let left = kafka.call(&request.with_members(leavers.into()), 5);
     let codes: Vec<_> = left.members.iter().map(|member| member.error_code).collect();
-    assert_eq!((left.error_code, codes), (0, vec![25, 82, 0]));
+    assert_eq!((left.error_code, codes), (0, vec![UNKNOWN_MEMBER_ID, FENCED_INSTANCE_ID, 0]));
 }
 
 #[test]

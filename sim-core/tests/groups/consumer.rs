@@ -126,7 +126,7 @@ fn member_that_rejoins_under_another_instance_id_keeps_the_old_one_until_it_leav
     assert_eq!(describe_modern(kafka).members[0].instance_id, Some(text("one")));
     assert_eq!(second.error(kafka), 0);
     assert_eq!(second.at_epoch(-1).error(kafka), 0);
-    assert_eq!([heir.at_epoch(2).error(kafka), heir.error(kafka)], [25, 0]);
+    assert_eq!([heir.at_epoch(2).error(kafka), heir.error(kafka)], [UNKNOWN_MEMBER_ID, 0]);
 }
 
 #[test]

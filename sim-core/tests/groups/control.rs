@@ -49,7 +49,10 @@ fn full_groups_refuse_newcomers() {
     Classic::new(kafka).settle(kafka);
     assert_eq!(kafka.call(&Classic::new(kafka).request, 9).error_code, GROUP_MAX_SIZE_REACHED);
     let kafka = &mut full();
-    assert_eq!(["a", "b", "a"].map(|id| Modern::new(kafka, id).error(kafka)), [0, 81, 0]);
+    assert_eq!(
+        ["a", "b", "a"].map(|id| Modern::new(kafka, id).error(kafka)),
+        [0, GROUP_MAX_SIZE_REACHED, 0]
+    );
 }
 
 #[test]
@@ -183,7 +186,7 @@ fn refusals_say_what_to_look_at() {
 fn request_cannot_multiply_its_answer_by_repeating_a_name() {
     let kafka = &mut one_node();
     Classic::new(kafka).settle(kafka);
-    for (repeats, code) in [(4, 0), (5, 42)] {
+    for (repeats, code) in [(4, 0), (5, INVALID_REQUEST)] {
         let request = DescribeGroupsRequest::default().with_groups(vec![kafka.group(); repeats]);
         assert_eq!(kafka.call(&request, 6).groups[0].error_code, code);
         let mut request = fetch_request(kafka, 0);

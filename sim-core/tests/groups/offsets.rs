@@ -68,7 +68,7 @@ impl Transaction {
             .with_transaction_timeout_ms(60_000);
         let mut producer = kafka.call(&init, 4);
         // A new Kafka has no producer ids to give at first.
-        while producer.error_code == 14 {
+        while producer.error_code == COORDINATOR_LOAD_IN_PROGRESS {
             kafka.settle();
             producer = kafka.call(&init, 4);
         }
@@ -188,7 +188,7 @@ fn fetching_all_topics_leaves_out_an_offset_that_is_only_staged() {
     let request = fetch_request(kafka, 0).with_topics(None).with_require_stable(true);
     let partitions = kafka.call(&request, 7).topics.remove(0).partitions;
     let codes: Vec<_> = partitions.iter().map(|it| (it.partition_index, it.error_code)).collect();
-    assert_eq!(codes, [(1, 88)]);
+    assert_eq!(codes, [(1, UNSTABLE_OFFSET_COMMIT)]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::group::classic::{ClassicMember, shares_a_protocol};
 use crate::group::context::{Context, Duty};
 use crate::group::embedded::{Assignment, PROTOCOL_TYPE, Subscription};
 use crate::group::{
-    Catalog, ClassicGroup, Client, Generation, GroupError, Identity, Join, Sync, Synced,
+    ClassicGroup, Client, Generation, GroupError, Identity, Join, Sync, Synced, TopicLookup,
 };
 use crate::model::{Call, GroupChange, Name, TopicPartition};
 
@@ -225,13 +225,13 @@ impl ClassicTerms {
     fn encode<'a>(
         &self,
         ids: impl Iterator<Item = &'a PartitionId>,
-        topics: &dyn Catalog,
+        topics: &dyn TopicLookup,
     ) -> Bytes {
         Assignment::encode(self.version, &PartitionId::named(ids.copied(), topics))
     }
 }
 
-fn partition_ids(partitions: &[TopicPartition], topics: &dyn Catalog) -> BTreeSet<PartitionId> {
+fn partition_ids(partitions: &[TopicPartition], topics: &dyn TopicLookup) -> BTreeSet<PartitionId> {
     partitions.iter().filter_map(|partition| PartitionId::of(partition, topics)).collect()
 }
 
@@ -251,7 +251,7 @@ fn news(join: Join, subscription: Subscription) -> (MemberUpdate, ClassicTerms) 
 fn upgrade_member(
     member: &ClassicMember,
     group: &ClassicGroup,
-    topics: &dyn Catalog,
+    topics: &dyn TopicLookup,
 ) -> Result<ConsumerMember, GroupError> {
     let malformed = || GroupError::CannotUpgrade("a subscription or assignment is malformed");
     let assignment = Assignment::parse(&member.assignment).ok_or_else(malformed)?;

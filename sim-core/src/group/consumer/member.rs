@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::Assignor;
 use crate::group::context::{Context, Duty};
-use crate::group::{Catalog, Client, GroupError, Identity, Protocol};
+use crate::group::{Client, GroupError, Identity, Protocol, TopicLookup};
 use crate::model::{Name, TopicPartition};
 
 /// A partition by topic id: one of a topic that was deleted and made again is another partition.
@@ -18,14 +18,14 @@ pub(crate) struct PartitionId {
 }
 
 impl PartitionId {
-    pub(super) fn of(partition: &TopicPartition, topics: &dyn Catalog) -> Option<Self> {
+    pub(super) fn of(partition: &TopicPartition, topics: &dyn TopicLookup) -> Option<Self> {
         Some(Self { topic: topics.info(&partition.topic)?.id, index: partition.partition })
     }
 
     /// Leaves out those of deleted topics.
     pub(super) fn named(
         ids: impl Iterator<Item = Self>,
-        topics: &dyn Catalog,
+        topics: &dyn TopicLookup,
     ) -> Vec<TopicPartition> {
         ids.filter_map(|id| Some(TopicPartition::new(topics.name_of(id.topic)?, id.index)))
             .collect()

@@ -18,7 +18,7 @@ use subscriptions::Regexes;
 
 use super::context::{Context, Departure, Duty};
 use super::roster::Roster;
-use super::{Catalog, ClassicGroup, Committer, Fetcher, GroupError, Identity, TopicInfo};
+use super::{ClassicGroup, Committer, Fetcher, GroupError, Identity, TopicInfo, TopicLookup};
 use crate::model::{GroupChange, GroupView, Name, SessionTime, Settings, TopicPartition};
 
 #[derive(Clone, Debug)]
@@ -148,7 +148,7 @@ impl ConsumerGroup {
     /// KIP-1251: an older epoch is good for the partitions that the member has held ever since.
     pub(super) fn check_commit<'a>(
         &self,
-        topics: &dyn Catalog,
+        topics: &dyn TopicLookup,
         committer: &Committer,
         mut partitions: impl Iterator<Item = &'a TopicPartition>,
     ) -> Result<(), GroupError> {
@@ -211,7 +211,7 @@ impl ConsumerGroup {
         cx.report(change, self.view(cx.world.topics));
     }
 
-    pub(super) fn view(&self, topics: &dyn Catalog) -> GroupView {
+    pub(super) fn view(&self, topics: &dyn TopicLookup) -> GroupView {
         let members = self.members.iter().map(|member| {
             let mut held = PartitionId::named(member.held(), topics);
             held.sort();

@@ -7,7 +7,7 @@ use super::assignor::Subscriber;
 use super::{ConsumerGroup, ConsumerMember};
 use crate::group::context::Context;
 use crate::group::roster::Roster;
-use crate::group::{Catalog, GroupError, TopicInfo};
+use crate::group::{GroupError, TopicInfo, TopicLookup};
 use crate::model::{Name, Regex, SessionTime};
 
 /// As in Kafka, a new topic can stay unnoticed for this long.
@@ -27,9 +27,10 @@ impl Regexes {
         if regex.is_empty() || self.matches.contains_key(regex) {
             return Ok(());
         }
-        Regex::new(regex)
-            .map(drop)
-            .map_err(|cause| GroupError::InvalidRegex { regex: regex.clone(), cause: cause.to_string() })
+        Regex::new(regex).map(drop).map_err(|cause| GroupError::InvalidRegex {
+            regex: regex.clone(),
+            cause: cause.to_string(),
+        })
     }
 
     /// Keeps exactly those that the members use.
@@ -82,7 +83,7 @@ impl ConsumerGroup {
     pub(super) fn topics_of(
         &self,
         member: &ConsumerMember,
-        topics: &dyn Catalog,
+        topics: &dyn TopicLookup,
     ) -> BTreeSet<TopicInfo> {
         self.names_of(member).filter_map(|name| topics.info(name)).collect()
     }
@@ -92,12 +93,12 @@ impl ConsumerGroup {
             || self.regexes.matches.values().flatten().any(|matches| matches.contains(topic))
     }
 
-    pub(super) fn subscribed_topics(&self, topics: &dyn Catalog) -> BTreeMap<Name, TopicInfo> {
+    pub(super) fn subscribed_topics(&self, topics: &dyn TopicLookup) -> BTreeMap<Name, TopicInfo> {
         let names = BTreeSet::from_iter(self.members.iter().flat_map(|each| self.names_of(each)));
         names.into_iter().filter_map(|name| Some((name.clone(), topics.info(name)?))).collect()
     }
 
-    pub(super) fn subscribers(&self, topics: &dyn Catalog) -> Vec<Subscriber<'_>> {
+    pub(super) fn subscribers(&self, topics: &dyn TopicLookup) -> Vec<Subscriber<'_>> {
         let subscriber = |member| Subscriber { member, topics: self.topics_of(member, topics) };
         self.members.iter().map(subscriber).collect()
     }
