@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 use sim_core::{Offset, TopicPartition};
 
+use crate::schedule::Schedule;
 use crate::trace::Finished;
 use crate::workload::Records;
 
@@ -12,7 +13,7 @@ type Entry = (TopicPartition, Offset, Option<String>, Option<String>);
 
 #[derive(Serialize, Deserialize)]
 pub struct Evidence {
-    case: String,
+    schedule: Schedule,
     reference: Finished,
     run: Finished,
     /// Of the fault-free runs, and then of `run`.
@@ -20,7 +21,12 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn new(case: &str, reference: &Finished, fault_free: &[Records], run: &Finished) -> Self {
+    pub fn new(
+        schedule: &Schedule,
+        reference: &Finished,
+        fault_free: &[Records],
+        run: &Finished,
+    ) -> Self {
         let text =
             |bytes: &Option<bytes::Bytes>| Some(String::from_utf8_lossy(bytes.as_ref()?).into());
         let entries = |records: &Records| {
@@ -33,7 +39,12 @@ impl Evidence {
             run
         };
         let outputs = fault_free.iter().chain([&run.output]).map(entries).collect();
-        Self { case: case.to_owned(), reference: facts_of(reference), run: facts_of(run), outputs }
+        Self {
+            schedule: schedule.clone(),
+            reference: facts_of(reference),
+            run: facts_of(run),
+            outputs,
+        }
     }
 }
 
@@ -44,9 +55,8 @@ mod tests {
     use sim_core::Record;
 
     use super::*;
-    use crate::cases::CASES;
     use crate::diagnosis::{Habits, diagnose};
-    use crate::judge::Judge;
+    use crate::judge::{Judge, Terms};
 
     fn records(entries: Vec<Entry>) -> Records {
         let record = |(at, offset, key, value): Entry| {
@@ -57,16 +67,15 @@ mod tests {
     }
 
     /// The id of the cause, or "held".
-    fn judge_again(Evidence { case, reference, run, outputs }: Evidence) -> &'static str {
+    fn judge_again(Evidence { schedule, reference, run, outputs }: Evidence) -> &'static str {
         let mut outputs: Vec<_> = outputs.into_iter().map(records).collect();
         let output = outputs.pop().unwrap();
-        let judge = Judge::learn(&[("invoices".to_owned(), 3)], &outputs, &[], false).unwrap();
+        let judge = Judge::learn(Terms::of("invoices"), &outputs).unwrap();
         let differences = judge.compare(&output);
         if differences.is_empty() {
             return "held";
         }
-        let case = CASES.iter().find(|it| it.name == case).unwrap();
-        diagnose(&reference, &Habits::of(&[&reference]), case, &run, &differences).id
+        diagnose(&reference, &Habits::of(&[&reference]), &schedule, &run, &differences).id
     }
 
     #[test]

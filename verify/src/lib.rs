@@ -1,9 +1,11 @@
 //! `fencepost verify`: is an application exactly-once?
 //!
-//! [`reference`] runs it with no fault. Then each of the [`cases`] is a [`trial`]: a [`run`] on a
-//! fresh cluster, whose committed output the [`judge`] compares with the reference. Only a wrong
-//! output is a violation; the [`diagnosis`] then names its likely cause from the [`trace`].
+//! [`reference`] runs it with no fault. A [`schedule`] says what is done to it in a [`run`] on a
+//! fresh cluster, and a [`trial`] has the [`judge`] compare that run's committed output with the
+//! reference. Only a wrong output is a violation; the [`diagnosis`] then names its likely cause from
+//! the [`trace`]. The [`campaign`] tries the named [`cases`], and then what the [`search`] finds.
 
+mod campaign;
 mod cases;
 mod diagnosis;
 mod evidence;
@@ -11,67 +13,104 @@ mod judge;
 mod reference;
 mod report;
 mod run;
+mod schedule;
+mod search;
 mod setup;
+mod shrink;
 mod trace;
 mod trial;
 mod workload;
 
-use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, RwLock};
+use std::collections::VecDeque;
+use std::sync::Mutex;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
 
+use self::campaign::{Campaign, Tried, take_batch};
 pub use self::cases::{CASES, Case};
 pub use self::report::{Report, Verdict};
-pub use self::setup::Setup;
-use self::trial::{Bench, Ruling, Tried};
-pub use self::workload::Workload;
+pub use self::schedule::Schedule;
+use self::search::{Coverage, Search};
+pub use self::setup::{Guarantee, Setup};
+use self::trial::{Bench, Ruling, lock};
+pub use self::workload::Source;
 
-/// More cases than this mostly show the same mistake again, slowly.
-const ENOUGH_FAILURES: usize = 3;
-
-/// `progress` counts cases, and `on_case` is given a line for each as it ends.
+/// `progress` counts cases and then the search's seconds. `on_case` is given a line for each case.
 pub fn verify(setup: &Setup, progress: &ProgressBar, on_case: impl Fn(String) + Sync) -> Report {
     let began = Instant::now();
+    progress.set_length(setup.cases.len() as u64);
+    progress.set_prefix("cases");
     progress.set_message("learning what the app does with no fault");
-    let (reference, baseline) = match reference::learn(setup) {
-        Ok(learned) => learned,
-        Err(unfit) => return Report::unfit(unfit, began.elapsed()),
+    let reference = match reference::learn(setup) {
+        Ok(reference) => reference,
+        Err(unfit) => return Report::unfit(setup, unfit, began.elapsed()),
     };
-    let bench =
-        Bench { setup, reference, baseline: RwLock::new(baseline), rechecking: Mutex::new(()) };
-    let (next, violated, unjudged) = Default::default();
-    let [next, violated, unjudged]: [&AtomicUsize; 3] = [&next, &violated, &unjudged];
-    let take = || {
-        let position = next.fetch_add(1, Ordering::Relaxed);
-        let case = *setup.cases.get(position)?;
-        let enough = |count: &AtomicUsize| count.load(Ordering::Relaxed) >= ENOUGH_FAILURES;
-        if !setup.keep_going && (enough(violated) || enough(unjudged)) {
-            let reason = format!("stopped after {ENOUGH_FAILURES} failures; see --keep-going");
-            return Some((position, Tried::without_run(case, Ruling::NotRun(reason))));
+    let on_tried = |tried: &Tried| {
+        progress.inc(tried.is_named.into());
+        if tried.is_named || tried.attempt.ruling.is_violated() {
+            on_case(report::progress_line(tried));
         }
-        progress.set_message(case.name);
-        let tried = bench.try_case(case);
-        violated
-            .fetch_add(matches!(tried.ruling, Ruling::Violated { .. }).into(), Ordering::Relaxed);
-        unjudged.fetch_add(matches!(tried.ruling, Ruling::Unjudged(_)).into(), Ordering::Relaxed);
-        progress.inc(1);
-        on_case(report::progress_line(&tried));
-        Some((position, tried))
     };
-    let mut tried: Vec<_> = thread::scope(|scope| {
-        let work = || scope.spawn(|| std::iter::from_fn(take).collect::<Vec<_>>());
-        let workers: Vec<_> = (0..setup.jobs.min(setup.cases.len())).map(|_| work()).collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|bug| resume_unwind(bug)))
-            .collect()
+    let campaign = Campaign::new(Bench::new(setup, reference), &on_tried);
+    try_cases(&campaign, progress);
+    let budget = setup.budget.filter(|budget| !budget.is_zero());
+    let coverage = budget.and_then(|budget| search(&campaign, budget, progress));
+    Report::new(campaign, coverage, began.elapsed())
+}
+
+fn try_cases(campaign: &Campaign, progress: &ProgressBar) {
+    let (bench, setup) = (&campaign.bench, campaign.bench.setup);
+    let mut cases = VecDeque::from(setup.cases.clone());
+    if setup.replay.is_none() {
+        cases.iter_mut().for_each(|case| bench.tailor(&mut case.schedule));
+    }
+    // A few chosen cases are quicker alone, and each then has the input that it is described with.
+    let share = if cases.len() < 6 { 1 } else { cases.len().div_ceil(setup.jobs) };
+    let queue = Mutex::new(cases);
+    let work = || {
+        loop {
+            let batch = take_batch(&mut lock(&queue), share);
+            let Some(first) = batch.first() else { break };
+            progress.set_message(first.name.clone());
+            let rest = campaign.try_together(batch, None);
+            rest.into_iter().rev().for_each(|case| lock(&queue).push_front(case));
+        }
+    };
+    thread::scope(|scope| {
+        (0..setup.jobs.min(setup.cases.len())).for_each(|_| _ = scope.spawn(work))
     });
-    tried.sort_by_key(|(position, _)| *position);
-    Report::new(bench, tried.into_iter().map(|(_, tried)| tried).collect(), began.elapsed())
+}
+
+/// None if the named cases have settled the verdict.
+fn search(campaign: &Campaign, budget: Duration, progress: &ProgressBar) -> Option<Coverage> {
+    let bench = &campaign.bench;
+    if campaign.has_enough(false)
+        || !lock(&campaign.tried).iter().any(|it| matches!(it.attempt.ruling, Ruling::Held))
+    {
+        return None;
+    }
+    let began = Instant::now();
+    let search = Mutex::new(Search::new(bench, &lock(&campaign.tried)));
+    let work = || {
+        while began.elapsed() < budget && !campaign.has_enough(false) {
+            let batch = lock(&search).next_batch(bench);
+            let rest = campaign.try_together(batch, Some(began + budget));
+            lock(&search).put_back(rest);
+        }
+    };
+    progress.set_length(budget.as_secs());
+    progress.set_prefix("s of the budget");
+    progress.set_message("searching");
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..bench.setup.jobs).map(|_| scope.spawn(work)).collect();
+        while !workers.iter().all(|worker| worker.is_finished()) {
+            progress.set_position(began.elapsed().min(budget).as_secs());
+            thread::sleep(Duration::from_millis(100));
+        }
+    });
+    Some(lock(&search).coverage(&lock(&campaign.tried)))
 }
 
 #[cfg(test)]
@@ -86,12 +125,17 @@ mod tests {
         }
     }
 
-    #[test]
-    fn a_cluster_that_has_panicked_judges_nothing_and_says_why() {
+    fn crashing_setup() -> Setup {
         let inputs = vec![("in".to_owned(), 1)];
-        let setup = Setup {
+        Setup {
             command: ["sleep", "600"].map(String::from).into(),
-            workload: Workload::generated(&inputs).unwrap(),
+            source: Source::generated(&inputs).unwrap(),
+            guarantee: Guarantee::ExactlyOnce,
+            unordered: false,
+            instances: 1,
+            replay: None,
+            budget: None,
+            seed: 0,
             inputs,
             open_control_port: |host| {
                 host.handle().inspect::<()>(|_| panic!("a broken invariant")).unwrap_err();
@@ -103,14 +147,35 @@ mod tests {
             settings: Vec::new(),
             port: None,
             timeout: None,
-            cases: CASES.iter().collect(),
+            cases: CASES.clone(),
             jobs: 1,
             keep_going: false,
             evidence: None,
             invocation: Vec::new(),
-        };
-        let report = verify(&setup, &ProgressBar::hidden(), drop);
+        }
+    }
+
+    #[track_caller]
+    fn assert_names_the_crash(report: &Report) {
         assert_eq!(report.verdict, Verdict::CouldNotJudge);
         assert!(report.to_string().contains("a broken invariant"), "{report}");
+    }
+
+    #[test]
+    fn a_cluster_that_has_panicked_judges_nothing_and_says_why() {
+        assert_names_the_crash(&verify(&crashing_setup(), &ProgressBar::hidden(), drop));
+    }
+
+    #[test]
+    fn a_panic_in_a_later_run_is_not_retried_or_taken_for_an_unusable_input() {
+        for name in ["crash-after-write", "repeated-keys"] {
+            let cases = CASES.iter().filter(|case| case.name == name).cloned().collect();
+            let setup = Setup { cases, ..crashing_setup() };
+            let campaign =
+                Campaign::new(Bench::new(&setup, reference::Reference::blank()), &|_| {});
+            try_cases(&campaign, &ProgressBar::hidden());
+            assert!(campaign.bench.reference.crash.get().is_some());
+            assert_names_the_crash(&Report::new(campaign, None, Duration::ZERO));
+        }
     }
 }

@@ -1,17 +1,19 @@
 //! What a run left behind: all that it is judged and diagnosed on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use harness::ProcessId;
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::ApiKey;
 use serde::{Deserialize, Serialize};
 use sim_core::{
-    Event, EventKind, History, Isolation, Name, Offset, OffsetsChange, Outcome, TopicPartition,
-    TransactionChange, TransactionState,
+    Event, EventKind, GroupChange, History, Isolation, Name, Offset, OffsetsChange, Outcome,
+    TopicPartition, TransactionChange, TransactionState,
 };
 
+use crate::schedule::{Exchange, Injection};
 use crate::setup::Setup;
 use crate::workload::Records;
 
@@ -24,17 +26,26 @@ pub struct Finished {
     pub failure: Option<String>,
     #[serde(skip)]
     pub output: Records,
-    /// The number of committed output records after each wave.
-    pub milestones: Vec<usize>,
+    #[serde(skip)]
+    pub input: Records,
+    /// The output when the app did no more by itself, and had to be restarted.
+    #[serde(skip)]
+    pub output_while_idle: Option<Records>,
+    /// The number of committed output records after the first wave.
+    pub first_outputs: usize,
+    /// How many faults fired in each episode that began.
+    pub fired: Vec<usize>,
+    /// Topics that its group was assigned and never committed.
+    pub uncommitted_topics: BTreeSet<Name>,
     pub committed: Offsets,
     /// Committed offsets pass every record that the app reads.
     pub covered: bool,
     /// Every committed offset points at the last record, and not past it.
     pub one_short: bool,
-    /// The committed offsets at the moment of the fault, if there was one.
-    pub struck: Option<Offsets>,
     /// The app ignored the input that was there when it started.
     pub skipped_input: bool,
+    /// It hung within a transaction after a lost connection, and was restarted.
+    pub client_hung: bool,
     pub connected: bool,
     pub fetched: bool,
     pub longest_silence: Duration,
@@ -53,6 +64,11 @@ pub struct Trace {
     /// The partitions of each open transaction.
     #[serde(skip)]
     open: BTreeMap<Name, Vec<TopicPartition>>,
+    /// Transactions whose commit is decided, and whose offsets do not count yet.
+    #[serde(skip)]
+    committing: BTreeSet<Name>,
+    #[serde(skip)]
+    restoring: BTreeSet<(Option<ProcessId>, Name)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -71,7 +87,21 @@ pub struct Moment {
 pub enum Fact {
     /// Something that we did or saw, as a sentence.
     Note(String),
-    FaultFired,
+    /// A fault fired, when these offsets were committed.
+    Struck(Injection, Offsets),
+    /// A request of the kinds that recovery is made of.
+    Asked(Exchange),
+    /// Its first Fetch of a topic that is not an input.
+    Restoring(Name),
+    Joined,
+    /// Its InitProducerId fenced an earlier producer.
+    TookOver,
+    /// It asked for its offsets while a commit's markers were on their way.
+    AskedDuringCommit,
+    /// It was told to ask again, since they were.
+    WaitedForCommit,
+    /// A write was taken for a retry, and not stored.
+    Deduplicated,
     /// It asked for committed offsets, or to `reset` its position, for a log's start or end.
     Located {
         partitions: Vec<TopicPartition>,
@@ -112,17 +142,39 @@ impl Trace {
         if let EventKind::Transaction { state, .. } = &event.kind {
             let open = (state.state == TransactionState::Ongoing).then(|| state.partitions.clone());
             self.open.insert(state.transactional_id.clone(), open.unwrap_or_default());
+            match state.state {
+                TransactionState::PrepareCommit => {
+                    self.committing.insert(state.transactional_id.clone())
+                }
+                _ => self.committing.remove(&state.transactional_id),
+            };
         }
-        let fact = self.fact(setup, &event.kind);
+        let fact = self.fact(setup, process, &event.kind);
+        if matches!(fact, Some(Fact::Located { reset: false, .. })) && !self.committing.is_empty() {
+            self.moments.push(Moment { process, fact: Some(Fact::AskedDuringCommit), event: None });
+        }
         // Polls and heartbeats never stop, and tell nothing afterwards.
         if fact.is_some() || !matches!(event.kind, EventKind::Request { .. }) {
             self.moments.push(Moment { process, fact, event: Some(event) });
         }
     }
 
-    fn fact(&self, setup: &Setup, kind: &EventKind) -> Option<Fact> {
+    fn fact(
+        &mut self,
+        setup: &Setup,
+        process: Option<ProcessId>,
+        kind: &EventKind,
+    ) -> Option<Fact> {
         Some(match kind {
-            EventKind::FaultFired { .. } => Fact::FaultFired,
+            EventKind::Duplicate { .. } => Fact::Deduplicated,
+            EventKind::Group { change: GroupChange::Joined { .. }, .. } => Fact::Joined,
+            EventKind::Transaction {
+                change: TransactionChange::Initialized { fenced: Some(_) },
+                ..
+            } => Fact::TookOver,
+            EventKind::Refused(refusal) if refusal.error == ResponseError::UnstableOffsetCommit => {
+                Fact::WaitedForCommit
+            }
             EventKind::Request { api, version, subject, .. } => {
                 let mut named = subject.partitions.iter().map(|(partition, _)| partition);
                 let reset = *api == ApiKey::ListOffsets;
@@ -130,6 +182,17 @@ impl Trace {
                     Fact::Located { partitions: named.cloned().collect(), reset }
                 } else if *api == ApiKey::TxnOffsetCommit {
                     Fact::SentOffsets { version: *version }
+                } else if *api == ApiKey::Fetch {
+                    let mut others = named.map(|it| &it.topic).filter(|it| !setup.is_input(it));
+                    Fact::Restoring(
+                        others.find(|&it| self.restoring.insert((process, it.clone())))?.clone(),
+                    )
+                } else if *api == ApiKey::InitProducerId {
+                    Fact::Asked(Exchange::InitProducer)
+                } else if *api == ApiKey::JoinGroup {
+                    Fact::Asked(Exchange::JoinGroup)
+                } else if subject.outcome == Some(Outcome::Abort) {
+                    Fact::Asked(Exchange::Abort)
                 } else {
                     let open = self.open.get(subject.transactional_id.as_ref()?)?;
                     let again =
@@ -176,18 +239,51 @@ impl Trace {
         self.moments.push(Moment { process: None, fact, event: None });
     }
 
-    /// The position in `moments` of the first firing of a rule.
-    pub fn fault(&self) -> Option<usize> {
-        self.moments.iter().position(|moment| moment.fact == Some(Fact::FaultFired))
+    /// The faults that fired.
+    pub fn strikes(&self) -> impl Iterator<Item = Strike<'_>> {
+        self.moments.iter().enumerate().filter_map(|(position, moment)| {
+            let Some(Fact::Struck(fault, committed)) = &moment.fact else { return None };
+            let (before, after) = self.moments.split_at(position);
+            Some(Strike { fault, committed, before, after })
+        })
     }
 
-    /// The moments before the fault, and those from the fault on.
-    pub fn around_fault(&self) -> [&[Moment]; 2] {
-        self.moments.split_at(self.fault().unwrap_or_default()).into()
-    }
-
+    /// From the first fault on.
     pub fn after_fault(&self) -> impl Iterator<Item = &Fact> {
-        facts(self.around_fault()[1]).map(|(_, fact)| fact)
+        facts(self.strikes().next().map_or(&self.moments, |it| it.after)).map(|(_, fact)| fact)
+    }
+
+    /// What `serve` would have logged.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let events = self.moments.iter().filter_map(|moment| moment.event.as_ref());
+        events.filter(|event| event.is_warning()).map(ToString::to_string)
+    }
+}
+
+/// A trace, as seen from one of its faults.
+pub struct Strike<'a> {
+    pub fault: &'a Injection,
+    pub committed: &'a Offsets,
+    pub before: &'a [Moment],
+    /// Begins with the fault.
+    pub after: &'a [Moment],
+}
+
+impl<'a> Strike<'a> {
+    /// Up to the next fault.
+    pub fn aftermath(&self) -> &'a [Moment] {
+        let next = self.after[1..].iter().position(|it| matches!(it.fact, Some(Fact::Struck(..))));
+        next.map_or(self.after, |next| &self.after[..=next])
+    }
+
+    /// The requests that the app sent to recover, with the topic of a fetch.
+    pub fn recovery(&self) -> impl Iterator<Item = (Exchange, Option<String>)> {
+        facts(self.aftermath()).filter_map(|(_, fact)| match fact {
+            Fact::Asked(exchange) => Some((*exchange, None)),
+            Fact::Located { reset: false, .. } => Some((Exchange::OffsetFetch, None)),
+            Fact::Restoring(topic) => Some((Exchange::Fetch, Some(topic.to_string()))),
+            _ => None,
+        })
     }
 }
 

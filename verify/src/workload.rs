@@ -1,15 +1,22 @@
-//! The input of every run, and the steps in which it is fed.
+//! The inputs of runs, and the waves in which they are fed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use anyhow::ensure;
-use sim_core::{Outcome, Record, TopicPartition};
+use sim_core::{Outcome, Record, Timestamp, TopicPartition};
+
+use crate::schedule::Input;
 
 /// The fault comes in the second wave. Skipped input is lost only once a later commit passes it,
 /// and with some clients the transaction after a failed one fails too, so two more must follow.
-pub const WAVES: usize = 4;
+const WAVES: usize = 4;
+const REPEATED_WAVES: usize = 6;
+const LONG_WAVES: usize = 28;
 
-const DEFAULT_RECORDS: usize = 30;
+const SHORT_RECORDS: usize = 30;
+/// Several times what any common client hands over in one poll.
+const BACKLOG_RECORDS: usize = 2500;
 const MAX_PARTITIONS: usize = 1000;
 
 pub type Records = Vec<(TopicPartition, Record)>;
@@ -17,46 +24,33 @@ pub type Records = Vec<(TopicPartition, Record)>;
 /// What an upstream producer writes between two rests of the app: plainly, or in transactions.
 pub type Wave = Vec<(Records, Option<Outcome>)>;
 
+/// Where input comes from.
+pub enum Source {
+    /// Values `{"id":N}`, on every one of these partitions in every wave.
+    Generated(Vec<TopicPartition>, Timestamp),
+    /// The user's records in waves. We cannot invent others that the app would accept, so further
+    /// input is made of copies.
+    Given(Vec<Records>),
+}
+
 pub struct Workload {
-    pub is_generated: bool,
     waves: Vec<Records>,
-    /// One transaction before each wave, and one after the last.
+    /// One transaction before each of the first waves, and one after the last.
     aborted: Vec<Records>,
 }
 
-impl Workload {
-    /// Records with unique keys and values `{"id":N}`, on every partition in every wave.
+impl Source {
     pub fn generated(topics: &[(String, i32)]) -> anyhow::Result<Self> {
         let partitions: Vec<_> = partitions(topics).take(MAX_PARTITIONS + 1).collect();
         ensure!(
             partitions.len() <= MAX_PARTITIONS,
             "the input has over {MAX_PARTITIONS} partitions"
         );
-        let now = server::clock::now();
-        // Each round starts one partition on, so that a filter on `id % 3` does not pick one.
-        let round = |round: usize| -> Records {
-            let place = |slot: usize| {
-                let id = round * partitions.len() + slot + 1;
-                let record = Record {
-                    key: Some(id.to_string().into()),
-                    value: Some(format!(r#"{{"id":{id}}}"#).into()),
-                    timestamp: now,
-                    ..Record::default()
-                };
-                (partitions[(round + slot) % partitions.len()].clone(), record)
-            };
-            (0..partitions.len()).map(place).collect()
-        };
-        let rounds = DEFAULT_RECORDS.div_ceil(partitions.len()).max(WAVES);
-        let waves = split((0..rounds).map(round).collect());
-        let aborted = (0..=WAVES).map(|slot| [0, 1].map(|n| round(rounds + 2 * slot + n)).concat());
-        let waves = waves.iter().map(|wave| wave.concat()).collect();
-        Ok(Self { is_generated: true, waves, aborted: aborted.collect() })
+        Ok(Self::Generated(partitions, server::clock::now()))
     }
 
-    /// The user's records, in their order within each partition. We cannot invent others that the app would accept, so
-    /// the aborted ones are copies.
-    pub fn from_records(records: Records) -> Self {
+    /// They keep their order within each partition.
+    pub fn given(records: Records) -> Self {
         let mut waves = split(records);
         // An app that starts from the latest offset is safe only once it has committed one.
         let mut reached: BTreeSet<_> = waves[0].iter().map(|(at, _)| at.clone()).collect();
@@ -70,14 +64,86 @@ impl Workload {
             let firsts: Records = firsts.collect();
             waves[0].extend(firsts);
         }
-        let aborted = waves.iter().cloned().chain([waves[..2].concat()]).collect();
-        Self { is_generated: false, waves, aborted }
+        Self::Given(waves)
     }
 
-    pub fn records(&self) -> impl Iterator<Item = &(TopicPartition, Record)> {
-        self.waves.iter().flatten()
+    /// The short input.
+    pub fn records(&self) -> Records {
+        self.workload(Input::Short).waves.concat()
     }
 
+    pub fn is_generated(&self) -> bool {
+        matches!(self, Self::Generated(..))
+    }
+
+    pub(crate) fn workload(&self, input: Input) -> Workload {
+        match self {
+            Self::Generated(partitions, now) => generate(partitions, *now, input),
+            Self::Given(waves) => copy(waves, input),
+        }
+    }
+}
+
+fn generate(partitions: &[TopicPartition], now: Timestamp, input: Input) -> Workload {
+    let width = partitions.len();
+    let repeats_keys = matches!(input, Input::RepeatedKeys | Input::Long);
+    // Each round starts one partition on, so that a filter on `id % 3` does not pick one.
+    let round = |round: usize| -> Records {
+        let place = |slot: usize| {
+            let (id, partition) = (round * width + slot + 1, (round + slot) % width);
+            // Two rounds in three take the key of their partition's first record.
+            let key = if repeats_keys && round % 3 != 1 { partition + 1 } else { id };
+            let record = Record {
+                key: Some(key.to_string().into()),
+                value: Some(format!(r#"{{"id":{id}}}"#).into()),
+                timestamp: now,
+                ..Record::default()
+            };
+            (partitions[partition].clone(), record)
+        };
+        (0..width).map(place).collect()
+    };
+    let most = BACKLOG_RECORDS.div_ceil(width);
+    let in_threes = |waves: usize| vec![3; waves.min(most / 3).max(WAVES)];
+    let rounds_of_waves = match input {
+        Input::Short => {
+            let rounds = vec![(); SHORT_RECORDS.div_ceil(width).max(WAVES)];
+            split(rounds).iter().map(Vec::len).collect()
+        }
+        Input::RepeatedKeys => in_threes(REPEATED_WAVES),
+        Input::Long => in_threes(LONG_WAVES),
+        Input::Backlog => vec![most, 2, 2, 2],
+    };
+    let mut rounds = (0..).map(round);
+    let mut wave = |count: usize| rounds.by_ref().take(count).flatten().collect();
+    let waves = rounds_of_waves.into_iter().map(&mut wave).collect();
+    Workload { waves, aborted: [2; WAVES + 1].map(wave).into() }
+}
+
+fn copy(given: &[Records], input: Input) -> Workload {
+    let times = given.iter().flatten().map(|(_, record)| record.timestamp.0);
+    let span = times.clone().max().unwrap_or(0) - times.clone().min().unwrap_or(0);
+    // Time goes on in the copies, or a windowed app would drop them as late.
+    let nth_copy = |n: usize| {
+        let later = Duration::from_millis(span.unsigned_abs().saturating_mul(n as u64));
+        let mut waves = given.to_vec();
+        waves.iter_mut().flatten().for_each(|(_, it)| it.timestamp = it.timestamp + later);
+        waves
+    };
+    let most = BACKLOG_RECORDS.div_ceil(times.count());
+    let waves = match input {
+        Input::Short | Input::RepeatedKeys => given.to_vec(),
+        Input::Long => (0..most.min(LONG_WAVES / WAVES)).flat_map(nth_copy).collect(),
+        Input::Backlog => {
+            let mut waves: Vec<_> = (0..most).flat_map(nth_copy).collect();
+            let later = waves.split_off(waves.len() + 1 - WAVES);
+            [vec![waves.concat()], later].concat()
+        }
+    };
+    Workload { waves, aborted: given.iter().cloned().chain([given[..2].concat()]).collect() }
+}
+
+impl Workload {
     pub fn at_once(&self) -> Vec<Wave> {
         vec![vec![(self.waves.concat(), None)]]
     }
@@ -86,29 +152,47 @@ impl Workload {
         self.waves.iter().map(|wave| vec![(wave.clone(), None)]).collect()
     }
 
+    /// As `in_waves`, but quick for a long input too.
+    pub fn in_few_waves(&self) -> Vec<Wave> {
+        self.few_waves().map(|wave| vec![(wave, None)]).collect()
+    }
+
     pub fn with_aborted(&self) -> Vec<Wave> {
         let abort = |slot: usize| (self.aborted[slot].clone(), Some(Outcome::Abort));
         let mut waves = self.in_waves();
-        for (slot, wave) in waves.iter_mut().enumerate() {
+        for (slot, wave) in waves.iter_mut().enumerate().take(WAVES) {
             wave.insert(0, abort(slot));
         }
-        waves[WAVES - 1].push(abort(WAVES));
+        waves[self.waves.len() - 1].push(abort(WAVES));
         waves
     }
 
     /// The same records in other batches, with the partitions in another order, and at other
     /// offsets. Whatever this changes in the output is not the doing of a fault.
     pub fn rearranged(&self) -> Vec<Wave> {
-        let mut steps = Vec::new();
-        for wave in &self.waves {
-            let mut lanes = BTreeMap::<_, Records>::new();
-            for placed in wave {
-                lanes.entry(placed.0.partition % 3).or_default().push(placed.clone());
-            }
-            steps.extend(lanes.into_values().rev().map(|lane| vec![(lane, Some(Outcome::Commit))]));
-        }
-        steps
+        let steps = self.few_waves().flat_map(|wave| lanes(wave, |at| at.partition % 3).rev());
+        steps.map(|lane| vec![(lane, Some(Outcome::Commit))]).collect()
     }
+
+    /// One whole partition after another.
+    pub fn by_partition(&self) -> Vec<Wave> {
+        lanes(self.waves.concat(), Clone::clone).map(|lane| vec![(lane, None)]).collect()
+    }
+
+    fn few_waves(&self) -> impl Iterator<Item = Records> {
+        self.waves.chunks(self.waves.len().div_ceil(WAVES)).map(<[Records]>::concat)
+    }
+}
+
+fn lanes<K: Ord>(
+    records: Records,
+    lane: fn(&TopicPartition) -> K,
+) -> impl DoubleEndedIterator<Item = Records> {
+    let mut lanes = BTreeMap::<_, Records>::new();
+    for placed in records {
+        lanes.entry(lane(&placed.0)).or_default().push(placed);
+    }
+    lanes.into_values()
 }
 
 pub fn partitions(topics: &[(String, i32)]) -> impl Iterator<Item = TopicPartition> {
@@ -129,10 +213,14 @@ fn split<T>(items: Vec<T>) -> Vec<Vec<T>> {
 mod tests {
     use super::*;
 
+    fn generated(count: i32, input: Input) -> Workload {
+        Source::generated(&[("in".to_owned(), count)]).unwrap().workload(input)
+    }
+
     #[test]
     fn every_wave_covers_every_partition_and_no_key_repeats() {
         for count in [1, 3, 4, 20] {
-            let workload = Workload::generated(&[("in".to_owned(), count)]).unwrap();
+            let workload = generated(count, Input::Short);
             for wave in &workload.waves {
                 let covered: BTreeSet<_> = wave.iter().map(|(partition, _)| partition).collect();
                 assert_eq!(covered.len(), count as usize);
@@ -144,9 +232,17 @@ mod tests {
     }
 
     #[test]
+    fn a_key_that_repeats_stays_in_its_partition() {
+        let all = generated(3, Input::Long).waves.concat();
+        let keys: BTreeSet<_> = all.iter().map(|(_, record)| &record.key).collect();
+        let placed: BTreeSet<_> = all.iter().map(|(at, record)| (at, &record.key)).collect();
+        assert!(keys.len() * 2 < all.len() && keys.len() == placed.len());
+    }
+
+    #[test]
     fn the_first_wave_of_a_sorted_file_reaches_every_partition() {
         let record = |n| (TopicPartition::new("in", n / 4), Record::default());
-        let waves = Workload::from_records((0..12).map(record).collect()).waves;
+        let waves = Source::given((0..12).map(record).collect()).workload(Input::Short).waves;
         let partitions = |wave: &Records| wave.iter().map(|(at, _)| at.partition).collect();
         let waves: Vec<Vec<_>> = waves.iter().map(partitions).collect();
         assert_eq!(waves, [&[0, 0, 0, 1, 2][..], &[0, 1], &[1, 1], &[2, 2, 2]]);

@@ -1,4 +1,4 @@
-//! How long `fencepost verify` takes to pass a correct app from tests/fixtures/apps.
+//! How long `fencepost verify` takes to pass a correct app from tests/fixtures/apps in its named cases.
 
 use std::process::Command;
 use std::time::Instant;
@@ -44,7 +44,7 @@ impl Verification {
         let app = (self.app)().map_err(not_installed)?;
         let mut verify = Command::new(fencepost()?);
         verify.args(["verify", "--input", "orders", "--output", "invoices"]);
-        verify.args(["--jobs", &self.jobs.to_string(), "--"]);
+        verify.args(["--jobs", &self.jobs.to_string(), "--budget", "0s", "--"]);
         verify.arg(app.get_program()).args(app.get_args());
         let started = Instant::now();
         let output = verify.output()?;

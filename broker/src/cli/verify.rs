@@ -7,17 +7,18 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use sim_core::Span;
 
 use super::args::{self, TopicArg, sized};
 use harness::place_records;
-use verify::{CASES, Setup, Verdict, Workload, verify};
+use verify::{CASES, Case, Guarantee, Schedule, Setup, Source, Verdict, verify};
 
 /// Some mistakes show only when a transaction spans partitions.
 const INPUT_PARTITIONS: i32 = 3;
+const BUDGET: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[command(
@@ -33,7 +34,28 @@ pub struct Args {
     /// The input, one record a line: {"key":"a","value":{"id":1}}. Default: about 30 like that.
     #[arg(long, value_name = "FILE.jsonl")]
     records: Option<PathBuf>,
-    /// How many cases run side by side.
+    /// What the app promises. Under at-least-once, duplicates and order do not count.
+    #[arg(long, value_parser = ["exactly-once", "at-least-once"], default_value = "exactly-once")]
+    guarantee: String,
+    /// Do not judge the order of records with one key.
+    #[arg(long)]
+    unordered: bool,
+    /// How many copies of the app run together.
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u8).range(1..=16))]
+    instances: u8,
+    /// How long to search after the named cases. Default: 1m. With --case there is no search.
+    #[arg(long, value_name = "DURATION")]
+    budget: Option<Span>,
+    /// Decides what the search tries first. Default: another each time.
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Write each violation's schedule into this folder.
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
+    /// Run only this saved schedule.
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["case", "skip"])]
+    replay: Option<PathBuf>,
+    /// How many runs go side by side.
     #[arg(long, short, value_name = "N", default_value = "1")]
     jobs: NonZeroUsize,
     /// Another topic that the app needs. It is not judged.
@@ -45,7 +67,7 @@ pub struct Args {
     /// The first broker's port, for an app with a fixed address. Runs one case at a time.
     #[arg(long, value_name = "N")]
     port: Option<u16>,
-    /// The longest that one run of the app may take. Default: 2m, or more for a slow app.
+    /// The longest that one case may take. Default: 2m, or more for a slow app.
     #[arg(long, value_name = "DURATION")]
     timeout: Option<Span>,
     /// An output field that is not compared, such as value.attempt or header.trace.
@@ -81,7 +103,7 @@ pub struct Args {
 fn case_names() -> PossibleValuesParser {
     CASES
         .iter()
-        .map(|case| PossibleValue::new(case.name).help(case.title))
+        .map(|case| PossibleValue::new(case.name.as_str()).help(&case.title))
         .collect::<Vec<_>>()
         .into()
 }
@@ -96,16 +118,22 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let folder = std::path::absolute(path)?.with_file_name("");
         ensure!(folder.is_dir(), "cannot write {}: there is no such folder", path.display());
         ensure!(args.records.as_ref() != Some(path), "{} is the --records file", path.display());
+        ensure!(args.replay.as_ref() != Some(path), "{} is the --replay file", path.display());
+    }
+    if let Some(folder) = &args.save {
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot save in {}", folder.display()))?;
     }
 
-    let style =
-        ProgressStyle::with_template("{spinner} [{bar:24}] {pos}/{len} {elapsed} {wide_msg}")?;
-    let progress =
-        ProgressBar::new(setup.cases.len() as u64).with_style(style.progress_chars("=> "));
+    let style = ProgressStyle::with_template(
+        "{spinner} [{bar:24}] {pos}/{len} {prefix}, {elapsed} {wide_msg}",
+    )?;
+    let progress = ProgressBar::no_length().with_style(style.progress_chars("=> "));
     progress.enable_steady_tick(Duration::from_millis(200));
-    let report =
+    let mut report =
         verify(&setup, &progress, |line| progress.suspend(|| anstream::eprintln!("{line}")));
     progress.finish_and_clear();
+    let saved = args.save.as_ref().map_or(Ok(()), |folder| report.save(&setup, folder));
 
     let printed = if args.json {
         writeln!(std::io::stdout(), "{}", serde_json::to_string(&report)?)
@@ -125,7 +153,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(path) = &args.html {
         crate::page::write_html(path, &report.into_export())?;
     }
-    Ok(ExitCode::from(status))
+    saved.map(|()| ExitCode::from(status))
 }
 
 impl Args {
@@ -141,14 +169,33 @@ impl Args {
             let among = |names: &[String]| names.iter().any(|it| it == name);
             (self.case.is_empty() || among(&self.case)) && !among(&self.skip)
         };
-        let cases: Vec<_> = CASES.iter().filter(|case| is_chosen(case.name)).collect();
+        let cases = match &self.replay {
+            Some(path) => vec![Case::of("replay", Schedule::read(path)?)],
+            None => CASES.iter().filter(|case| is_chosen(&case.name)).cloned().collect(),
+        };
+        let has_fixed_port = self.port.is_some_and(|port| port != 0);
+        ensure!(
+            !has_fixed_port || self.instances == 1,
+            "with --port, --instances cannot be told apart"
+        );
+        let searches = self.case.is_empty() && self.replay.is_none();
         ensure!(!cases.is_empty(), "--skip leaves no case to run");
         Ok(Setup {
             open_control_port: crate::http::open_on_loopback,
             command: self.command.clone(),
-            workload: match &self.records {
-                Some(path) => Workload::from_records(place_records(path, &inputs)?),
-                None => Workload::generated(&inputs)?,
+            guarantee: if self.guarantee == "at-least-once" {
+                Guarantee::AtLeastOnce
+            } else {
+                Guarantee::ExactlyOnce
+            },
+            unordered: self.unordered,
+            instances: self.instances.into(),
+            replay: self.replay.clone(),
+            budget: searches.then(|| self.budget.map_or(BUDGET, |span| span.0)),
+            seed: self.seed.unwrap_or_else(|| server::clock::since_1970().subsec_micros().into()),
+            source: match &self.records {
+                Some(path) => Source::given(place_records(path, &inputs)?),
+                None => Source::generated(&inputs)?,
             },
             inputs,
             outputs: sized(&self.output, widest),
@@ -158,7 +205,7 @@ impl Args {
             port: self.port,
             timeout: self.timeout.map(|span| span.0),
             cases,
-            jobs: if self.port.is_some_and(|port| port != 0) { 1 } else { self.jobs.get() },
+            jobs: if has_fixed_port { 1 } else { self.jobs.get() },
             keep_going: self.keep_going,
             evidence: self.evidence.clone(),
             invocation: self.invocation(),
@@ -185,6 +232,9 @@ impl Args {
             each("--port", self.port),
             each("--timeout", self.timeout),
             each("--ignore", &self.ignore),
+            each("--guarantee", Some(&self.guarantee).filter(|it| *it != "exactly-once")),
+            each("--instances", Some(self.instances).filter(|it| *it > 1)),
+            Vec::from_iter(self.unordered.then(|| "--unordered".to_owned())),
         ]
         .concat()
     }

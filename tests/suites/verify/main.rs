@@ -1,6 +1,7 @@
 //! `fencepost verify` on real apps: the corpus in tests/fixtures/apps, and what a user can get wrong.
 
 mod corpus;
+mod search;
 mod usage;
 
 use std::process::Command;
@@ -22,6 +23,7 @@ const SPRING_RECIPE: [&str; 3] = [
 #[derive(Clone, Copy)]
 enum Program {
     Python,
+    Operations,
     Aiokafka,
     Java,
     Streams,
@@ -41,6 +43,10 @@ impl Program {
             Self::Python => {
                 with_script(Command::new(toolchain::python()?), "tests/fixtures/apps/python/app.py")
             }
+            Self::Operations => with_script(
+                Command::new(toolchain::python()?),
+                "tests/fixtures/apps/python/operations.py",
+            ),
             Self::Aiokafka => with_script(
                 Command::new(toolchain::python()?),
                 "tests/fixtures/apps/python/with_aiokafka.py",

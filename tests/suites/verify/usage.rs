@@ -9,7 +9,7 @@ use nix::sys::signal::Signal;
 use crate::Program::*;
 use crate::{LIMIT, report, verify, verify_command};
 
-fn shell(script: &str) -> Command {
+pub fn shell(script: &str) -> Command {
     let mut shell = Command::new("sh");
     shell.args(["-c", script]);
     shell
@@ -23,14 +23,14 @@ fn after(prelude: &str, app: &Command) -> Command {
 }
 
 #[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
+pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no {part:?} in:\n{text}");
     }
 }
 
 #[track_caller]
-fn assert_unjudged(flags: &[&str], app: &Command, parts: &[&str]) {
+pub fn assert_unjudged(flags: &[&str], app: &Command, parts: &[&str]) {
     let finished = verify(flags, app);
     assert_eq!(finished.status.code(), Some(2), "{finished:?}");
     assert_has(&(finished.stdout + &finished.stderr), parts);
@@ -48,7 +48,10 @@ fn the_example_is_caught_by_a_command_that_can_be_rerun_and_holds_once_fixed() {
     assert_eq!(caught.status.code(), Some(1), "{caught:?}");
     assert_has(&caught.stdout, &["lost: key ", "on TxnOffsetCommit", "no rewind", "seek every"]);
     assert_has(&fs::read_to_string(junit).unwrap(), &["refused-offsets", "<failure", "no rewind"]);
-    assert_has(&fs::read_to_string(html).unwrap(), &["The fault fires", "no rewind"]);
+    assert_has(
+        &fs::read_to_string(html).unwrap(),
+        &["The fault fires", "no rewind", "Only 1 of the", "--case refused-offsets"],
+    );
 
     let rerun = caught.stdout.lines().find_map(|line| line.trim().strip_prefix("Rerun")).unwrap();
     let fixed =
@@ -196,4 +199,38 @@ fn a_spring_listener_survives_a_fence_only_if_its_container_stops() {
     for case in report["cases"].as_array().unwrap() {
         assert_eq!(case["violation"]["cause"]["id"], "swallowed-fence");
     }
+}
+
+#[test]
+fn at_least_once_allows_duplicates_and_not_loss() {
+    let flags = [
+        "--guarantee",
+        "at-least-once",
+        "--case",
+        "crash-after-write",
+        "--case",
+        "crash-before-write",
+    ];
+    assert_eq!(report(&flags, &need!(Go.command("at-least-once")), 0)["faults_fired"], 2);
+    let report = report(&flags, &need!(Go.command("at-most-once")), 1);
+    assert_eq!(report["cases"][1]["violation"]["records"][0]["problem"], "lost");
+}
+
+#[test]
+#[ignore = "slow"]
+fn input_that_waits_for_more_input_is_undelivered() {
+    let flags = ["--case", "last-transaction-fails", "--timeout", "40s"];
+    let app = need!(Operations.command("retry-from-memory retry-with-next-batch"));
+    assert_eq!(
+        report(&flags, &app, 1)["cases"][0]["violation"]["records"][0]["problem"],
+        "undelivered"
+    );
+}
+
+#[test]
+#[ignore = "slow"]
+fn several_instances_are_restarted_in_turn() {
+    let flags = ["--instances", "2", "--case", "rolling-restart"];
+    report(&flags, &need!(Operations.command("numbered")), 0);
+    report(&flags, &need!(Go.command("service commit-on-sigterm")), 1);
 }

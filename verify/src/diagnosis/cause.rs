@@ -151,9 +151,65 @@ pub static MEMORY_KEPT: Cause = Cause {
 
 pub static STATE_NOT_RESTORED: Cause = Cause {
     id: "state-not-restored",
-    summary: "State is not restored after a restart to what it was at the last commit.",
+    summary: "After a restart, or when a partition comes back, state is not restored to what it \
+              was at the last commit.",
     fix: "Write state to Kafka in the same transaction as the output, and read it back as \
           read_committed before processing.",
+};
+
+pub static GIVES_UP: Cause = Cause {
+    id: "skips-after-repeated-aborts",
+    summary: "After several aborts in a row the app gives the batch up, and commits past it.",
+    fix: "Keep retrying, with a pause, or exit. A broker's error says nothing against the records.",
+};
+
+pub static UNSAFE_SHUTDOWN: Cause = Cause {
+    id: "unsafe-shutdown",
+    summary: "On SIGTERM the app commits a transaction whose output and offsets do not match.",
+    fix: "On shutdown, finish the whole batch or abort it. Do not commit the consumer's position.",
+};
+
+pub static OUT_OF_ORDER: Cause = Cause {
+    id: "out-of-order",
+    summary: "Records with one key come out in another order than they do with no fault.",
+    fix: "Retry failed work before any later input. If the order does not matter, pass --unordered.",
+};
+
+pub static UNDELIVERED: Cause = Cause {
+    id: "undelivered",
+    summary: "The app stays alive and idle with input that it has not delivered. A restart then \
+              delivers it.",
+    fix: "After an abort, rewind or retry at once, without waiting for more input. When the \
+          consuming thread stops, end the process, so that its supervisor restarts it.",
+};
+
+pub static STALE_OFFSETS: Cause = Cause {
+    id: "stale-offsets",
+    summary: "The consumer reads its offsets without require_stable, so just after a commit it \
+              gets the ones from before, and repeats committed work.",
+    fix: "Use a client that waits for pending offsets (KIP-447); aiokafka and kafkajs do not. Or, \
+          with one instance, remember the offsets that you committed and skip what is below them.",
+};
+
+pub static FEEDS_ITSELF: Cause = Cause {
+    id: "writes-its-own-input",
+    summary: "The app writes to its own input topic, and after the fault there is more output.",
+    fix: "If it writes that input at every start, turn that off: fencepost feeds the input.",
+};
+
+pub static CLIENT_REUSES_SEQUENCE: Cause = Cause {
+    id: "client-reuses-sequence",
+    summary: "The client is the cause, not the app. After an abort it sent new records under the \
+              sequence number of a stored write, and the broker dropped them as a retry. \
+              librdkafka 2.16 does this.",
+    fix: "Flush before aborting, or make a new producer after an abort.",
+};
+
+pub static CLIENT_RESETS_OFFSET: Cause = Cause {
+    id: "client-resets-offset",
+    summary: "The client is the cause, not the app. It was waiting for pending offsets when its \
+              group rebalanced, and fell back to auto.offset.reset. librdkafka 2.16 does this.",
+    fix: "When partitions are assigned, read their committed offsets and assign those.",
 };
 
 pub static UNKNOWN: Cause = Cause {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sim_core::{Name, Outcome};
 
-use crate::cases::Exchange;
+use crate::schedule::{Exchange, Harm, Injection};
 use crate::trace::{Fact, Finished, facts};
 
 #[derive(Default)]
@@ -24,6 +24,11 @@ pub struct Habits {
     pub offsets_version: i16,
     pub topics_read: BTreeSet<Name>,
     pub topics_written: BTreeSet<Name>,
+    pub uses_group: bool,
+    /// One of its processes fenced another's producer.
+    pub shares_transactional_id: bool,
+    inputs: BTreeSet<Name>,
+    topics_committed: BTreeSet<Name>,
 }
 
 impl Habits {
@@ -31,6 +36,9 @@ impl Habits {
         let mut habits = Self::default();
         // Whether each open transaction has output, and whether it has offsets.
         let mut open = BTreeMap::<&Name, (bool, bool)>::new();
+        habits
+            .topics_committed
+            .extend(runs.iter().flat_map(|run| run.committed.keys()).map(|it| it.topic.clone()));
         let all = runs.iter().flat_map(|run| facts(&run.trace.moments));
         for (_, fact) in all.filter(|(process, _)| process.is_some()) {
             match fact {
@@ -38,7 +46,13 @@ impl Habits {
                 Fact::Located { partitions, .. } => {
                     habits.topics_read.extend(partitions.iter().map(|it| it.topic.clone()));
                 }
-                Fact::FetchedInput { uncommitted, .. } => habits.reads_uncommitted |= uncommitted,
+                Fact::Restoring(topic) => _ = habits.topics_read.insert(topic.clone()),
+                Fact::Joined => habits.uses_group = true,
+                Fact::TookOver => habits.shares_transactional_id = true,
+                Fact::FetchedInput { uncommitted, partition, .. } => {
+                    habits.reads_uncommitted |= uncommitted;
+                    habits.inputs.insert(partition.topic.clone());
+                }
                 Fact::Wrote { topic, is_output, transaction } => {
                     habits.topics_written.insert(topic.clone());
                     habits.transactional_output |= *is_output && transaction.is_some();
@@ -65,13 +79,41 @@ impl Habits {
         habits
     }
 
-    pub fn takes(&self, exchange: Exchange) -> bool {
-        match exchange {
-            Exchange::Write | Exchange::Begin => true,
-            Exchange::TransactionalWrite | Exchange::Commit => self.transactional_output,
-            Exchange::Offsets => self.plain_offsets || self.transactional_offsets,
-            Exchange::TransactionalOffsets => self.transactional_offsets,
-        }
+    /// Why this fault cannot be done to the app, as words that follow "the app".
+    pub fn lack(&self, fault: &Injection, instances: usize) -> Option<&'static str> {
+        use {Exchange::*, Harm::*};
+        let exchange = fault.at.exchange();
+        let needs_group = matches!(
+            fault.harm,
+            Evict | JoinAndLeave | RebalanceDuringMarkers | RebalanceTwiceDuringMarkers
+        ) || (fault.harm == Zombie && instances > 1);
+        let needs_id = matches!(fault.harm, Fence | FenceAndDisconnect | ExpireTransaction);
+        Some(match exchange {
+            TransactionalWrite | Commit | Abort if !self.transactional_output => {
+                "writes no output in a transaction"
+            }
+            Offsets if !self.plain_offsets && !self.transactional_offsets => "commits no offsets",
+            TransactionalOffsets if !self.transactional_offsets => {
+                "sends no offsets to a transaction"
+            }
+            Fetch if fault.topic.is_none() => "reads no state from Kafka",
+            _ if needs_id && !self.transactional_output => "writes no output in a transaction",
+            _ if needs_group && !self.uses_group => "joins no group",
+            _ if fault.harm == RollingRestart && instances == 1 => {
+                "has one instance; see --instances"
+            }
+            _ => return None,
+        })
+    }
+
+    /// Topics that it writes, and reads back with no committed offsets.
+    pub fn state_topics(&self) -> impl Iterator<Item = &Name> {
+        let own = self.topics_read.intersection(&self.topics_written);
+        own.filter(|it| !self.topics_committed.contains(*it) && !self.inputs.contains(*it))
+    }
+
+    pub fn feeds_itself(&self) -> bool {
+        !self.inputs.is_disjoint(&self.topics_written)
     }
 
     /// Kafka Streams backs each state store with such a topic.

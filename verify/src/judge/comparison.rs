@@ -1,6 +1,6 @@
 //! Learning from fault-free runs what in a topic's output can be compared.
 //!
-//! Order, offsets and record timestamps never are. Equal records may be right, so they are counted.
+//! Offsets and record timestamps never are. Equal records may be right, so they are counted.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -8,10 +8,14 @@ use std::fmt;
 use sim_core::{Record, TopicPartition};
 
 use super::fields::{Grain, is_within};
+use super::order::reordered;
 use super::row::{Row, distinct, group, last_of_each_key, rows};
 use super::totals::Total;
 
+const ATTEMPT_WORDS: [&str; 4] = ["attempt", "retry", "retrie", "redeliver"];
+
 /// What all fault-free runs agree on. At least one of `each` and `last` is there.
+#[derive(Clone)]
 pub struct Comparison {
     grain: Grain,
     /// The fields that are compared for every record.
@@ -20,6 +24,8 @@ pub struct Comparison {
     /// aggregate sends depends on batching, but where it ends does not.
     pub last: Option<Vec<String>>,
     pub totals: Vec<Total>,
+    /// Whether the records of each key come in the same order.
+    pub ordered: bool,
     left_out: Vec<String>,
 }
 
@@ -65,13 +71,45 @@ impl Comparison {
             left_out.extend(found.is_empty().then_some(name));
             totals.extend(found);
         }
-        // A header that never varies tells no records apart, and may name an attempt or an epoch.
-        let tells_nothing = |name: &String| {
-            is_within(name, "header") && distinct(&all[0], std::slice::from_ref(name)) == 1
+        // What never varies tells no records apart. In a header it may name an attempt or an
+        // epoch, and elsewhere its name or its text may say that it does.
+        let may_count_attempts = |name: &String| {
+            let text =
+                all[0].first().and_then(|row| row.fields.get(name)).map_or("", String::as_str);
+            let words = format!("{name} {text}").to_lowercase();
+            (is_within(name, "header") || ATTEMPT_WORDS.iter().any(|word| words.contains(word)))
+                && distinct(&all[0], std::slice::from_ref(name)) == 1
         };
-        let each =
-            each.map(|names| names.into_iter().filter(|name| !tells_nothing(name)).collect());
-        Ok(Self { grain, each, last, totals, left_out })
+        let each = each.map(|mut names| {
+            let gone: Vec<_> = names.extract_if(.., |name| may_count_attempts(name)).collect();
+            left_out.extend(gone.into_iter().filter(|name| !is_within(name, "header")));
+            names
+        });
+        let keeps_order =
+            |names: &Vec<String>| runs.iter().all(|run| reordered(&runs[0], run, names).is_empty());
+        Ok(Self {
+            grain,
+            ordered: each.as_ref().is_some_and(keeps_order),
+            each,
+            last,
+            totals,
+            left_out,
+        })
+    }
+
+    /// Leaves out the fields that have one value throughout `expected` and others in `actual`.
+    /// Gives the first of them.
+    pub fn excuse(&mut self, expected: &[Row], actual: &[Row]) -> Option<String> {
+        let is_excused = |name: &mut String| {
+            let usual = expected.first().and_then(|row| row.fields.get(name));
+            let is_usual = |row: &Row| row.fields.get(name) == usual;
+            let is_part = name != "value" && !is_within(name, "key");
+            is_part
+                && expected.len() > 1
+                && expected.iter().all(is_usual)
+                && !actual.iter().all(is_usual)
+        };
+        Vec::from_iter(self.each.as_mut()?.extract_if(.., is_excused)).into_iter().next()
     }
 
     pub fn rows<'a>(&self, records: &[&'a (TopicPartition, Record)]) -> Vec<Row<'a>> {

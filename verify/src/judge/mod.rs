@@ -2,25 +2,37 @@
 
 mod comparison;
 mod fields;
+mod order;
 mod row;
 #[cfg(test)]
 mod tests;
 mod totals;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use sim_core::{Offset, Record, TopicPartition};
 
 use self::comparison::Comparison;
 use self::fields::{Grain, fields};
+use self::order::{reordered, repeats_keys};
 use self::row::{Row, group, last_of_each_key};
 use crate::workload::Records;
 
+/// What the user and the app's habits say about comparing.
+pub struct Terms {
+    pub topics: Vec<String>,
+    /// Fields that are not compared.
+    pub ignored: Vec<String>,
+    pub ordered: bool,
+    /// The app has state stores, whose caches merge updates of a key as timing has it.
+    pub merges_updates: bool,
+}
+
+#[derive(Clone)]
 pub struct Judge {
     comparisons: BTreeMap<String, Comparison>,
     expected: Records,
-    /// The app has state stores, whose caches merge updates of a key as timing has it.
     merges_updates: bool,
 }
 
@@ -34,10 +46,14 @@ pub enum Problem {
     FromAbortedInput,
     /// No fault-free run wrote it.
     Unexpected,
+    /// It comes before an earlier record with its key.
+    Reordered,
+    /// The app owed it while it was alive and idle.
+    Undelivered,
 }
 
 /// A record that is not as it should be.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Difference {
     pub problem: Problem,
     pub partition: TopicPartition,
@@ -51,33 +67,60 @@ pub struct Difference {
 
 impl Judge {
     /// The error says why the outputs of these fault-free runs cannot be compared.
-    pub fn learn(
-        topics: &[(String, i32)],
-        runs: &[Records],
-        ignored: &[String],
-        merges_updates: bool,
-    ) -> Result<Self, String> {
+    pub fn learn(terms: Terms, runs: &[Records]) -> Result<Self, String> {
+        let Terms { topics, ignored, ordered, merges_updates } = &terms;
         let mut comparisons = BTreeMap::new();
-        for (topic, _) in topics {
+        for topic in topics {
             let outputs: Vec<_> = runs.iter().map(|run| in_topic(run, topic)).collect();
-            let comparison = Comparison::learn(&outputs, ignored).map_err(|reason| {
+            let mut comparison = Comparison::learn(&outputs, ignored).map_err(|reason| {
                 let others = ". To judge the other outputs, name this one with --topic";
                 let others = if topics.len() > 1 { others } else { "" };
                 format!(
                     "runs with no fault differ too much in {topic} to compare: {reason}{others}"
                 )
             })?;
+            comparison.ordered &= ordered;
             comparisons.insert(topic.clone(), comparison);
         }
-        Ok(Self { comparisons, expected: runs[0].clone(), merges_updates })
+        Ok(Self { comparisons, expected: runs[0].clone(), merges_updates: *merges_updates })
+    }
+
+    /// The same comparison, for another input.
+    pub fn expecting(&self, expected: Records) -> Self {
+        Self { expected, ..self.clone() }
+    }
+
+    /// Gives up comparing the order in each topic where this fault-free output has another.
+    pub fn doubt_order(&mut self, output: &Records) {
+        for difference in self.compare(output) {
+            let topic = self.comparisons.get_mut(&*difference.partition.topic);
+            topic.into_iter().for_each(|comparison| comparison.ordered = false);
+        }
     }
 
     /// What is compared in each topic, in words.
     pub fn comparisons(&self) -> BTreeMap<String, String> {
-        self.comparisons
-            .iter()
-            .map(|(topic, comparison)| (topic.clone(), comparison.to_string()))
-            .collect()
+        let words = |(topic, comparison): (&String, &Comparison)| {
+            let repeats = repeats_keys(&comparison.rows(&in_topic(&self.expected, topic)));
+            let order = if comparison.ordered && repeats { "; the order for each key" } else { "" };
+            (topic.clone(), format!("{comparison}{order}"))
+        };
+        self.comparisons.iter().map(words).collect()
+    }
+
+    /// Compares without the fields that vary in this output and never did with no fault, and names
+    /// one. It may count attempts, or it may be a count of records gone wrong.
+    pub fn compare_leniently(&self, output: &Records) -> (Vec<Difference>, Option<String>) {
+        if self.compare(output).is_empty() {
+            return (Vec::new(), None);
+        }
+        let (mut lenient, mut excused) = (self.clone(), None);
+        for (topic, comparison) in &mut lenient.comparisons {
+            let [expected, actual] =
+                [&self.expected, output].map(|run| comparison.rows(&in_topic(run, topic)));
+            excused = comparison.excuse(&expected, &actual).or(excused);
+        }
+        (lenient.compare(output), excused)
     }
 
     pub fn compare(&self, output: &Records) -> Vec<Difference> {
@@ -97,8 +140,15 @@ impl Judge {
                 let wrong = total.wrong_peaks(&Vec::from_iter(&expected), &Vec::from_iter(&actual));
                 wrong.into_iter().map(miscounted).collect()
             });
-            let mut all =
-                found.into_iter().chain(comparison.last.iter().map(at_the_end)).chain(in_totals);
+            let in_order = comparison.each.iter().filter(|_| comparison.ordered).map(|names| {
+                let rows = reordered(&expected, &actual, names).into_iter();
+                rows.map(|row| placed(Problem::Reordered, row)).collect()
+            });
+            let mut all = found
+                .into_iter()
+                .chain(comparison.last.iter().map(at_the_end))
+                .chain(in_totals)
+                .chain(in_order);
             all.find(|found| !found.is_empty()).unwrap_or_default()
         };
         self.comparisons.iter().flat_map(in_one).collect()
@@ -122,13 +172,16 @@ impl Difference {
         matches!(self.problem, Problem::Lost | Problem::Miscounted)
     }
 
-    /// The one field in which a miscounted record is wrong, if the rest of its value is right.
-    pub fn only_wrong_field(&self) -> Option<String> {
-        let [actual, expected] =
-            [&self.record, self.expected.as_ref()?].map(|record| fields(record, Grain::Words));
-        let mut wrong = actual.into_iter().filter(|(name, it)| expected.get(name) != Some(it));
-        let (name, _) = wrong.next().filter(|_| wrong.next().is_none())?;
-        (name != "value").then_some(name)
+    /// Where the input is that shares the most with this record, if one stands out.
+    pub fn source(&self, input: &Records) -> Option<(TopicPartition, Offset)> {
+        let words = |record| BTreeSet::from_iter(fields(record, Grain::Pieces).into_values());
+        let (own, mut best) = (words(&self.record), BTreeMap::<_, Vec<_>>::new());
+        for (partition, record) in input {
+            let theirs = words(record);
+            let likeness = (theirs.is_subset(&own), theirs.intersection(&own).count());
+            best.entry(likeness).or_default().push((partition.clone(), record.offset));
+        }
+        best.pop_last().filter(|((_, shared), all)| *shared > 0 && all.len() == 1)?.1.pop()
     }
 }
 
@@ -166,10 +219,13 @@ fn differences(expected: &[&Row], actual: &[&Row], names: &[String]) -> Vec<Diff
 }
 
 fn miscounted([should, does]: [&Row; 2]) -> Difference {
+    Difference { expected: Some(should.record.clone()), ..placed(Problem::Miscounted, does) }
+}
+
+fn placed(problem: Problem, row: &Row) -> Difference {
     Difference {
-        expected: Some(should.record.clone()),
-        places: vec![(does.partition.clone(), does.record.offset)],
-        ..difference(Problem::Miscounted, does)
+        places: vec![(row.partition.clone(), row.record.offset)],
+        ..difference(problem, row)
     }
 }
 

@@ -16,8 +16,22 @@ fn output(text: &str) -> Records {
     (0..).zip(text.split_whitespace()).map(place).collect()
 }
 
+impl Terms {
+    pub fn of(topic: &str) -> Self {
+        Self {
+            topics: vec![topic.to_owned()],
+            ignored: Vec::new(),
+            ordered: true,
+            merges_updates: false,
+        }
+    }
+}
+
 fn learn_ignoring(first: &str, second: &str, ignored: &[String]) -> Result<Judge, String> {
-    Judge::learn(&[("out".to_owned(), 1)], &[output(first), output(second)], ignored, false)
+    Judge::learn(
+        Terms { ignored: ignored.to_vec(), ..Terms::of("out") },
+        &[output(first), output(second)],
+    )
 }
 
 fn learn(first: &str, second: &str) -> Judge {
@@ -33,7 +47,7 @@ fn problems(judge: &Judge, actual: &str) -> Vec<Problem> {
 }
 
 #[test]
-fn order_does_not_matter_but_the_number_of_copies_does() {
+fn the_order_of_keys_does_not_matter_but_the_number_of_copies_does() {
     let judge = learn("a=1 a=1 b=2", "b=2 a=1 a=1");
     assert_eq!(problems(&judge, "a=1 b=2 a=1"), []);
     assert_eq!(problems(&judge, "a=1 b=2"), [Lost]);
@@ -120,4 +134,38 @@ fn a_total_under_other_keys_is_judged_by_its_highest_value() {
 fn a_duration_that_peaks_alike_by_chance_is_no_total() {
     let judge = learn("a=0 b=0 c=1", "a=1 b=1 c=0");
     assert_eq!(problems(&judge, "a=0 b=2 c=0"), []);
+}
+
+#[test]
+fn the_order_for_a_key_counts_only_if_fault_free_runs_keep_it() {
+    let mut judge = learn("a=1 b=1 a=2", "b=1 a=1 a=2");
+    assert_eq!(judge.comparisons()["out"], "every record; the order for each key");
+    assert_eq!(problems(&judge, "a=1 a=2 b=1"), []);
+    assert_eq!(problems(&judge, "a=2 b=1 a=1"), [Reordered]);
+    judge.doubt_order(&output("a=2 a=1 b=1"));
+    assert_eq!(problems(&judge, "a=2 b=1 a=1"), []);
+
+    let judge = learn("a=1 a=2 b=1 b=2", "a=1 a=2 b=2 b=1");
+    assert_eq!(problems(&judge, "a=2 a=1 b=1 b=2"), []);
+}
+
+#[test]
+fn a_count_of_attempts_is_left_out_and_another_constant_is_named() {
+    let run =
+        |field: &str, n: u8| format!(r#"a={{"id":1,"{field}":1}} b={{"id":2,"{field}":{n}}}"#);
+    let judge = learn(&run("attempt", 1), &run("attempt", 1));
+    assert_eq!(problems(&judge, &run("attempt", 2)), []);
+
+    let judge = learn(&run("pass", 1), &run("pass", 1));
+    let (differences, field) = judge.compare_leniently(&output(&run("pass", 2)));
+    assert_eq!((differences.len(), field.unwrap().as_str()), (0, "value.pass"));
+    let twice = format!(r#"{} b={{"id":2,"pass":2}}"#, run("pass", 1));
+    assert_eq!(judge.compare_leniently(&output(&twice)).0[0].problem, Duplicated);
+}
+
+#[test]
+fn a_lost_record_is_traced_to_its_input() {
+    let lost = learn("a=7_paid a=8_paid", "a=7_paid a=8_paid").compare(&output("a=7_paid"));
+    assert_eq!(lost[0].source(&output("a=7 a=8 b=9")).unwrap().1, Offset(1));
+    assert_eq!(lost[0].source(&output("x=1")), None);
 }

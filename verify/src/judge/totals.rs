@@ -12,6 +12,7 @@ const MIN_STEPS: usize = 3;
 /// Sums of floats differ with their order by about this much.
 const ROUNDING: f64 = 1e-12;
 
+#[derive(Clone)]
 pub struct Total {
     pub field: String,
     /// The field that says whose total it is, if there are several totals.

@@ -5,21 +5,30 @@ mod story;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::PoisonError;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use bytes::Bytes;
 use serde::Serialize;
 
 pub use self::text::progress_line;
+use crate::campaign::{Campaign, Tried};
 use crate::cases::CASES;
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::suspicions;
 use crate::judge::{Difference, Problem};
 use crate::reference::Unfit;
-use crate::setup::Setup;
+use crate::schedule::{Harm, Schedule};
+use crate::search::Coverage;
+use crate::setup::{Guarantee, Setup};
 use crate::trace::Finished;
-use crate::trial::{Bench, Obstacle, Ruling, Tried};
+use crate::trial::{Bench, Doubt, Obstacle, Ruling, lock};
+
+/// Of the cluster's warnings, which repeat with other names and numbers.
+const CLUSTER_WARNINGS: usize = 5;
 
 /// With fewer records than this, a transaction rarely spans partitions or has successors.
 const FEW_RECORDS: usize = 12;
@@ -35,6 +44,10 @@ pub enum Verdict {
 #[derive(Serialize)]
 pub struct Report {
     pub verdict: Verdict,
+    guarantee: Guarantee,
+    seed: u64,
+    /// None if there was no search.
+    coverage: Option<Coverage>,
     /// Why it could not be judged.
     reason: Option<String>,
     /// The end of what the app printed in the run that could not be judged.
@@ -47,13 +60,14 @@ pub struct Report {
     seconds: f64,
     /// The fault-free run that could not be judged.
     #[serde(skip)]
-    unfit_run: Option<Box<Finished>>,
+    unfit_run: Option<Arc<Finished>>,
 }
 
 #[derive(Serialize)]
 struct CaseReport {
-    name: &'static str,
-    fault: &'static str,
+    name: String,
+    fault: String,
+    schedule: Schedule,
     outcome: &'static str,
     reason: Option<String>,
     violation: Option<Violation>,
@@ -68,6 +82,11 @@ struct Violation {
     records: Vec<WrongRecord>,
     events: Vec<String>,
     rerun: String,
+    /// In how many of `runs` it showed.
+    reproduced: usize,
+    runs: usize,
+    /// Where `--save` put its schedule.
+    saved: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -83,117 +102,183 @@ struct WrongRecord {
 }
 
 impl Report {
-    pub(super) fn unfit(unfit: Unfit, duration: Duration) -> Self {
+    pub(crate) fn unfit(setup: &Setup, unfit: Unfit, duration: Duration) -> Self {
         Self {
             verdict: Verdict::CouldNotJudge,
+            guarantee: setup.guarantee,
+            seed: setup.seed,
+            coverage: None,
             reason: Some(unfit.reason),
             log: unfit.run.as_ref().map(|run| run.log.clone()).unwrap_or_default(),
             faults_fired: 0,
             compared: BTreeMap::new(),
-            warnings: Vec::new(),
+            warnings: cluster_warnings(unfit.run.as_deref().into_iter()).collect(),
             cases: Vec::new(),
             seconds: seconds(duration),
-            unfit_run: unfit.run,
+            unfit_run: unfit.run.map(Arc::from),
         }
     }
 
     /// One proven violation outranks any number of runs that prove nothing.
-    pub(super) fn new(bench: Bench, tried: Vec<Tried>, duration: Duration) -> Self {
-        let fired = |tried: &&Tried| {
-            tried.run.as_ref().is_some_and(|run| tried.case.fault.is_none() || run.struck.is_some())
-        };
-        let faults_fired = tried.iter().filter(fired).count();
-        let violated = tried.iter().any(|it| matches!(it.ruling, Ruling::Violated { .. }));
-        let (reason, log) = doubt(&tried).filter(|_| !violated).unzip();
-        let cases: Vec<_> = tried.into_iter().map(|it| CaseReport::new(bench.setup, it)).collect();
+    pub(crate) fn new(campaign: Campaign, coverage: Option<Coverage>, duration: Duration) -> Self {
+        let (bench, setup) = (&campaign.bench, campaign.bench.setup);
+        let mut tried = std::mem::take(&mut *lock(&campaign.tried));
+        let faults_fired = tried.iter().map(|it| it.fired).sum();
+        let warnings = warnings(bench, &tried, coverage.as_ref());
+        tried.retain(|it| it.is_named || it.attempt.ruling.is_violated());
+        tried.sort_by_key(|it| {
+            setup.cases.iter().position(|case| case.name == it.case.name).unwrap_or(usize::MAX)
+        });
+        let violated = tried.iter().any(|it| it.attempt.ruling.is_violated());
+        let crash = bench.reference.crash.get().map(|cause| (cause.clone(), Vec::new()));
+        let (reason, log) = crash.or(doubt(setup, &tried).filter(|_| !violated)).unzip();
         Self {
             verdict: match (violated, &reason) {
-                (true, _) => Verdict::Violated,
-                (false, Some(_)) => Verdict::CouldNotJudge,
+                (true, None) => Verdict::Violated,
+                (_, Some(_)) => Verdict::CouldNotJudge,
                 (false, None) => Verdict::Held,
             },
+            guarantee: setup.guarantee,
+            seed: setup.seed,
+            coverage,
             reason,
             log: log.unwrap_or_default(),
             faults_fired,
-            warnings: warnings(&bench, &cases),
-            compared: bench
-                .baseline
-                .read()
-                .unwrap_or_else(PoisonError::into_inner)
-                .judge
-                .comparisons(),
-            cases,
+            warnings,
+            compared: bench.fullest_baseline().judge.comparisons(),
+            cases: tried.into_iter().map(|it| CaseReport::new(setup, it)).collect(),
             seconds: seconds(duration),
             unfit_run: None,
         }
     }
+
+    /// Writes each violation's schedule into `folder`, and never over another schedule.
+    pub fn save(&mut self, setup: &Setup, folder: &Path) -> anyhow::Result<()> {
+        for case in &mut self.cases {
+            let Some(violation) = &mut case.violation else { continue };
+            let json = serde_json::to_string_pretty(&case.schedule)? + "\n";
+            let stem = if case.tried.is_named { &case.name } else { violation.cause.id };
+            let numbered = (2..).map(|number| format!("{stem}-{number}.json"));
+            let mut paths =
+                [format!("{stem}.json")].into_iter().chain(numbered).map(|it| folder.join(it));
+            let is_free =
+                |path: &PathBuf| fs::read_to_string(path).map_or(!path.exists(), |it| it == json);
+            let path = paths.find(is_free).expect("the numbers do not end");
+            fs::write(&path, &json).with_context(|| format!("cannot write {}", path.display()))?;
+            violation.rerun = rerun(setup, &["--replay", &path.to_string_lossy()]);
+            violation.saved = Some(path);
+        }
+        Ok(())
+    }
 }
 
 /// Why these cases, none of them violated, are not a pass; with the app's log.
-fn doubt(tried: &[Tried]) -> Option<(String, Vec<String>)> {
-    let unjudged = tried.iter().find_map(|tried| match &tried.ruling {
-        Ruling::Unjudged(reason) => {
-            let log = tried.run.as_ref().map(|run| run.log.clone()).unwrap_or_default();
-            Some((format!("in case {}, {reason}", tried.case.name), log))
+fn doubt(setup: &Setup, tried: &[Tried]) -> Option<(String, Vec<String>)> {
+    let unjudged = tried.iter().find_map(|tried| match &tried.attempt.ruling {
+        Ruling::Unjudged(doubt) => {
+            let log = tried.attempt.run.as_ref().map(|run| run.log.clone()).unwrap_or_default();
+            Some((format!("in case {}, {doubt}", tried.case.name), log))
+        }
+        Ruling::NotApplicable(obstacle) if setup.replay.is_some() => {
+            let (fired, all) = (tried.fired, tried.case.schedule.fault_count());
+            Some((format!("{fired} of the schedule's {all} faults fired: {obstacle}"), Vec::new()))
         }
         _ => None,
     });
     // Aborted input alone, which always applies, shows nothing about failures.
-    let counts = |it: &Tried| it.case.fault.is_some() || tried.len() == 1;
-    let any_held = tried.iter().any(|it| matches!(it.ruling, Ruling::Held) && counts(it));
+    let counts = |it: &Tried| !it.case.schedule.episodes.is_empty() || tried.len() == 1;
+    let any_held = tried.iter().any(|it| matches!(it.attempt.ruling, Ruling::Held) && counts(it));
     unjudged.or_else(|| (!any_held).then(|| ("no fault fired".to_owned(), Vec::new())))
 }
 
-fn warnings(bench: &Bench, cases: &[CaseReport]) -> Vec<String> {
-    let mut suspicions = suspicions(&bench.reference.habits, bench.reference.pace.starts_at_latest);
-    for violation in cases.iter().filter_map(|case| case.violation.as_ref()) {
-        suspicions.remove(violation.cause.id);
+fn warnings(bench: &Bench, tried: &[Tried], coverage: Option<&Coverage>) -> Vec<String> {
+    let (setup, reference) = (bench.setup, &bench.reference);
+    let mut suspicions = suspicions(&reference.habits, reference.pace.starts_at_latest);
+    let rulings = || tried.iter().map(|it| &it.attempt.ruling);
+    for ruling in rulings() {
+        if let Ruling::Violated { cause, .. } = ruling {
+            suspicions.remove(cause.id);
+        }
     }
     let mut warnings: Vec<_> = suspicions.into_values().map(str::to_owned).collect();
-    let fields = cases.iter().flat_map(|case| match &case.tried.ruling {
-        Ruling::Violated { differences, .. } => &differences[..],
-        _ => &[],
-    });
-    let fields: BTreeSet<_> = fields.map(Difference::only_wrong_field).collect();
-    if let [Some(field)] = &Vec::from_iter(fields)[..] {
-        warnings.push(format!(
-            "Only {field} is wrong. If a fault may change it, as it does a count of attempts, \
-             pass --ignore {field}."
-        ));
-    }
-    if cases
-        .iter()
-        .any(|case| matches!(case.tried.ruling, Ruling::NotApplicable(Obstacle::Abandoned)))
+    let forces_abort = |it: &&Tried| {
+        it.case.schedule.faults().any(|it| matches!(it.harm, Harm::Refuse | Harm::Fail))
+    };
+    if rulings().any(|it| matches!(it, Ruling::NotApplicable(Obstacle::Abandoned)))
+        && tried
+            .iter()
+            .filter(forces_abort)
+            .all(|it| matches!(it.attempt.ruling, Ruling::NotApplicable(_)))
     {
         warnings.push(format!("Rewinding after an abort was not tested: {}.", Obstacle::Abandoned));
     }
-    let records = bench.reference.run.output.len().min(bench.setup.workload.records().count());
-    if records < FEW_RECORDS && !bench.setup.workload.is_generated {
+    let records = reference.baseline.run.output.len().min(setup.source.records().len());
+    if records < FEW_RECORDS && !setup.source.is_generated() {
         warnings
             .push("With so few records some mistakes cannot show. About 30 are enough.".to_owned());
     }
-    if cases.len() < CASES.len() {
-        warnings.push(format!("Only {} of the {} cases ran.", cases.len(), CASES.len()));
+    let unjudged = tried.iter().find_map(|it| match &it.attempt.ruling {
+        Ruling::Unjudged(doubt) if !it.is_named && *doubt != Doubt::Idle => {
+            Some((&it.case.title, doubt))
+        }
+        _ => None,
+    });
+    if let (Some((title, doubt)), Some(Coverage { unjudged, .. })) = (unjudged, coverage) {
+        warnings.push(format!(
+            "{unjudged} of the search's schedules proved nothing. {title}: {doubt}."
+        ));
+    }
+    let runs = tried.iter().filter_map(|it| it.attempt.run.as_deref());
+    if runs.clone().any(|run| run.client_hung) {
+        warnings.push(
+            "After a lost connection the app hung within a transaction, and was restarted. \
+             librdkafka does that by itself, so it was not held against the app."
+                .to_owned(),
+        );
+    }
+    warnings.extend(cluster_warnings([&*reference.baseline.run].into_iter().chain(runs)));
+    if setup.cases.len() < CASES.len() && setup.replay.is_none() {
+        warnings.push(format!("Only {} of the {} cases ran.", setup.cases.len(), CASES.len()));
     }
     warnings
 }
 
+fn cluster_warnings<'a>(runs: impl Iterator<Item = &'a Finished>) -> impl Iterator<Item = String> {
+    let mut seen = BTreeSet::new();
+    let all = runs.flat_map(|run| run.trace.warnings());
+    let distinct = all.filter(move |it| seen.insert(it.replace(|c: char| c.is_ascii_digit(), "")));
+    distinct.take(CLUSTER_WARNINGS).map(|it| format!("The cluster warned: {it}."))
+}
+
 impl CaseReport {
     fn new(setup: &Setup, tried: Tried) -> Self {
-        let violation = match (&tried.ruling, &tried.run) {
+        let (case, ruling) = (&tried.case, &tried.attempt.ruling);
+        let violation = match (ruling, &tried.attempt.run) {
             (Ruling::Violated { cause, differences }, Some(run)) => Some(Violation {
                 cause,
                 records: differences.iter().map(WrongRecord::new).collect(),
                 events: story::story(&run.trace),
-                rerun: rerun(setup, tried.case.name),
+                rerun: match &setup.replay {
+                    Some(path) => rerun(setup, &["--replay", &path.to_string_lossy()]),
+                    None if tried.is_named => rerun(setup, &["--case", &case.name]),
+                    None => {
+                        let json = serde_json::json!(case.schedule).to_string();
+                        let replay = rerun(setup, &["--replay", "/dev/stdin"]);
+                        format!("{} | {replay}", quoted(["echo", &json]))
+                    }
+                },
+                reproduced: tried.reproduced.0,
+                runs: tried.reproduced.1,
+                saved: None,
             }),
             _ => None,
         };
         Self {
-            name: tried.case.name,
-            fault: tried.case.title,
-            outcome: tried.ruling.name(),
-            reason: tried.ruling.reason(),
+            name: case.name.clone(),
+            fault: case.title.clone(),
+            schedule: case.schedule.clone(),
+            outcome: ruling.name(),
+            reason: ruling.reason(),
             violation,
             seconds: seconds(tried.duration),
             tried,
@@ -216,7 +301,8 @@ impl Ruling {
         match self {
             Self::Held | Self::Violated { .. } => None,
             Self::NotApplicable(obstacle) => Some(obstacle.to_string()),
-            Self::Unjudged(reason) | Self::NotRun(reason) => Some(reason.clone()),
+            Self::Unjudged(doubt) => Some(doubt.to_string()),
+            Self::NotRun(reason) => Some((*reason).to_owned()),
         }
     }
 }
@@ -241,10 +327,13 @@ impl WrongRecord {
     }
 }
 
-fn rerun(setup: &Setup, case: &str) -> String {
-    let ours = setup.invocation.iter().map(String::as_str).chain(["--case", case, "--"]);
-    shlex::try_join(ours.chain(setup.command.iter().map(String::as_str)))
-        .expect("a program's arguments hold no NUL")
+fn rerun(setup: &Setup, choice: &[&str]) -> String {
+    let ours = setup.invocation.iter().map(String::as_str).chain(choice.iter().copied());
+    quoted(ours.chain(["--"]).chain(setup.command.iter().map(String::as_str)))
+}
+
+fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    shlex::try_join(words).expect("a program's arguments hold no NUL")
 }
 
 fn seconds(duration: Duration) -> f64 {

@@ -1,4 +1,4 @@
-//! The few moments around a fault that a person needs, as sentences.
+//! The few moments around the faults that a person needs, as sentences.
 
 use std::mem::discriminant;
 
@@ -11,13 +11,21 @@ const LINES_BEFORE: usize = 4;
 const LINES_AFTER: usize = 9;
 
 pub fn story(trace: &Trace) -> Vec<String> {
-    let [before, after] = trace.around_fault().map(tell);
-    let lead_up = before[before.len().saturating_sub(LINES_BEFORE)..].iter().cloned();
-    lead_up.chain(after.into_iter().take(LINES_AFTER)).collect()
+    let before = tell(trace.strikes().next().map_or(&[], |first| first.before));
+    let mut story = before[before.len().saturating_sub(LINES_BEFORE)..].to_vec();
+    let strikes: Vec<_> = trace.strikes().collect();
+    if strikes.is_empty() {
+        story.extend(tell(&trace.moments).into_iter().take(LINES_AFTER));
+    }
+    // Of a fault that is repeated, the last time tells all.
+    for alike in strikes.chunk_by(|a, b| a.fault == b.fault) {
+        story.extend(tell(alike[alike.len() - 1].aftermath()).into_iter().take(LINES_AFTER));
+    }
+    story
 }
 
 /// Of several like events in a row, such as writes to three partitions, tells only the first.
-fn tell(moments: &[Moment]) -> Vec<String> {
+pub fn tell(moments: &[Moment]) -> Vec<String> {
     use EventKind::*;
     let mut told: Vec<(String, usize)> = Vec::new();
     let mut previous = None;

@@ -7,8 +7,11 @@ use anstyle::{AnsiColor, Style};
 use sim_core::printable;
 
 use super::{CaseReport, Report, Verdict, Violation, WrongRecord};
+use crate::campaign::Tried;
 use crate::judge::Problem;
-use crate::trial::{Ruling, Tried};
+use crate::search::Coverage;
+use crate::setup::Guarantee;
+use crate::trial::Ruling;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -20,14 +23,18 @@ const VALUE_WIDTH: usize = 80;
 const INDENT: &str = "\n           ";
 
 pub fn progress_line(tried: &Tried) -> String {
-    let style = match tried.ruling {
+    let style = match tried.attempt.ruling {
         Ruling::Held => GOOD,
         Ruling::Violated { .. } => BAD,
         _ => UNSURE,
     };
-    let detail = tried.ruling.reason().unwrap_or_else(|| format!("{:.1?}", tried.duration));
-    let outcome = tried.ruling.name().replace('-', " ");
-    format!("{style}{outcome:>15}{style:#}  {} ({})", tried.case.name, printable(&detail))
+    let detail = tried.attempt.ruling.reason().unwrap_or_else(|| format!("{:.1?}", tried.duration));
+    let outcome = tried.attempt.ruling.name().replace('-', " ");
+    format!(
+        "{style}{outcome:>15}{style:#}  {} ({})",
+        printable(&tried.case.name),
+        printable(&detail)
+    )
 }
 
 impl Display for Report {
@@ -35,13 +42,18 @@ impl Display for Report {
         let mut explained = BTreeMap::new();
         for case in &self.cases {
             if let Some(violation) = &case.violation {
-                let first = *explained.entry(violation.cause.id).or_insert(case.name);
-                writeln!(f, "{BAD}Violated{BAD:#} in {}: {}.", case.name, case.fault)?;
+                let first = *explained.entry(violation.cause.id).or_insert(&*case.name);
+                writeln!(
+                    f,
+                    "{BAD}Violated{BAD:#} in {}: {}.",
+                    printable(&case.name),
+                    printable(&case.fault)
+                )?;
                 writeln!(f, "{}", violation.details(Some(first).filter(|&it| it != case.name)))?;
             }
         }
         for warning in &self.warnings {
-            writeln!(f, "{UNSURE}Warning:{UNSURE:#} {warning}")?;
+            writeln!(f, "{UNSURE}Warning:{UNSURE:#} {}", printable(warning))?;
         }
         if !self.log.is_empty() {
             writeln!(f, "The end of the app's log:")?;
@@ -49,15 +61,32 @@ impl Display for Report {
                 writeln!(f, "  | {}", printable(&line.replace('\t', "    ")))
             })?;
         }
-        for (topic, rule) in &self.compared {
-            writeln!(f, "Compared in {topic}: {}.", printable(rule))?;
-        }
-        self.verdict_line(f)
+        self.scope().iter().try_for_each(|line| writeln!(f, "{}", printable(line)))?;
+        writeln!(f, "{}", self.verdict_line())
     }
 }
 
 impl Report {
-    fn verdict_line(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    /// What was compared, and what was tried.
+    pub(super) fn scope(&self) -> Vec<String> {
+        let compared =
+            self.compared.iter().map(|(topic, how)| format!("Compared in {topic}: {how}."));
+        let searched = self.coverage.as_ref().map(|Coverage { points, singles, pairs, longer, .. }| {
+            format!(
+                "Searched with --seed {}: {} of {} kinds of point, {} of {} single faults, {} of {} \
+                 pairs, {longer} longer schedules. A larger --budget tries more.",
+                self.seed, points.tried, points.known, singles.tried, singles.known, pairs.tried, pairs.known
+            )
+        });
+        compared.chain(searched).collect()
+    }
+
+    /// With styles.
+    pub(super) fn verdict_line(&self) -> String {
+        let guarantee = match self.guarantee {
+            Guarantee::ExactlyOnce => "Exactly-once",
+            Guarantee::AtLeastOnce => "At-least-once",
+        };
         let count =
             |outcome: &str| self.cases.iter().filter(|case| case.outcome == outcome).count();
         let others = ["not-applicable", "could-not-judge", "not-run"].into_iter();
@@ -67,22 +96,18 @@ impl Report {
         let (fired, seconds) = (self.faults_fired, self.seconds);
         let tally = format!("faults fired: {fired}{others}; {seconds:.0} s");
         match self.verdict {
-            Verdict::Held => writeln!(
-                f,
-                "{GOOD}Exactly-once held{GOOD:#} ({tally}).\nOnly the output topics were judged: \
+            Verdict::Held => format!(
+                "{GOOD}{guarantee} held{GOOD:#} ({tally}).\nOnly the output topics were judged: \
                  effects outside Kafka, such as database writes and calls, were not seen."
             ),
             Verdict::Violated => {
                 let cases = count("violated");
                 let plural = if cases == 1 { "" } else { "s" };
-                writeln!(
-                    f,
-                    "{BAD}Exactly-once is violated{BAD:#} in {cases} case{plural} ({tally})."
-                )
+                format!("{BAD}{guarantee} is violated{BAD:#} in {cases} case{plural} ({tally}).")
             }
             Verdict::CouldNotJudge => {
                 let reason = printable(self.reason.as_deref().unwrap_or_default());
-                writeln!(f, "{UNSURE}Could not judge:{UNSURE:#} {reason}.")
+                format!("{UNSURE}Could not judge:{UNSURE:#} {reason}.")
             }
         }
     }
@@ -92,7 +117,9 @@ impl CaseReport {
     /// What a CI system shows when the case is opened.
     pub(super) fn plain_details(&self) -> String {
         let details = self.violation.as_ref().map(|it| it.details(None)).unwrap_or_default();
-        format!("{}.\n{}", self.fault, anstream::adapter::strip_str(&details))
+        let (details, schedule) =
+            (anstream::adapter::strip_str(&details), serde_json::json!(self.schedule));
+        format!("{}.\n{details}  Schedule {schedule}\n", self.fault)
     }
 }
 
@@ -112,8 +139,13 @@ impl Violation {
             parts.push(("Cause", self.cause.summary.to_owned()));
             parts.push(("Fix", self.cause.fix.to_owned()));
         }
+        parts.extend(self.reliability().map(|text| ("Shows", text)));
         parts.push(("Rerun", printable(&self.rerun).into()));
         parts.iter().map(|(label, text)| format!("  {LABEL}{label:<8}{LABEL:#} {text}\n")).collect()
+    }
+
+    pub(super) fn reliability(&self) -> Option<String> {
+        (self.runs > 1).then(|| format!("Reproduced {} of {} times.", self.reproduced, self.runs))
     }
 
     /// Such as "9 lost, 1 duplicated".
@@ -131,6 +163,8 @@ impl Display for Problem {
             Self::Miscounted => "miscounted",
             Self::FromAbortedInput => "derived from aborted input",
             Self::Unexpected => "unexpected",
+            Self::Reordered => "out of order",
+            Self::Undelivered => "undelivered",
         })
     }
 }

@@ -1,237 +1,181 @@
 //! One run of the app: feed a wave, wait until the app is at rest, feed the next.
 
-mod faults;
+mod chain;
+mod driver;
+mod harms;
 mod progress;
 mod rest;
 mod stage;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{bail, ensure};
-use sim_core::{Command, Outcome};
-
-pub use self::rest::Pace;
+use self::chain::Chain;
+use self::driver::Driver;
+use self::progress::Progress;
 use self::rest::Rest;
+pub use self::rest::{Pace, SETTLE};
 use self::stage::Stage;
-use crate::cases::{Harm, Point};
+use crate::schedule::{Episode, Schedule, When};
 use crate::setup::Setup;
-use crate::trace::{Finished, Offsets};
+use crate::trace::Finished;
 use crate::workload::{Records, Wave};
 
-/// How often in a row the app may be restarted without committing anything new.
-const FRUITLESS_RESTARTS: usize = 5;
-const STALLS: usize = 2;
+/// The most waves that a fault's damage needs to become final.
+const FOLLOW_UPS: usize = 2;
 
-/// What to do in a run.
-pub struct Script<'a> {
-    pub waves: Vec<Wave>,
-    pub pace: Pace,
-    /// What `{instance}` stands for at first.
-    pub instance: usize,
-    /// None for a fault-free run, in which the app may neither fail nor stall.
-    pub trial: Option<Trial<'a>>,
-}
-
+/// What a run with faults needs beside its input.
 pub struct Trial<'a> {
-    pub fault: Option<Injection>,
-    /// Whether an output lacks something, and so may not be finished.
-    pub is_incomplete: &'a dyn Fn(&Records) -> bool,
-}
-
-#[derive(Clone)]
-pub struct Injection {
-    /// The name of its rule.
-    pub name: &'static str,
-    pub point: Point,
-    pub harm: Harm,
-    /// The rule is added just before this wave is fed.
-    pub wave: usize,
-    /// The output topic whose writes and commits count.
-    pub topic: String,
+    pub schedule: &'a Schedule,
     /// The version of TxnOffsetCommit that the app uses.
     pub offsets_version: i16,
+    /// Whether an output lacks something, and so may not be finished.
+    pub is_incomplete: &'a dyn Fn(&Records) -> bool,
+    /// How much longer than usual an idle app is waited for.
+    pub idle_wait: Duration,
+    /// No episode but the first begins after this.
+    pub deadline: Option<Instant>,
 }
 
-struct Run<'a> {
-    script: Script<'a>,
-    stage: Stage<'a>,
-    began: Instant,
-    fed: usize,
-    /// The fault whose rule is waiting for its request.
-    armed: Option<Injection>,
-    struck: Option<Offsets>,
-    milestones: Vec<usize>,
-    /// The committed offsets at the last restart, and how many restarts have found them so.
-    restarts: (Offsets, usize),
-    stalls: usize,
-}
-
-/// Runs the app once. An error means that the cluster could not be started or read.
-pub fn run<'a>(setup: &'a Setup, script: Script<'a>) -> anyhow::Result<Finished> {
-    let mut run = Run {
-        script,
-        stage: Stage::new(setup)?,
-        began: Instant::now(),
-        fed: 0,
-        armed: None,
-        struck: None,
-        milestones: Vec::new(),
-        restarts: Default::default(),
-        stalls: 0,
+/// `instance` is what `{instance}` stands for. An error means that the cluster failed.
+pub fn fault_free(
+    setup: &Setup,
+    waves: Vec<Wave>,
+    pace: &Pace,
+    instance: usize,
+) -> anyhow::Result<Finished> {
+    let stage = Stage::new(
+        setup,
+        setup.seed,
+        Progress::new(setup, pace.uncommitted_topics.clone()),
+        instance,
+    )?;
+    let (mut driver, mut first_outputs) = (Driver::new(stage, pace.clone(), waves, true), 0);
+    let mut play = || {
+        driver.open()?;
+        driver.await_rest(Rest::Wave)?;
+        first_outputs = driver.stage.progress.outputs;
+        while !driver.waves.is_empty() {
+            driver.feed(1)?;
+            driver.await_rest(Rest::Wave)?;
+        }
+        driver.await_rest(Rest::End)
     };
-    let failure = run.play().err().map(|error| format!("{error:#}"));
-    run.finish(failure)
+    let played = play();
+    Ok(Finished { first_outputs, ..driver.finish(played)? })
 }
 
-impl Run<'_> {
-    fn play(&mut self) -> anyhow::Result<()> {
-        if self.script.pace.starts_at_latest {
-            self.stage.add_instance(self.script.instance)?;
-            self.await_rest(Rest::Listening)?;
-            self.feed()?;
-        } else {
-            self.feed()?;
-            self.stage.add_instance(self.script.instance)?;
-        }
-        loop {
-            self.await_rest(Rest::Wave)?;
-            self.milestones.push(self.stage.progress.outputs);
-            if self.fed == self.script.waves.len() {
-                break;
-            }
-            self.feed()?;
-        }
-        self.await_rest(Rest::End)?;
-        self.await_missing_output()
-    }
+pub fn with_faults(
+    setup: &Setup,
+    waves: Vec<Wave>,
+    pace: &Pace,
+    trial: &Trial,
+) -> anyhow::Result<Finished> {
+    let stage = Stage::new(
+        setup,
+        trial.schedule.seed,
+        Progress::new(setup, pace.uncommitted_topics.clone()),
+        0,
+    )?;
+    let (mut driver, mut fired) = (Driver::new(stage, pace.clone(), waves, false), Vec::new());
+    driver.idle_wait = trial.idle_wait;
+    let played = play(&mut driver, trial, &mut fired);
+    Ok(Finished { fired, ..driver.finish(played)? })
+}
 
-    fn feed(&mut self) -> anyhow::Result<()> {
-        let fault = self.script.trial.as_ref().and_then(|trial| trial.fault.clone());
-        if let Some(fault) = fault.filter(|fault| fault.wave == self.fed) {
-            self.stage.command(faults::rule(&fault))?;
-            self.armed = Some(fault);
-        }
-        let wave = self.script.waves[self.fed].clone();
-        for (records, outcome) in wave.into_iter().filter(|(records, _)| !records.is_empty()) {
-            let kind = if outcome == Some(Outcome::Abort) { "aborted" } else { "input" };
-            self.stage.trace.note(format!("{} {kind} records arrive", records.len()));
-            self.stage.command(Command::Feed { records, outcome })?;
-        }
-        self.fed += 1;
-        Ok(())
+/// `fired` gets an entry for each episode that begins.
+fn play(driver: &mut Driver, trial: &Trial, fired: &mut Vec<usize>) -> anyhow::Result<()> {
+    let episodes = &trial.schedule.episodes;
+    if episodes.first().is_none_or(|episode| episode.when != When::Start) {
+        driver.open()?;
+        driver.await_rest(Rest::Wave)?;
     }
+    let mut rules = 1;
+    for (position, episode) in episodes.iter().enumerate() {
+        let room = if episode.when == When::End { 1 } else { 1 + FOLLOW_UPS };
+        let is_late = trial.deadline.is_some_and(|deadline| Instant::now() > deadline);
+        if position > 0 && (driver.waves.len() < room || is_late || driver.has_been_revived()) {
+            break;
+        }
+        driver.forgive();
+        let mut chain = Chain::new(episode, rules, trial.offsets_version);
+        rules += episode.faults.len();
+        let played = play_episode(driver, episode, &mut chain, position + 1 == episodes.len());
+        fired.push(chain.fired());
+        played?;
+    }
+    driver.forgive();
+    if episodes.is_empty() {
+        driver.feed(1)?;
+        driver.await_rest(Rest::Wave)?;
+    }
+    driver.feed(usize::MAX)?;
+    driver.await_rest(Rest::End)?;
+    await_missing_output(driver, trial)
+}
 
-    /// Extra output is final, but missing output may only be late, or wait for a restart.
-    fn await_missing_output(&mut self) -> anyhow::Result<()> {
-        let Some(is_incomplete) = self.script.trial.as_ref().map(|trial| trial.is_incomplete)
-        else {
-            return Ok(());
-        };
-        if is_incomplete(&self.stage.output()?) {
-            self.await_rest(Rest::Beyond)?;
-        }
-        if is_incomplete(&self.stage.output()?) && !self.stage.progress.is_covered() {
-            self.restart("output is missing, so the app is restarted")?;
-            self.await_rest(Rest::Beyond)?;
-        }
-        Ok(())
+fn play_episode(
+    driver: &mut Driver,
+    episode: &Episode,
+    chain: &mut Chain,
+    is_last: bool,
+) -> anyhow::Result<()> {
+    if episode.when == When::End {
+        feed_all_but_one_record(driver)?;
     }
+    chain.arm(&mut driver.stage)?;
+    if episode.when == When::Start {
+        driver.open()?
+    } else {
+        driver.feed(1)?
+    }
+    chain.await_rest(driver)?;
+    // A filter may write nothing for a while, and a later fault may need more input.
+    let most = if is_last { usize::MAX } else { episode.faults.len() + 1 };
+    for _ in 0..most {
+        if chain.is_complete() || driver.waves.is_empty() {
+            break;
+        }
+        driver.feed(1 + driver.waves.len() / 8 * usize::from(is_last))?;
+        chain.await_rest(driver)?;
+    }
+    chain.disarm(&mut driver.stage);
 
-    fn await_rest(&mut self, rest: Rest) -> anyhow::Result<()> {
-        loop {
-            self.tick()?;
-            if let Some(fault) = self.armed.take_if(|_| self.stage.trace.fault().is_some()) {
-                self.struck = Some(self.stage.progress.committed.clone());
-                self.strike(&fault)?;
-                self.stage.progress.stir();
-            } else if self.is_at(rest) {
-                return Ok(());
-            } else if !self.stage.worker().is_running() {
-                if self.has_work_left(rest) {
-                    self.restart("the app is started again")?;
-                }
-            } else if self.is_stalled() {
-                self.stalls += 1;
-                ensure!(self.script.trial.is_some() && self.stalls <= STALLS, self.stall());
-                self.restart("the app is stuck, so it is restarted")?;
-            }
+    // Skipped input is lost only once a commit passes it, and what a process has got wrong may
+    // show only in its next batch. Until then, a restart would heal both.
+    let lives_on = episode.faults.last().is_some_and(|fault| !fault.harm.ends_process());
+    for follow_up in 0..FOLLOW_UPS {
+        let is_final = driver.stage.progress.is_covered() && !(lives_on && follow_up == 0);
+        if is_final || driver.waves.len() <= 1 {
+            break;
         }
+        driver.feed(1)?;
+        driver.await_rest(Rest::Wave)?;
     }
+    Ok(())
+}
 
-    /// Waits for `done`, but no longer than `limit`.
-    fn wait(&mut self, limit: Duration, done: impl Fn(&Stage) -> bool) -> anyhow::Result<()> {
-        let began = Instant::now();
-        while began.elapsed() < limit && !done(&self.stage) {
-            self.tick()?;
-        }
-        Ok(())
-    }
+fn feed_all_but_one_record(driver: &mut Driver) -> anyhow::Result<()> {
+    let parts = driver.waves.iter_mut().flatten().filter(|(_, outcome)| outcome.is_none());
+    let last = parts.rev().find_map(|(records, _)| records.pop());
+    driver.feed(usize::MAX)?;
+    driver.waves.push_back(vec![(last.into_iter().collect(), None)]);
+    driver.await_rest(Rest::End)
+}
 
-    fn tick(&mut self) -> anyhow::Result<()> {
-        self.stage.tick()?;
-        let fault_free = self.script.trial.is_none();
-        for instance in &mut self.stage.supervisor.instances {
-            let Some(status) = instance.reap() else {
-                continue;
-            };
-            self.stage.trace.note(format!("the app ends by itself ({status})"));
-            if fault_free && self.stage.progress.client(instance.process).is_none() {
-                bail!("the app ended before it connected ({status})");
-            }
-            if fault_free && !status.success() {
-                bail!("the app failed with no fault injected ({status})");
-            }
-        }
-        if fault_free && self.stage.progress.skipped_input && !self.script.pace.starts_at_latest {
-            bail!("the app skipped the input that was there when it started");
-        }
-        let limit = self.script.pace.limit;
-        let spelled = humantime::format_duration(Duration::from_millis(limit.as_millis() as u64));
-        ensure!(self.began.elapsed() < limit, "after {spelled}, {}", self.stall());
-        Ok(())
+/// Extra output is final, but missing output may only be late, or wait for a restart.
+fn await_missing_output(driver: &mut Driver, trial: &Trial) -> anyhow::Result<()> {
+    let is_incomplete =
+        |driver: &Driver| driver.stage.output().map(|it| (trial.is_incomplete)(&it));
+    if is_incomplete(driver)? {
+        driver.await_rest(Rest::Beyond)?;
     }
-
-    /// Exiting on an error is a correct strategy, so we do what a supervisor would.
-    fn restart(&mut self, note: &str) -> anyhow::Result<()> {
-        if self.restarts.0 != self.stage.progress.committed {
-            self.restarts = (self.stage.progress.committed.clone(), 0);
+    while !driver.stage.progress.is_covered() && is_incomplete(driver)? {
+        let starts = driver.stage.supervisor.starts;
+        driver.revive("output is missing, so the app is restarted")?;
+        driver.await_rest(Rest::Beyond)?;
+        if driver.stage.supervisor.starts > starts {
+            break;
         }
-        self.restarts.1 += 1;
-        if self.restarts.1 > FRUITLESS_RESTARTS {
-            bail!("the app was restarted {FRUITLESS_RESTARTS} times and got no further");
-        }
-        self.stage.trace.note(note);
-        self.stage.restart()
     }
-
-    fn finish(mut self, failure: Option<String>) -> anyhow::Result<Finished> {
-        let (covered, one_short) =
-            (self.stage.progress.is_covered(), self.stage.progress.is_one_short());
-        // This aborts what is still open, which would hide the committed output behind it.
-        (0..self.stage.supervisor.instances.len()).for_each(|instance| self.stage.kill(instance));
-        let log = self
-            .stage
-            .supervisor
-            .instances
-            .last()
-            .map(|instance| instance.log_tail())
-            .transpose()?;
-        Ok(Finished {
-            failure,
-            output: self.stage.output()?,
-            history: Some(self.stage.inspect(|cluster| cluster.history())?),
-            milestones: self.milestones,
-            covered,
-            one_short,
-            struck: self.struck,
-            skipped_input: self.stage.progress.skipped_input,
-            connected: self.stage.progress.client(0).is_some(),
-            fetched: self.stage.progress.client(0).is_some_and(|it| it.first_fetch.is_some()),
-            longest_silence: self.stage.progress.longest_silence,
-            committed: self.stage.progress.committed,
-            duration: self.began.elapsed(),
-            trace: self.stage.trace,
-            log: log.unwrap_or_default(),
-        })
-    }
+    Ok(())
 }

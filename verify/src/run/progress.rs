@@ -15,6 +15,8 @@ use crate::trace::Offsets;
 
 pub struct Progress<'a> {
     setup: &'a Setup,
+    /// Topics whose offsets say nothing.
+    uncommitted: BTreeSet<Name>,
     /// Just past the last record that a read_committed consumer gets. Offsets and positions need
     /// not reach the log end, where markers and aborted records lie.
     ends: Offsets,
@@ -22,6 +24,8 @@ pub struct Progress<'a> {
     open: BTreeMap<(TopicPartition, ProducerId), (Offset, usize)>,
     groups: BTreeMap<Name, GroupView>,
     clients: BTreeMap<ProcessId, Client>,
+    /// Partitions that some Fetch has named.
+    asked_for: BTreeSet<TopicPartition>,
     last_progress: Instant,
     pub committed: Offsets,
     /// Committed records in the output topics.
@@ -33,26 +37,35 @@ pub struct Progress<'a> {
     pub transaction_coordinator: Option<NodeId>,
     /// The app's very first Fetch of some input partition began past its start.
     pub skipped_input: bool,
+    /// It has committed something since it was last stirred.
+    pub has_answered: bool,
 }
 
 /// One process of the app.
 #[derive(Default)]
 pub struct Client {
     pub first_fetch: Option<Instant>,
+    pub first_records: Option<Instant>,
     pub ended_transactions: usize,
+    pub offset_fetches: usize,
+    /// It has sent an OffsetCommit.
+    pub commits_plainly: bool,
     positions: Offsets,
     /// The end of the last reply with records.
     served: Offsets,
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(setup: &'a Setup) -> Self {
+    pub fn new(setup: &'a Setup, uncommitted: BTreeSet<Name>) -> Self {
         Self {
             setup,
+            uncommitted,
+            has_answered: false,
             ends: Offsets::new(),
             open: BTreeMap::new(),
             groups: BTreeMap::new(),
             clients: BTreeMap::new(),
+            asked_for: BTreeSet::new(),
             last_progress: Instant::now(),
             committed: Offsets::new(),
             outputs: 0,
@@ -98,16 +111,22 @@ impl<'a> Progress<'a> {
                 client.first_fetch.get_or_insert(at);
                 for (partition, offset) in &subject.partitions {
                     let offset = offset.unwrap_or_default();
-                    let first = client.positions.insert(partition.clone(), offset).is_none();
+                    client.positions.insert(partition.clone(), offset);
+                    let first = self.asked_for.insert(partition.clone());
                     let is_input = self.setup.is_input(&partition.topic);
-                    self.skipped_input |= first && process == 0 && is_input && offset > Offset(0);
+                    self.skipped_input |= first && is_input && offset > Offset(0);
                 }
             }
             EventKind::Request { api, node, .. } if *api == ApiKey::EndTxn => {
                 client.ended_transactions += 1;
                 self.transaction_coordinator = Some(*node);
             }
+            EventKind::Request { api, .. } => {
+                client.offset_fetches += usize::from(*api == ApiKey::OffsetFetch);
+                client.commits_plainly |= *api == ApiKey::OffsetCommit;
+            }
             EventKind::Fetched { partition, to, .. } => {
+                client.first_records.get_or_insert(at);
                 client.positions.insert(partition.clone(), *to);
                 return client.served.insert(partition.clone(), *to) != Some(*to);
             }
@@ -147,6 +166,7 @@ impl<'a> Progress<'a> {
         *known = end.max(*known);
         if self.setup.is_output(&partition.topic) {
             self.outputs += records;
+            self.has_answered = true;
         }
     }
 
@@ -157,6 +177,7 @@ impl<'a> Progress<'a> {
                 moved |= self.committed.insert(view.partition.clone(), offset) != Some(offset);
             }
         }
+        self.has_answered |= moved;
         self.plain_commits += usize::from(moved && *change == OffsetsChange::Committed);
         moved
     }
@@ -165,7 +186,15 @@ impl<'a> Progress<'a> {
     fn consumed(&self) -> BTreeSet<TopicPartition> {
         let members = self.groups.values().flat_map(|group| &group.members);
         let assigned = members.flat_map(|member| member.assignment.iter().cloned());
+        let assigned = assigned.filter(|it| !self.uncommitted.contains(&it.topic));
         assigned.chain(self.setup.input_partitions()).collect()
+    }
+
+    /// Quix Streams, for one, subscribes to its changelogs and reads them only to restore.
+    pub fn uncommitted_topics(&self) -> BTreeSet<Name> {
+        let topics = self.consumed().into_iter().map(|it| it.topic);
+        let is_committed = |topic: &Name| self.committed.keys().any(|it| it.topic == *topic);
+        topics.filter(|topic| !self.setup.is_input(topic) && !is_committed(topic)).collect()
     }
 
     fn short_of_the_end(&self, offsets: &Offsets) -> Vec<TopicPartition> {
@@ -174,16 +203,28 @@ impl<'a> Progress<'a> {
         self.consumed().into_iter().filter(is_short).collect()
     }
 
-    /// The partitions in which `process` has yet to fetch some record.
-    pub fn unread(&self, process: ProcessId) -> Vec<TopicPartition> {
-        let nothing = Offsets::new();
-        self.short_of_the_end(self.client(process).map_or(&nothing, |client| &client.positions))
+    /// The partitions in which none of `processes` has fetched every record.
+    pub fn unread(&self, processes: &[ProcessId]) -> Vec<TopicPartition> {
+        let (mut unread, unused) =
+            (self.short_of_the_end(&self.positions(processes)), self.uncommitted_topics());
+        unread.retain(|partition| !unused.contains(&partition.topic));
+        unread
     }
 
-    pub fn fetches_all_input(&self, process: ProcessId) -> bool {
-        self.client(process).is_some_and(|client| {
-            self.setup.input_partitions().all(|input| client.positions.contains_key(&input))
-        })
+    pub fn fetches_all_input(&self, processes: &[ProcessId]) -> bool {
+        let positions = self.positions(processes);
+        self.setup.input_partitions().all(|input| positions.contains_key(&input))
+    }
+
+    /// The furthest of each partition.
+    fn positions(&self, processes: &[ProcessId]) -> Offsets {
+        let all =
+            processes.iter().filter_map(|&it| self.client(it)).flat_map(|it| it.positions.clone());
+        BTreeSet::from_iter(all).into_iter().collect()
+    }
+
+    pub fn has_fetched(&self, process: ProcessId) -> bool {
+        self.client(process).is_some_and(|client| client.first_fetch.is_some())
     }
 
     /// Whether committed offsets pass every record that the app reads.
@@ -212,6 +253,6 @@ impl<'a> Progress<'a> {
 
     /// Starts the silence anew, after something that the app needs time to answer.
     pub fn stir(&mut self) {
-        self.last_progress = Instant::now();
+        (self.last_progress, self.has_answered) = (Instant::now(), false);
     }
 }

@@ -4,12 +4,18 @@
 //! neither positions nor offsets can tell alone. A wrong guess must cost only time: feeding early
 //! harms no correct app, and missing output is judged lost only once offsets have passed it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::Run;
+use harness::{Instance, ProcessId};
+use sim_core::Name;
+
+use super::stage::Stage;
 
 /// Enough for the app to answer what has just happened, once all else says that it is done.
-const BREATH: Duration = Duration::from_millis(100);
+const BREATH: Duration = Duration::from_millis(60);
+/// Enough for more to follow a commit that did not cover the input.
+pub const SETTLE: Duration = Duration::from_millis(400);
 /// The least wait for output that is missing although the offsets have passed its input.
 const LAST_CHANCE: Duration = Duration::from_secs(2);
 
@@ -24,12 +30,12 @@ pub struct Pace {
     pub stall: Duration,
     /// From its start to its first request.
     pub connect: Duration,
-    /// For the whole run.
+    /// For a run, or for each episode in it.
     pub limit: Duration,
-    /// The number of output records after each wave of a fault-free run.
-    pub milestones: Vec<usize>,
     /// It reads only what arrives after it has begun to fetch.
     pub starts_at_latest: bool,
+    /// Topics that its group is assigned and never commits, such as changelogs.
+    pub uncommitted_topics: BTreeSet<Name>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,78 +50,81 @@ pub enum Rest {
     Beyond,
 }
 
-impl Run<'_> {
-    pub(super) fn is_at(&self, rest: Rest) -> bool {
-        let (progress, pace, worker) =
-            (&self.stage.progress, &self.script.pace, self.stage.worker());
-        if rest == Rest::Listening {
-            return progress.fetches_all_input(worker.process)
-                && !self.stage.is_rebalancing(worker.process);
-        }
-        let busy = if worker.is_running() {
-            !progress.unread(worker.process).is_empty() || self.stage.is_rebalancing(worker.process)
-        } else {
-            self.has_work_left(rest)
-        };
-        if busy || (rest != Rest::Wave && progress.has_open_transaction()) {
+impl Stage<'_> {
+    /// Looks only at the instances that run, or if all have ended, at those.
+    pub fn is_at(&self, rest: Rest, pace: &Pace) -> bool {
+        let (progress, running) = (&self.progress, self.running());
+        let is_starting = |&it: &ProcessId| !self.is_up(it) || self.is_rebalancing(it);
+        if running.iter().any(is_starting) {
             return false;
         }
-        let milestone = pace.milestones.get(self.fed - 1);
-        let looks_done = !progress.has_open_transaction()
-            && (progress.is_covered()
-                || milestone.is_some_and(|&records| progress.outputs >= records));
-        // How long this process took to start shows how busy the machine is.
+        if rest == Rest::Listening {
+            return progress.fetches_all_input(&running);
+        }
+        let is_unread = !running.is_empty() && !progress.unread(&running).is_empty();
+        if is_unread || (rest != Rest::Wave && progress.has_open_transaction()) {
+            return false;
+        }
+        let is_closed = !progress.has_open_transaction();
+        let looks_done = is_closed && progress.is_covered();
+        // How long a process took to start shows how busy the machine is.
         let patience = pace.patience.max(self.startup() / 2);
         let needed = match rest {
             // With no offsets at all, silence is the only evidence.
             Rest::Beyond if progress.committed.is_empty() => patience.max(LAST_CHANCE) * 4,
             Rest::Beyond => patience.max(LAST_CHANCE),
             // Some apps hold their first output back for long, until a cache is flushed.
-            Rest::End if progress.outputs == 0 && self.script.trial.is_none() => self.stall_limit(),
+            Rest::End if progress.outputs == 0 => self.stall_limit(pace),
             Rest::End if looks_done => pace.settle.max(self.startup() / 8),
             Rest::Wave if looks_done => BREATH,
+            Rest::Wave if is_closed && progress.has_answered => SETTLE,
             _ => patience,
         };
         progress.silence() >= needed
     }
 
-    /// Whether an app that has ended must run again. One that drains its input and ends need not,
-    /// until there is more.
-    pub(super) fn has_work_left(&self, rest: Rest) -> bool {
-        let (progress, worker) = (&self.stage.progress, self.stage.worker());
-        let drained = progress.is_covered() || progress.unread(worker.process).is_empty();
-        rest == Rest::Listening
-            || self.script.pace.starts_at_latest
-            || !worker.ended.is_some_and(|it| it.success())
-            || !drained
+    /// Whether an instance has ended and must run again. One that drains its input and ends need
+    /// not, until there is more.
+    pub fn is_missed(&self, instance: &Instance, rest: Rest, pace: &Pace) -> bool {
+        let drained =
+            || self.progress.is_covered() || self.progress.unread(&[instance.process]).is_empty();
+        let succeeded = instance.ended.is_some_and(|status| status.success());
+        !instance.is_running()
+            && (rest == Rest::Listening || pace.starts_at_latest || !succeeded || !drained())
     }
 
-    pub(super) fn is_stalled(&self) -> bool {
-        let (progress, pace) = (&self.stage.progress, &self.script.pace);
-        let limit = match progress.client(self.stage.worker().process) {
-            Some(client) if client.first_fetch.is_some() => self.stall_limit(),
-            _ => pace.connect,
-        };
+    pub fn is_stalled(&self, pace: &Pace) -> bool {
+        let limit = if self.has_started() { self.stall_limit(pace) } else { pace.connect };
         // `is_at` may wait as long, and has the first word.
-        progress.silence() > limit + BREATH
+        self.progress.silence() > limit + SETTLE
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.crew().all(|it| it.is_running() && self.is_up(it.process))
+    }
+
+    /// Whether it has got as far as fetching, or joining its group.
+    fn is_up(&self, process: ProcessId) -> bool {
+        self.progress.has_fetched(process) || self.supervisor.holdings.has_joined(process)
     }
 
     /// What keeps the app from being at rest.
-    pub(super) fn stall(&self) -> String {
-        let (progress, process) = (&self.stage.progress, self.stage.worker().process);
-        let unread: Vec<_> = progress.unread(process).iter().map(ToString::to_string).collect();
-        if progress.client(process).is_none() {
+    pub fn stall(&self, pace: &Pace) -> String {
+        let progress = &self.progress;
+        let processes: Vec<_> = self.crew().map(|it| it.process).collect();
+        let unread: Vec<_> = progress.unread(&processes).iter().map(ToString::to_string).collect();
+        if processes.iter().any(|&process| progress.client(process).is_none()) {
             "the app never connected. It must take the brokers from $KAFKA_BOOTSTRAP_SERVERS or a \
              {bootstrap} argument; if its address is fixed, pass --port, and if it is slow to \
              start, a longer --timeout"
                 .to_owned()
         } else if !unread.is_empty() {
             format!("the app connected, but did not read all of {}", unread.join(", "))
-        } else if progress.silence() < self.script.pace.settle {
+        } else if progress.silence() < pace.settle {
             "the app never came to rest".to_owned()
         } else if progress.has_open_transaction() {
             "the app left a transaction open".to_owned()
-        } else if self.stage.is_rebalancing(process) {
+        } else if processes.iter().any(|&process| self.is_rebalancing(process)) {
             "the app did not get back into its group".to_owned()
         } else if progress.outputs == 0 {
             "the app committed no output".to_owned()
@@ -124,14 +133,15 @@ impl Run<'_> {
         }
     }
 
-    fn stall_limit(&self) -> Duration {
-        self.script.pace.stall.max(self.startup() * 3)
+    fn stall_limit(&self, pace: &Pace) -> Duration {
+        pace.stall.max(self.startup() * 3)
     }
 
     fn startup(&self) -> Duration {
-        let worker = self.stage.worker();
-        let first_fetch =
-            self.stage.progress.client(worker.process).and_then(|client| client.first_fetch);
-        first_fetch.map_or(Duration::ZERO, |at| at.saturating_duration_since(worker.started))
+        let startups = self.crew().filter_map(|it| {
+            let first_fetch = self.progress.client(it.process)?.first_fetch?;
+            Some(first_fetch.saturating_duration_since(it.started))
+        });
+        startups.max().unwrap_or_default()
     }
 }

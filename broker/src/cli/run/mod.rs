@@ -22,7 +22,7 @@ use replayer::play::{Casting, play};
 use replayer::run::{self, DEFAULT_PREFIX, Options};
 use replayer::{Conclusion, InProcess, Names, Report, Script};
 use server::Listener;
-use verify::Workload;
+use verify::Source;
 
 /// Long enough for a JVM to start on a busy machine.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -195,7 +195,7 @@ impl Args {
         let records = match &self.records {
             Some(path) => place_records(path, &inputs)?,
             None if inputs.is_empty() => Vec::new(),
-            None => Workload::generated(&inputs)?.records().cloned().collect(),
+            None => Source::generated(&inputs)?.records(),
         };
         let default_timeout = (!self.command.is_empty()).then_some(DEFAULT_TIMEOUT);
         Ok(Casting {
