@@ -37,6 +37,8 @@ interface Props {
   newAfter?: number;
   /** Makes each event a way to the moment just after it. */
   onVisit?: (event: ClusterEvent) => void;
+  /** A button, drawn after the filters. */
+  action?: JSX.Element;
 }
 
 export function EventLog(props: Props): JSX.Element {
@@ -63,6 +65,7 @@ export function EventLog(props: Props): JSX.Element {
         </button>
       ))}
       <Search label="Search events" value={query} onChange={setQuery} />
+      {props.action}
     </div>
   );
   return (

@@ -15,6 +15,7 @@ import { Badge } from "../widgets/words";
 import { useCommands } from "./commands";
 import { FaultBar, Rules } from "./Faults";
 import { type Snapshot, useFeed } from "./feed";
+import { SaveScenario } from "./SaveScenario";
 import { Why } from "./Why";
 
 export function Live(): JSX.Element {
@@ -41,7 +42,7 @@ interface Props {
 function Cluster({ latest, connected, refresh }: Props): JSX.Element {
   // Pausing keeps a snapshot of its own, so history cannot be dropped from under the reader.
   const [paused, setPaused] = useState<{ snapshot: Snapshot; position: number } | null>(null);
-  const [send, toast] = useCommands(refresh);
+  const [send, toast, fail] = useCommands(refresh);
   const snapshot = paused?.snapshot ?? latest;
   const { timeline } = snapshot;
   const last = timeline.events.length;
@@ -57,8 +58,9 @@ function Cluster({ latest, connected, refresh }: Props): JSX.Element {
   };
   const pauseAt = (position: number) => setPaused({ snapshot, position });
   const live = connected && !paused;
+  const seq = snapshot.last_seq - (last - position);
   // Unchanged from poll to poll, and by pausing, so that a record is not asked for again.
-  const seq = Math.min(snapshot.rewritten_at, snapshot.last_seq - (last - position));
+  const at = Math.min(snapshot.rewritten_at, seq);
   return (
     <Commands.Provider value={paused ? null : { send, connected }}>
       <Transport
@@ -95,7 +97,7 @@ function Cluster({ latest, connected, refresh }: Props): JSX.Element {
           <Nodes nodes={[...state.nodes.values()]} withAddress />
           {!earlier && <Rules faults={snapshot.faults} />}
         </aside>
-        <RecordSource.Provider value={`run=${snapshot.run}&at=${seq}`}>
+        <RecordSource.Provider value={`run=${snapshot.run}&at=${at}`}>
           <Board state={state} explanations={snapshot.explanations.filter(stillHolds)}>
             <EventLog
               events={events}
@@ -103,6 +105,7 @@ function Cluster({ latest, connected, refresh }: Props): JSX.Element {
               when={({ time }) => timeOfDay(time)}
               onVisit={(event) => pauseAt(events.indexOf(event) + 1)}
               moment={paused}
+              action={<SaveScenario to={paused ? seq : null} onFailure={fail} />}
             />
           </Board>
         </RecordSource.Provider>

@@ -9,9 +9,15 @@ const TOAST_MS = 6000;
 const PATIENCE_MS = 5000;
 const UNANSWERED = "The broker does not answer. If it wakes up, it may still carry this out.";
 
-/** A way to send commands, and the toast that says what came of the last one. */
-export function useCommands(refresh: () => Promise<void>): [Send, JSX.Element] {
+/**
+ * A way to send commands, the toast that says what came of the last one, and a way to put
+ * another failure in it.
+ */
+export function useCommands(
+  refresh: () => Promise<void>,
+): [Send, JSX.Element, (message: string) => void] {
   const [result, setResult] = useState<{ message: string; failed?: boolean } | null>(null);
+  const fail = (message: string) => setResult({ message, failed: true });
   const send: Send = async (command) => {
     const [verb, fields] = Object.entries(command).flat() as [string, object];
     const path = `api/${verb.replace(/^(fault|clock)-/, "$1/")}`;
@@ -21,7 +27,7 @@ export function useCommands(refresh: () => Promise<void>): [Send, JSX.Element] {
       setResult(await request(path, { method: "POST", headers, body, signal }));
       await refresh();
     } catch (error) {
-      setResult({ message: signal.aborted ? UNANSWERED : messageOf(error), failed: true });
+      fail(signal.aborted ? UNANSWERED : messageOf(error));
     }
   };
   useEffect(() => {
@@ -37,5 +43,5 @@ export function useCommands(refresh: () => Promise<void>): [Send, JSX.Element] {
       )}
     </div>
   );
-  return [send, toast];
+  return [send, toast, fail];
 }

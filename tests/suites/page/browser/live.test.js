@@ -1,6 +1,17 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { after, test } from "node:test";
-import { eventually, inspected, launch, live, overflowsSideways, row, seen } from "./support.js";
+import {
+  eventually,
+  fencepost,
+  inspected,
+  launch,
+  live,
+  overflowsSideways,
+  row,
+  scratch,
+  seen,
+} from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
@@ -208,4 +219,16 @@ test("a double click is one command, and the theme outlives a reload", async (t)
   await page.reload();
   assert.equal(await scheme(), chosen);
   assert.equal(JSON.parse(ctl("--json", "state")).nodes[2].running, false);
+});
+
+test("what has happened can be saved as a scenario that passes", async (t) => {
+  const { run, page, press, drawn } = await live(t, browser);
+  await run("a = producer('a'); send(a, 'orders', 'one'); a.commit_transaction()");
+  await drawn(["0 committed", "1 commit", ...flags(2)]);
+  const [download] = await Promise.all([page.waitForEvent("download"), press("Save as scenario")]);
+  const file = join(scratch(t), download.suggestedFilename());
+  await download.saveAs(file);
+  const { status, stdout } = fencepost("run", file);
+  assert.equal(status, 0, stdout);
+  assert.match(stdout, /sends "one"/);
 });

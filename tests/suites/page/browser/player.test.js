@@ -137,7 +137,8 @@ test("the snippet on offer embeds the player in another site, in 520 pixels", as
     await frame.evaluate(() => [innerHeight, document.documentElement.scrollHeight]),
     [520, 520],
   );
-  await frame.getByRole("button", { name: "Next step" }).click();
+  // Not by the pointer, which over BiDi does not reach into a frame from another site.
+  await frame.getByRole("button", { name: "Next step" }).dispatchEvent("click");
   await at(frame, 4);
 });
 

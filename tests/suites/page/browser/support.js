@@ -50,7 +50,8 @@ export async function open(t, browser, url, { alsoFrom, ...options } = {}) {
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`));
   const home = url.startsWith("file:") ? url : new URL(url).origin;
-  const expected = (address) => address.startsWith(home) || address.startsWith(alsoFrom ?? home);
+  const allowed = [home, `blob:${home}`, alsoFrom ?? home];
+  const expected = (address) => allowed.some((start) => address.startsWith(start));
   page.on("request", (request) => expected(request.url()) || problems.push(request.url()));
   defer(t, async () => {
     await page.close();
