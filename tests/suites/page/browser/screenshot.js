@@ -19,7 +19,7 @@ test("take the picture", async (t) => {
   const run = client(t, cluster);
   for (const statement of STORY) assert.equal(await run(statement), "ok");
   const browser = await launch();
-  const screen = { viewport: { width: 1280, height: 860 }, deviceScaleFactor: 1.5 };
+  const screen = { viewport: { width: 1340, height: 900 }, deviceScaleFactor: 1.5 };
   const page = await open(t, browser, cluster.control, screen);
   t.after(() => browser.close());
   await page.locator(".cell").first().waitFor();
