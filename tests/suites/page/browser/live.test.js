@@ -210,7 +210,10 @@ test("values and names that differ look different", async (t) => {
 test("a double click is one command, and the theme outlives a reload", async (t) => {
   const { ctl, page, press } = await live(t, browser);
   const node = page.getByRole("listitem", { name: "Node 3" });
-  await node.getByRole("button", { name: "Stop" }).dblclick({ delay: 150 });
+  await press("Stop", node);
+  // The second half comes once the button is ready to do the opposite, however slow the machine is.
+  const start = node.getByRole("button", { name: "Start", disabled: false });
+  await start.dispatchEvent("click", { detail: 2 });
   await press("Switch between light and dark");
   await node.getByText("stopped").waitFor();
   assert.equal(await page.locator(".toast .bad").count(), 0);
@@ -221,7 +224,9 @@ test("a double click is one command, and the theme outlives a reload", async (t)
   assert.equal(JSON.parse(ctl("--json", "state")).nodes[2].running, false);
 });
 
-test("what has happened can be saved as a scenario that passes", async (t) => {
+const skip = process.env.FIREFOX && "Playwright reports no download from a stock Firefox";
+
+test("what has happened can be saved as a scenario that passes", { skip }, async (t) => {
   const { run, page, press, drawn } = await live(t, browser);
   await run("a = producer('a'); send(a, 'orders', 'one'); a.commit_transaction()");
   await drawn(["0 committed", "1 commit", ...flags(2)]);
