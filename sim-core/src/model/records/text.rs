@@ -14,7 +14,7 @@ use crate::model::{Record, Timestamp, TopicPartition};
 pub const MAX_RECORDS_BYTES: usize = 16 << 20;
 /// In memory a tiny record or header takes many times its size in the file.
 const MAX_RECORDS: usize = 100_000;
-const MAX_HEADERS: usize = 500_000;
+const MAX_HEADERS: usize = 100_000;
 
 /// Any JSON but null. Kept as written, so that `10.50` and long numbers reach the app unchanged.
 type Payload = Option<Box<RawValue>>;
@@ -254,7 +254,7 @@ mod tests {
         assert!(refusal("{\"key\":\"a\"}\n".repeat(MAX_RECORDS + 1)).contains("100000 records"));
         let headers =
             format!("{{\"key\":1,\"headers\":[{}\"\",null]}}", "\"\",null,".repeat(MAX_HEADERS));
-        assert!(refusal(headers).contains("500000 headers"));
+        assert!(refusal(headers).contains("100000 headers"));
     }
 
     #[test]
