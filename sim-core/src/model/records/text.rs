@@ -12,9 +12,6 @@ use crate::model::{Record, Timestamp, TopicPartition};
 
 /// Every run holds the whole input in memory, and a handful of records shows the same bugs.
 pub const MAX_RECORDS_BYTES: usize = 16 << 20;
-/// In memory a tiny record or header takes many times its size in the file.
-const MAX_RECORDS: usize = 100_000;
-const MAX_HEADERS: usize = 100_000;
 
 /// Any JSON but null. Kept as written, so that `10.50` and long numbers reach the app unchanged.
 type Payload = Option<Box<RawValue>>;
@@ -57,7 +54,7 @@ pub fn parse_records(
     now: Timestamp,
 ) -> anyhow::Result<Vec<(TopicPartition, Record)>> {
     let entries = entries(text)?;
-    let (mut records, mut headers, mut dumped_topic) = (Vec::new(), 0, None);
+    let (mut records, mut dumped_topic) = (Vec::new(), None);
     for entry in entries {
         let placed = parse_line(entry).and_then(|mut line| {
             // The dump of one topic may be fed to a topic of another name.
@@ -71,8 +68,6 @@ pub fn parse_records(
         let before = &text[..entry.as_ptr().addr() - text.as_ptr().addr()];
         let placed =
             placed.with_context(|| format!("line {}", before.matches('\n').count() + 1))?;
-        headers += placed.1.headers.len();
-        ensure!(headers <= MAX_HEADERS, "there are more than the limit of {MAX_HEADERS} headers");
         records.push(placed);
     }
     Ok(records)
@@ -87,14 +82,12 @@ pub(crate) fn partitions_named(text: &str) -> i32 {
 fn entries(text: &str) -> anyhow::Result<Vec<&str>> {
     ensure!(text.len() <= MAX_RECORDS_BYTES, "it is larger than {} MiB", MAX_RECORDS_BYTES >> 20);
     let text = text.trim_start_matches('\u{feff}');
-    let entries: Vec<&str> = if text.trim_start().starts_with('[') {
+    Ok(if text.trim_start().starts_with('[') {
         let array: Vec<&RawValue> = serde_json::from_str(text).context("it is no JSON array")?;
-        array.into_iter().map(RawValue::get).take(MAX_RECORDS + 1).collect()
+        array.into_iter().map(RawValue::get).collect()
     } else {
-        text.lines().filter(|line| !line.trim().is_empty()).take(MAX_RECORDS + 1).collect()
-    };
-    ensure!(entries.len() <= MAX_RECORDS, "there are more than the limit of {MAX_RECORDS} records");
-    Ok(entries)
+        text.lines().filter(|line| !line.trim().is_empty()).collect()
+    })
 }
 
 fn parse_line(text: &str) -> anyhow::Result<Line> {
@@ -189,10 +182,6 @@ fn headers(json: &RawValue) -> anyhow::Result<Vec<(Bytes, Option<Bytes>)>> {
         return list.into_iter().map(pair).collect();
     }
     let flat: Vec<Option<String>> = serde_json::from_str(json).ok().context(FORMS)?;
-    ensure!(
-        flat.len() <= 2 * MAX_HEADERS,
-        "there are more than the limit of {MAX_HEADERS} headers"
-    );
     let pair = |pair: &[Option<String>]| match pair {
         [Some(name), value] => Ok((name.clone().into(), value.clone().map(Bytes::from))),
         _ => bail!(FORMS),
@@ -249,12 +238,10 @@ mod tests {
     }
 
     #[test]
-    fn too_many_records_or_headers_are_refused() {
-        let refusal = |text: String| format!("{:#}", orders(&text).unwrap_err());
-        assert!(refusal("{\"key\":\"a\"}\n".repeat(MAX_RECORDS + 1)).contains("100000 records"));
-        let headers =
-            format!("{{\"key\":1,\"headers\":[{}\"\",null]}}", "\"\",null,".repeat(MAX_HEADERS));
-        assert!(refusal(headers).contains("100000 headers"));
+    fn only_the_size_of_a_file_limits_its_records() {
+        assert_eq!(orders(&"{\"key\":\"a\"}\n".repeat(150_000)).unwrap().len(), 150_000);
+        let error = orders(&" ".repeat(MAX_RECORDS_BYTES + 1)).unwrap_err();
+        assert_eq!(error.to_string(), "it is larger than 16 MiB");
     }
 
     #[test]
