@@ -331,3 +331,14 @@ test("the catalogue is searched by what people paste", async (t) => {
   assert.notDeepEqual(await found("duplicate"), []);
   assert.deepEqual(await found("marmalade"), []);
 });
+
+test("the input of a lost record is ringed and in view, and every step has words", async (t) => {
+  const { page } = await verified(t, "commit-first", "--case", "crash-before-write");
+  assert.match(await page.locator("#step .failed").first().textContent(), /lost/);
+  assert.match(await page.locator(".partition h3").first().textContent(), /^orders:/);
+  assert.ok(await inView(page, ".cell.marked"));
+  for (const step of await page.locator("#outline button").all()) {
+    await step.click();
+    assert.notEqual(await page.locator("#step :is(.prose p, .lines li)").count(), 0);
+  }
+});
