@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use sim_core::{Cluster, Config, ConnectionId, Input, ListenerId, NodeId};
+use sim_core::{Config, ConnectionId, Input, ListenerId, Machine, NodeId};
 
 /// Small limits, so that the fuzzer spends its time on new paths and not on large values.
 static CONFIG: LazyLock<Config> = LazyLock::new(|| {
@@ -21,8 +21,8 @@ static CONFIG: LazyLock<Config> = LazyLock::new(|| {
 });
 
 /// Sends each frame on a connection of its own to a one-node cluster with the topic `t`.
-pub fn serve<'a>(frames: impl IntoIterator<Item = &'a [u8]>) -> Cluster {
-    let mut cluster = Cluster::new(CONFIG.clone()).expect("a valid config");
+pub fn serve<'a>(frames: impl IntoIterator<Item = &'a [u8]>) -> Machine {
+    let mut cluster = Machine::new(CONFIG.clone()).expect("a valid config");
     for (second, frame) in (0..).zip(frames) {
         let connection = ConnectionId(second);
         let connected = Input::Connected {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sim_core::{
-    Answer, Cluster, Command, ConnectionId, Event, EventKind, HostTime, Input, Output,
+    Answer, Command, ConnectionId, Event, EventKind, HostTime, Input, Machine, Output,
     PartitionChange,
 };
 use tokio::sync::Notify;
@@ -28,7 +28,7 @@ type Responder = Box<dyn FnOnce(Result<Answer, Error>)>;
 type Subscriber = Box<dyn FnMut(&Arc<Event>) -> bool>;
 
 pub(crate) struct Engine {
-    pub cluster: Cluster,
+    pub cluster: Machine,
     /// An instant, and the cluster's host time at it.
     origin: (Instant, HostTime),
     outputs: Vec<Output>,
@@ -49,7 +49,7 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub fn new(cluster: Cluster, elapsed: HostTime, ports: Vec<Rc<Port>>) -> Self {
+    pub fn new(cluster: Machine, elapsed: HostTime, ports: Vec<Rc<Port>>) -> Self {
         for node in cluster.stopped_nodes() {
             ports.iter().filter(|port| port.node == node).for_each(|port| port.listen(false));
         }
@@ -91,7 +91,7 @@ impl Engine {
     }
 
     /// An idle cluster's clock stands at its last step, so this takes one.
-    pub fn present(&mut self) -> &Cluster {
+    pub fn present(&mut self) -> &Machine {
         self.tick();
         &self.cluster
     }

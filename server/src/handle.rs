@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::mpsc::sync_channel;
 use std::sync::{Arc, OnceLock};
 
-use sim_core::{Answer, Cluster, Command, Event};
+use sim_core::{Answer, Command, Event, Machine};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 
@@ -73,7 +73,7 @@ impl Handle {
     /// `look` runs on the cluster's thread, so clients wait while it does.
     pub fn inspect<T: Send + 'static>(
         &self,
-        look: impl FnOnce(&Cluster) -> T + Send + 'static,
+        look: impl FnOnce(&Machine) -> T + Send + 'static,
     ) -> Result<T, Error> {
         let (sender, answer) = sync_channel(1);
         self.submit(move |engine| drop(sender.send(look(engine.present()))));
@@ -82,7 +82,7 @@ impl Handle {
 
     pub async fn inspect_async<T: Send + 'static>(
         &self,
-        look: impl FnOnce(&Cluster) -> T + Send + 'static,
+        look: impl FnOnce(&Machine) -> T + Send + 'static,
     ) -> Result<T, Error> {
         let (sender, answer) = oneshot::channel();
         self.submit(move |engine| drop(sender.send(look(engine.present()))));

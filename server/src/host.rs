@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::mpsc::sync_channel;
 use std::thread::JoinHandle;
 
-use sim_core::{Address, Cluster, HostTime, ListenerId};
+use sim_core::{Address, HostTime, ListenerId, Machine};
 use tokio::runtime::{self, LocalOptions, LocalRuntime};
 
 use crate::engine::Engine;
@@ -25,7 +25,7 @@ pub struct Host {
 
 impl Host {
     pub(crate) fn spawn(
-        cluster: Cluster,
+        cluster: Machine,
         elapsed: HostTime,
         sockets: Vec<Bound>,
         advertised: Vec<Vec<Address>>,
@@ -70,7 +70,7 @@ impl Drop for Host {
 }
 
 fn prepare(
-    cluster: Cluster,
+    cluster: Machine,
     elapsed: HostTime,
     sockets: Vec<Bound>,
     handle: Handle,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use sim_core::{Cluster, Command, Config, HostTime, Records, Span, Timestamp};
+use sim_core::{Command, Config, HostTime, Machine, Records, Span, Timestamp};
 
 use crate::net::ports::{self, Listener};
 use crate::{Error, Host, clock};
@@ -50,7 +50,7 @@ impl Options {
     pub fn start(&self) -> Result<Host, Error> {
         let (config, warnings) = self.config()?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        self.start_with(Cluster::new(config).map_err(Error::Invalid)?, Duration::ZERO)
+        self.start_with(Machine::new(config).map_err(Error::Invalid)?, Duration::ZERO)
     }
 
     /// The cluster's starting state, and a warning for each setting that has no effect.
@@ -101,7 +101,7 @@ impl Options {
     }
 
     /// Serves a cluster that has already run for `elapsed`. Only `host` and `listeners` apply.
-    pub fn start_with(&self, mut cluster: Cluster, elapsed: HostTime) -> Result<Host, Error> {
+    pub fn start_with(&self, mut cluster: Machine, elapsed: HostTime) -> Result<Host, Error> {
         let (sockets, advertised) = ports::bind_all(self.host, &self.listeners, cluster.brokers())?;
         cluster.set_listeners(advertised.clone());
         Host::spawn(cluster, elapsed, sockets, advertised).map_err(Error::System)

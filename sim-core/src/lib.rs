@@ -1,6 +1,6 @@
 //! A Kafka cluster as a pure state machine: no sockets, threads, clocks or ambient randomness.
 //!
-//! All that happens is a [`Cluster::step`]. The same [`Config`] and inputs give the same outputs.
+//! All that happens is a [`Machine::step`]. The same [`Config`] and inputs give the same outputs.
 //! This crate is internal to `fencepost`, and promises no stable API.
 
 #![forbid(unsafe_code)]
@@ -17,6 +17,5 @@ mod replication;
 mod txn;
 
 pub use api::{ApiRow, api_table};
-/// From outside, the machine is the cluster.
-pub use machine::Machine as Cluster;
+pub use machine::Machine;
 pub use model::*;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::{Duration, Instant};
 
-use sim_core::{Cluster, Event, EventKind, Outcome};
+use sim_core::{Event, EventKind, Machine, Outcome};
 
 use server::Handle;
 
@@ -64,7 +64,7 @@ impl EventLog {
             } else if explained_at.is_none_or(|at| at.elapsed() >= EXPLAIN_EVERY) {
                 explained_at = Some(Instant::now());
                 let (partition, explanations) =
-                    (hidden_commit(&event), self.handle.inspect(Cluster::explain));
+                    (hidden_commit(&event), self.handle.inspect(Machine::explain));
                 for explanation in explanations
                     .iter()
                     .flatten()

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use sim_core::{Cluster, Event, Explanation, FaultView, History, Timestamp};
+use sim_core::{Event, Explanation, FaultView, History, Machine, Timestamp};
 
 use super::preview::Budget;
 use super::timeline::{Tail, Timeline};
@@ -51,7 +51,7 @@ pub struct Feed<'a> {
 }
 
 impl Capture {
-    pub fn take(cluster: &Cluster, after: Option<u64>) -> Self {
+    pub fn take(cluster: &Machine, after: Option<u64>) -> Self {
         let mut history = cluster.history();
         let last_seq = history.events.last().map_or(history.dropped, |event| event.seq);
         let missed = after.and_then(|after| usize::try_from(last_seq.checked_sub(after)?).ok());
@@ -88,7 +88,7 @@ impl Capture {
 }
 
 /// Lets a quiet partition keep its row while a busy one fills the history.
-fn tails(cluster: &Cluster, history: &History) -> Vec<Tail> {
+fn tails(cluster: &Machine, history: &History) -> Vec<Tail> {
     if history.events.first().is_some_and(|first| first.seq <= cluster.rewritten_at()) {
         return Vec::new();
     }

@@ -8,7 +8,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sim_core::{Cluster, Offset, TopicPartition};
+use sim_core::{Machine, Offset, TopicPartition};
 use tokio::task::spawn_blocking;
 
 use super::PAGE;
@@ -78,7 +78,7 @@ struct RecordQuery {
 async fn record(State(live): State<Live>, Query(query): Query<RecordQuery>) -> Answer {
     let RecordQuery { partition, offset, run, at } = query;
     let same_run = run == live.run;
-    let find = move |cluster: &Cluster| {
+    let find = move |cluster: &Machine| {
         let unchanged = same_run && cluster.rewritten_at() <= at;
         cluster.batches(&partition, offset).next().filter(|_| unchanged).cloned()
     };

@@ -28,7 +28,7 @@ use role::Role;
 pub use role::roles;
 pub(crate) use role::{Kinship, injected_by, kinship};
 use server::{Host, Listener};
-use sim_core::{Cluster, Config, printable};
+use sim_core::{Config, Machine, printable};
 use state::Play;
 
 use crate::format::{Action, Millis, Protocol};
@@ -189,5 +189,5 @@ fn host(mut config: Config, casting: &Casting) -> anyhow::Result<Host> {
         listeners: [casting.port, 0].map(Listener::on).into(),
         ..Default::default()
     };
-    Ok(options.start_with(Cluster::new(config).map_err(|why| anyhow!(why))?, Duration::ZERO)?)
+    Ok(options.start_with(Machine::new(config).map_err(|why| anyhow!(why))?, Duration::ZERO)?)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sim_core::{Cluster, EventKind, Isolation, Offset, OffsetsChange, Outcome, TopicPartition};
+use sim_core::{EventKind, Isolation, Machine, Offset, OffsetsChange, Outcome, TopicPartition};
 
 use super::role::Role;
 use crate::client::{Seen, Trouble};
@@ -90,7 +90,7 @@ fn take_stock(run: &mut Run, expect: &Expect, notes: &mut Notes) -> Result<(), T
     Ok(())
 }
 
-fn last_outcome(cluster: &Cluster, group: &str) -> Option<Outcome> {
+fn last_outcome(cluster: &Machine, group: &str) -> Option<Outcome> {
     cluster.history().events.iter().rev().find_map(|event| match &event.kind {
         EventKind::Offsets { change, state } if state.iter().any(|it| *it.group == *group) => {
             match change {

@@ -14,7 +14,7 @@ mod yaml;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use sim_core::{Cluster, ErrorName, History, Name};
+use sim_core::{ErrorName, History, Machine, Name};
 
 use self::draft::Draft;
 use crate::check::check;
@@ -48,7 +48,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn of(cluster: &Cluster) -> Self {
+    pub fn of(cluster: &Machine) -> Self {
         let topics = cluster.view().partitions.into_iter().map(|it| it.partition.topic);
         let own =
             |topic: Name| Some((topic.clone(), cluster.topic_config(&topic)?.overrides.clone()));

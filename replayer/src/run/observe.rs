@@ -1,7 +1,7 @@
 //! Reading the cluster's state: from inside if it is ours, and with ordinary requests if not.
 
 use kafka_protocol::ResponseError;
-use sim_core::{Cluster, Isolation, NodeId, Offset, Producer, TopicPartition};
+use sim_core::{Isolation, Machine, NodeId, Offset, Producer, TopicPartition};
 
 use super::state::Run;
 use crate::client::{STAGEHAND, Sender, Trouble};
@@ -35,7 +35,7 @@ impl Run<'_> {
     /// For directors that run only on fencepost's own cluster.
     pub fn look<T: Send + 'static>(
         &self,
-        look: impl FnOnce(&Cluster) -> T + Send + 'static,
+        look: impl FnOnce(&Machine) -> T + Send + 'static,
     ) -> Result<T, Trouble> {
         Ok(self.client.target.inside().expect("the cluster is ours").look(look)?)
     }

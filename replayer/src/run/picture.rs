@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use sim_core::{Batch, Cluster, Isolation, Offset, Outcome, TopicPartition};
+use sim_core::{Batch, Isolation, Machine, Offset, Outcome, TopicPartition};
 
 use super::state::Run;
 use crate::client::{STAGEHAND, Trouble};
@@ -133,7 +133,7 @@ impl Run<'_> {
 }
 
 /// How many records and markers come before the batches that fill a picture, and those batches.
-fn tail(cluster: &Cluster, of: &TopicPartition, start: Offset, from: Offset) -> (i64, Vec<Batch>) {
+fn tail(cluster: &Machine, of: &TopicPartition, start: Offset, from: Offset) -> (i64, Vec<Batch>) {
     if !cluster.topic_config(&of.topic).is_some_and(|config| config.compact) {
         let batches: Vec<_> = cluster.batches(of, from).cloned().collect();
         return (batches.first().map_or(0, |it| it.base_offset().0 - start.0), batches);

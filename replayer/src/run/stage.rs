@@ -1,7 +1,7 @@
 //! Setting a story up, and leaving somebody else's cluster as it was.
 
 use kafka_protocol::ResponseError;
-use sim_core::{Cluster, TopicPartition};
+use sim_core::{Machine, TopicPartition};
 
 use super::state::{Going, Run, Stop};
 use crate::client::{Producer, STAGEHAND, Trouble};
@@ -28,7 +28,7 @@ impl Run<'_> {
         let (topic, real) = (&self.file.topics[name], self.names.real(Kind::Topic, name));
         let failed = |why: String| Stop::Broken(format!("cannot create topic {real}: {why}"));
         let first = TopicPartition::new(real.as_str(), 0);
-        let look = move |it: &Cluster| (it.partition(&first).is_some(), it.brokers());
+        let look = move |it: &Machine| (it.partition(&first).is_some(), it.brokers());
         match self
             .client
             .target

@@ -8,14 +8,14 @@ use std::time::Duration;
 use bytes::Bytes;
 use harness::wire::{self, Frame};
 use sim_core::{
-    Answer, Cluster, Command, CommandError, Config, ConnectionId, HostTime, Input, ListenerId,
+    Answer, Command, CommandError, Config, ConnectionId, HostTime, Input, ListenerId, Machine,
     NodeId, Output, Span, Timestamp,
 };
 
 use super::{Channel, Inside, Target};
 
 pub struct InProcess {
-    cluster: Cluster,
+    cluster: Machine,
     started_at: Timestamp,
     now: HostTime,
     nodes: BTreeMap<String, NodeId>,
@@ -32,7 +32,7 @@ impl InProcess {
     pub fn new(config: Config) -> Result<Self, server::Error> {
         let started_at = config.started_at;
         let cluster =
-            Cluster::new(config).map_err(|why| server::Error::Invalid(why.to_string()))?;
+            Machine::new(config).map_err(|why| server::Error::Invalid(why.to_string()))?;
         let nodes = cluster.view().nodes;
         Ok(Self {
             cluster,
@@ -49,7 +49,7 @@ impl InProcess {
     }
 
     /// The cluster with no connections left, and how long it has run.
-    pub fn into_cluster(mut self) -> (Cluster, HostTime) {
+    pub fn into_cluster(mut self) -> (Machine, HostTime) {
         self.disconnect(|_| true);
         (self.cluster, self.now)
     }

@@ -10,7 +10,7 @@ use harness::wire::{self, Frame};
 pub use in_process::InProcess;
 pub use remote::Remote;
 use server::Handle;
-use sim_core::{Answer, Cluster, Command, Timestamp};
+use sim_core::{Answer, Command, Machine, Timestamp};
 
 /// One client's connection to one node.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,14 +53,14 @@ pub trait Target {
 }
 
 pub enum Inside<'t> {
-    Here(&'t Cluster),
+    Here(&'t Machine),
     Hosted(&'t Handle),
 }
 
 impl Inside<'_> {
     pub fn look<T: Send + 'static>(
         &self,
-        look: impl FnOnce(&Cluster) -> T + Send + 'static,
+        look: impl FnOnce(&Machine) -> T + Send + 'static,
     ) -> Result<T, server::Error> {
         match self {
             Self::Here(cluster) => Ok(look(cluster)),

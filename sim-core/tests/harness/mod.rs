@@ -16,7 +16,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use kafka_protocol::messages::{RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 use sim_core::{
-    Answer, Cluster, Command, CommandError, Config, ConnectionId, Event, Input, ListenerId, NodeId,
+    Answer, Command, CommandError, Config, ConnectionId, Event, Input, ListenerId, Machine, NodeId,
     Output,
 };
 #[allow(unused_imports)]
@@ -24,7 +24,7 @@ pub use {codes::*, requests::*};
 
 #[derive(Clone)]
 pub struct Harness {
-    pub cluster: Cluster,
+    pub cluster: Machine,
     pub now: Duration,
     pub client_id: &'static str,
     pub host: IpAddr,
@@ -71,7 +71,7 @@ impl Harness {
         config.topics.push(("orders".into(), 1));
         configure(&mut config);
         Self {
-            cluster: Cluster::new(config).unwrap(),
+            cluster: Machine::new(config).unwrap(),
             now: Duration::ZERO,
             client_id: "test",
             host: [127, 0, 0, 1].into(),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use harness::{Instance, Observed, ProcessId, Supervisor};
 use server::Options;
-use sim_core::{Cluster, Command, EventKind, Isolation, ListenerId, Name, NodeId};
+use sim_core::{Command, EventKind, Isolation, ListenerId, Machine, Name, NodeId};
 
 use super::progress::Progress;
 use crate::setup::Setup;
@@ -182,7 +182,7 @@ impl<'a> Stage<'a> {
 
     pub fn inspect<T: Send + 'static>(
         &self,
-        look: impl FnOnce(&Cluster) -> T + Send + 'static,
+        look: impl FnOnce(&Machine) -> T + Send + 'static,
     ) -> anyhow::Result<T> {
         Ok(self.supervisor.server.handle().inspect(look)?)
     }

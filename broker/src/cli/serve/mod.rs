@@ -14,7 +14,7 @@ use clap::builder::BoolishValueParser;
 use harness::succeed_on_signal;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use server::{Advertised, Error, Host, Listener, Options};
-use sim_core::{Address, Cluster, Config, ListenerId, Span};
+use sim_core::{Address, Config, ListenerId, Machine, Span};
 
 use super::args::{TopicArg, key_value, sized};
 use super::event_log;
@@ -158,7 +158,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let (config, warnings) = options.config()?;
     warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    let cluster = Cluster::new(config).map_err(Error::Invalid)?;
+    let cluster = Machine::new(config).map_err(Error::Invalid)?;
     let server = options
         .start_with(cluster, Duration::ZERO)
         .map_err(|error| with_remedy(error, "--port"))?;
