@@ -111,5 +111,7 @@ impl Cluster {
                 _ => {}
             }
         }
+        // What led here is a change to topics or replicas, whose request waits for no coordinator.
+        self.pending_state.clear();
     }
 }

@@ -41,6 +41,11 @@ fn commit(heavy: usize) -> OffsetCommitRequest {
     OffsetCommitRequest::default().with_group_id(text("readers")).with_topics(vec![topic])
 }
 
+fn delete_topic(kafka: &mut Harness, name: &str) -> i16 {
+    let request = DeleteTopicsRequest::default().with_topic_names(vec![text(name)]);
+    kafka.call(1, 5, request.with_timeout_ms(1000)).responses[0].error_code
+}
+
 fn code(reply: OffsetCommitResponse) -> i16 {
     reply.topics[0].partitions[0].error_code
 }
@@ -149,6 +154,14 @@ fn without_delays_no_coordinator_waits_for_a_stalled_follower() {
     kafka.wait(REPLICA_LAG);
     kafka.end_txn(5, ID, producer, COMMIT).unwrap();
     assert_eq!(kafka.fetch_offset(true), Ok(0));
+}
+
+#[test]
+fn deleting_a_topic_does_not_wait_for_the_tombstones_of_its_offsets() {
+    let kafka = &mut cluster(None);
+    assert_eq!(code(kafka.call(1, 9, commit(0))), 0);
+    kafka.on_node("stall", 3);
+    assert_eq!(delete_topic(kafka, "orders"), 0);
 }
 
 #[test]
