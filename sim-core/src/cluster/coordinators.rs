@@ -39,6 +39,8 @@ impl Cluster {
             CoordinatorKind::Transaction => TopicConfig::of_transaction_state_topic(&self.settings),
         };
         self.create_topic(kind.topic(), assignment, config);
+        // It may have been deleted under transactions that have waited for it since.
+        self.retry_blocked_transactions();
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 use super::{Cluster, Notice, uphold};
 use crate::model::settings::{Catalog, Settings, TOPIC, TopicConfig};
 use crate::model::{
-    EventKind, NodeId, Offset, PartitionChange, PartitionView, ProducerId, TopicPartition,
-    is_internal,
+    CoordinatorKind, EventKind, NodeId, Offset, PartitionChange, PartitionView, ProducerId,
+    TopicPartition, is_internal,
 };
 use crate::replication::{Partition, TopicError};
 
@@ -55,6 +55,12 @@ impl Cluster {
         let Some(topic) = self.topics.remove(name) else {
             return;
         };
+        if CoordinatorKind::of_topic(name) == Some(CoordinatorKind::Transaction) {
+            // A new log starts from offset 0, so no id may wait for an offset of this one.
+            for partition in &topic.partitions {
+                self.transactions.reload(partition.id.partition);
+            }
+        }
         self.notices.extend(topic.partitions.into_iter().map(|it| Notice::Changed(it.id)));
         self.emit(EventKind::TopicDeleted { topic: topic.name.clone() });
         self.groups.note_topic_change();

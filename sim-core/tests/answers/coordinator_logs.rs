@@ -165,6 +165,14 @@ fn deleting_a_topic_does_not_wait_for_the_tombstones_of_its_offsets() {
 }
 
 #[test]
+fn transactional_id_outlives_the_deletion_of_the_transaction_log() {
+    let kafka = &mut cluster(None);
+    kafka.init(ID);
+    assert_eq!(delete_topic(kafka, TRANSACTIONS), 0);
+    kafka.init(ID);
+}
+
+#[test]
 fn commit_must_fit_in_one_batch_of_the_offsets_topic() {
     let kafka = &mut cluster(None);
     assert_eq!(code(kafka.call(1, 9, commit(300))), UNKNOWN_SERVER_ERROR);
