@@ -47,7 +47,8 @@ pub(crate) fn produce(
     }
     if let Some((id, producer)) = &writer {
         let partitions = Vec::from_iter(records.keys().cloned());
-        let added = cluster.with_transaction(id, |all, cx| all.add(cx, *producer, &partitions));
+        let added = cluster
+            .with_transaction(id, |all, cx| all.add(cx.for_command(), *producer, &partitions));
         added.map_err(|error| error.to_string())?;
         for (partition, records) in &records {
             write_records(cluster, partition, records, Some(*producer), Some(id))?;
@@ -113,6 +114,9 @@ fn begin(
     cluster
         .find_coordinator(CoordinatorKind::Transaction, id)
         .map_err(|error| error.to_string())?;
+    cluster
+        .check_can_act(CoordinatorKind::Transaction, id)
+        .map_err(|why| format!("the coordinator of {id} cannot act: {why}"))?;
     let timeout = cluster.settings().transaction_max_timeout.as_millis().try_into();
     let timeout_ms = timeout.unwrap_or(i32::MAX);
     cluster
@@ -136,7 +140,9 @@ pub(crate) fn end_transaction(
         .check_can_act(CoordinatorKind::Transaction, id)
         .map_err(|why| cannot(why.to_string()))?;
     cluster
-        .with_transaction(id, |all, cx| all.end(cx, producer, outcome, TransactionVersion::V1))
+        .with_transaction(id, |all, cx| {
+            all.end(cx.for_command(), producer, outcome, TransactionVersion::V1)
+        })
         .map_err(|why| cannot(why.to_string()))?;
     let ended = if outcome == Outcome::Commit { "committed" } else { "aborted" };
     Ok(format!("{ended} the transaction of {id}"))

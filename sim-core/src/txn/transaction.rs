@@ -49,6 +49,12 @@ pub(crate) struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// A command cannot come again later, so it does not wait for the last change to be replicated.
+    pub fn for_command(&mut self) -> &mut Self {
+        self.unreplicated.start = self.unreplicated.end;
+        self
+    }
+
     /// Every change is written to the transaction log first, after all other checks.
     pub(super) fn write_log(&self) -> Result<(), TxnError> {
         Ok(self.log.clone()?)

@@ -173,6 +173,17 @@ fn transactional_id_outlives_the_deletion_of_the_transaction_log() {
 }
 
 #[test]
+fn produce_command_has_its_transaction_behind_a_frozen_follower() {
+    let kafka = &mut cluster(None);
+    kafka.on_node("stall", 3);
+    let produce =
+        json!({ "topic": "orders", "records": [{ "value": "x" }], "transactional-id": ID });
+    kafka.command(json!({ "produce": produce }));
+    kafka.on_node("resume", 3);
+    assert_eq!(kafka.values(ReadCommitted), ["x"]);
+}
+
+#[test]
 fn commit_must_fit_in_one_batch_of_the_offsets_topic() {
     let kafka = &mut cluster(None);
     assert_eq!(code(kafka.call(1, 9, commit(300))), UNKNOWN_SERVER_ERROR);
