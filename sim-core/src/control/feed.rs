@@ -54,6 +54,9 @@ pub(super) fn write_partitions(
     by_partition: &BTreeMap<TopicPartition, Vec<Record>>,
     outcome: Option<Outcome>,
 ) -> Result<(), String> {
+    if outcome.is_some() {
+        by_partition.keys().try_for_each(|id| check_takes_markers(cluster, id))?;
+    }
     let marker = outcome.map(|outcome| {
         let producer = cluster.new_producer();
         Marker { producer, outcome, coordinator_epoch: 0, bumps_epoch: false }
@@ -67,6 +70,14 @@ pub(super) fn write_partitions(
         }
         written?;
     }
+    Ok(())
+}
+
+/// No coordinator would send a refused marker again, so the transaction would hang.
+fn check_takes_markers(cluster: &Cluster, id: &TopicPartition) -> Result<(), String> {
+    let found = cluster.topics().get(&id.topic).zip(cluster.topics().partition(id));
+    let is_short = found.is_some_and(|(topic, it)| it.is_under_min_isr(&topic.config));
+    ensure!(!is_short, "{id} has too few replicas in sync to end a transaction");
     Ok(())
 }
 

@@ -43,6 +43,8 @@ pub(crate) fn produce(
     if cluster.topics().get(topic).is_none() {
         let replicas = cluster.usual_replication_factor();
         cluster.create_plain_topic(topic, partitions, replicas).map_err(|why| why.to_string())?;
+        // Until its session ends, a crashed node is given partitions to lead.
+        records.keys().try_for_each(|id| check_feedable(cluster, id))?;
         said += ", which is new";
     }
     if let Some((id, producer)) = &writer {

@@ -184,6 +184,17 @@ fn produce_command_has_its_transaction_behind_a_frozen_follower() {
 }
 
 #[test]
+fn produce_command_writes_no_transaction_that_it_cannot_end() {
+    let kafka = &mut cluster(None);
+    kafka.set_topic_config("min.insync.replicas", "3");
+    kafka.on_node("stop", 3);
+    let produce =
+        json!({ "topic": "orders", "records": [{ "value": "x" }], "transaction": "commit" });
+    assert!(kafka.try_command(json!({ "produce": produce })).is_err());
+    assert_eq!(kafka.orders().log_end, Offset(0));
+}
+
+#[test]
 fn commit_must_fit_in_one_batch_of_the_offsets_topic() {
     let kafka = &mut cluster(None);
     assert_eq!(code(kafka.call(1, 9, commit(300))), UNKNOWN_SERVER_ERROR);
