@@ -27,6 +27,8 @@ pub struct Comparison {
     /// Whether the records of each key come in the same order.
     pub ordered: bool,
     left_out: Vec<String>,
+    /// The fields that were taken for counts of attempts.
+    attempts: Vec<String>,
 }
 
 impl Comparison {
@@ -80,11 +82,12 @@ impl Comparison {
             (is_within(name, "header") || ATTEMPT_WORDS.iter().any(|word| words.contains(word)))
                 && distinct(&all[0], std::slice::from_ref(name)) == 1
         };
+        let mut attempts: Vec<String> = Vec::new();
         let each = each.map(|mut names| {
-            let gone: Vec<_> = names.extract_if(.., |name| may_count_attempts(name)).collect();
-            left_out.extend(gone.into_iter().filter(|name| !is_within(name, "header")));
+            attempts.extend(names.extract_if(.., |name| may_count_attempts(name)));
             names
         });
+        left_out.extend(attempts.iter().filter(|name| !is_within(name, "header")).cloned());
         let keeps_order =
             |names: &Vec<String>| runs.iter().all(|run| reordered(&runs[0], run, names).is_empty());
         Ok(Self {
@@ -94,7 +97,20 @@ impl Comparison {
             last,
             totals,
             left_out,
+            attempts,
         })
+    }
+
+    /// Compares again what was taken for a count of attempts, and varies in this fault-free
+    /// output. A count for each key is 1 throughout until keys repeat.
+    pub fn take_back_counts(&mut self, expected: &[Row]) {
+        let rows: Vec<&Row> = expected.iter().collect();
+        let varies = |name: &mut String| distinct(&rows, std::slice::from_ref(&*name)) > 1;
+        let counts: Vec<String> = self.attempts.extract_if(.., varies).collect();
+        self.left_out.retain(|name| !counts.contains(name));
+        if let Some(each) = &mut self.each {
+            each.extend(counts);
+        }
     }
 
     /// Leaves out the fields that have one value throughout `expected` and others in `actual`.

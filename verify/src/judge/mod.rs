@@ -87,7 +87,12 @@ impl Judge {
 
     /// The same comparison, for another input.
     pub fn expecting(&self, expected: Records) -> Self {
-        Self { expected, ..self.clone() }
+        let mut comparisons = self.comparisons.clone();
+        for (topic, comparison) in &mut comparisons {
+            let rows = comparison.rows(&in_topic(&expected, topic));
+            comparison.take_back_counts(&rows);
+        }
+        Self { comparisons, expected, merges_updates: self.merges_updates }
     }
 
     /// Gives up comparing the order in each topic where this fault-free output has another.

@@ -164,6 +164,15 @@ fn a_count_of_attempts_is_left_out_and_another_constant_is_named() {
 }
 
 #[test]
+fn a_count_that_is_only_named_like_attempts_is_compared_once_keys_repeat() {
+    let run =
+        |key: &str, n: u8| format!(r#"a={{"id":1,"attempts":1}} {key}={{"id":2,"attempts":{n}}}"#);
+    let judge = learn(&run("b", 1), &run("b", 1)).expecting(output(&run("a", 2)));
+    assert_eq!(problems(&judge, &run("a", 2)), []);
+    assert_eq!(problems(&judge, &run("a", 1)), [Miscounted]);
+}
+
+#[test]
 fn a_lost_record_is_traced_to_its_input() {
     let lost = learn("a=7_paid a=8_paid", "a=7_paid a=8_paid").compare(&output("a=7_paid"));
     assert_eq!(lost[0].source(&output("a=7 a=8 b=9")).unwrap().1, Offset(1));
