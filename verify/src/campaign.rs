@@ -114,6 +114,8 @@ impl<'a> Campaign<'a> {
         if attempt.ruling.is_violated() && self.violations() == known && !self.has_enough(is_named)
         {
             self.record_found(schedule, attempt);
+        } else if attempt.ruling.unexplained().is_some() {
+            self.record(untried(Case::of("shared", schedule), attempt, false));
         }
         rest
     }

@@ -72,6 +72,14 @@ impl Ruling {
         matches!(self, Self::Violated { .. })
     }
 
+    /// Why a run that finished with another output than it should is no violation.
+    pub fn unexplained(&self) -> Option<&Doubt> {
+        match self {
+            Self::Unjudged(doubt @ (Doubt::Field(_) | Doubt::Miscounted)) => Some(doubt),
+            _ => None,
+        }
+    }
+
     /// Whether it is a violation that shows without a long wait.
     pub fn is_quick_to_repeat(&self) -> bool {
         matches!(self, Self::Violated { cause, .. } if **cause != cause::UNDELIVERED)

@@ -125,13 +125,18 @@ impl Report {
         let mut tried = std::mem::take(&mut *lock(&campaign.tried));
         let faults_fired = tried.iter().map(|it| it.fired).sum();
         let warnings = warnings(bench, &tried, coverage.as_ref());
+        let unexplained = tried.iter().find_map(|it| {
+            let doubt = it.attempt.ruling.unexplained()?;
+            Some((format!("{doubt}. The schedule: {}", it.case.schedule), Vec::<String>::new()))
+        });
         tried.retain(|it| it.is_named || it.attempt.ruling.is_violated());
         tried.sort_by_key(|it| {
             setup.cases.iter().position(|case| case.name == it.case.name).unwrap_or(usize::MAX)
         });
         let violated = tried.iter().any(|it| it.attempt.ruling.is_violated());
         let crash = bench.reference.crash.get().map(|cause| (cause.clone(), Vec::new()));
-        let (reason, log) = crash.or(doubt(setup, &tried).filter(|_| !violated)).unzip();
+        let (reason, log) =
+            crash.or(doubt(setup, &tried).or(unexplained).filter(|_| !violated)).unzip();
         Self {
             verdict: match (violated, &reason) {
                 (true, None) => Verdict::Violated,
