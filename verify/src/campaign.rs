@@ -151,9 +151,13 @@ impl<'a> Campaign<'a> {
     }
 
     /// A named case that proves nothing is tried twice, as a busy machine may be to blame.
-    fn try_alone(&self, case: Case, is_named: bool) {
+    fn try_alone(&self, mut case: Case, is_named: bool) {
         let began = Instant::now();
         let mut attempt = self.bench.attempt(&case.schedule, None, false);
+        if !is_named && matches!(attempt.ruling, Ruling::NotApplicable(Obstacle::Input(_))) {
+            case.schedule.input = Input::Short;
+            attempt = self.bench.attempt(&case.schedule, None, false);
+        }
         match attempt.ruling {
             Ruling::Unjudged(Doubt::Idle)
                 if self.violations() > 0 && !self.bench.setup.keep_going => {}

@@ -217,6 +217,11 @@ fn warnings(bench: &Bench, tried: &[Tried], coverage: Option<&Coverage>) -> Vec<
     {
         warnings.push(format!("Rewinding after an abort was not tested: {}.", Obstacle::Abandoned));
     }
+    for it in tried.iter().filter(|it| it.is_named && setup.replay.is_none()) {
+        if let Ruling::NotApplicable(obstacle @ Obstacle::Input(_)) = &it.attempt.ruling {
+            warnings.push(format!("The case {} was not judged: {obstacle}.", it.case.name));
+        }
+    }
     let records = reference.baseline.run.output.len().min(setup.source.records().len());
     if records < FEW_RECORDS && !setup.source.is_generated() {
         warnings
