@@ -126,8 +126,8 @@ impl<'a> Campaign<'a> {
             || self.bench.reference.crash.get().is_some()
     }
 
-    /// Records the cases that need no run.
-    fn without_the_settled(&self, cases: Vec<Case>, is_named: bool) -> Vec<Case> {
+    /// Whether so many named cases have not finished that no more are run.
+    pub fn has_given_up(&self) -> bool {
         let is_stuck = |it: &&Tried| {
             it.is_named
                 && matches!(
@@ -136,8 +136,12 @@ impl<'a> Campaign<'a> {
                 )
         };
         let stuck = lock(&self.tried).iter().filter(is_stuck).count();
-        let stops =
-            self.has_enough(is_named) || (stuck >= ENOUGH_FAILURES && !self.bench.setup.keep_going);
+        stuck >= ENOUGH_FAILURES && !self.bench.setup.keep_going
+    }
+
+    /// Records the cases that need no run.
+    fn without_the_settled(&self, cases: Vec<Case>, is_named: bool) -> Vec<Case> {
+        let stops = self.has_enough(is_named) || self.has_given_up();
         let settle = |case: Case| {
             let ruling = match self.bench.obstacle(&case.schedule) {
                 Some(obstacle) => Ruling::NotApplicable(obstacle),

@@ -87,6 +87,7 @@ fn try_cases(campaign: &Campaign, progress: &ProgressBar) {
 fn search(campaign: &Campaign, budget: Duration, progress: &ProgressBar) -> Option<Coverage> {
     let bench = &campaign.bench;
     if campaign.has_enough(false)
+        || campaign.has_given_up()
         || !lock(&campaign.tried).iter().any(|it| matches!(it.attempt.ruling, Ruling::Held))
     {
         return None;
