@@ -276,6 +276,16 @@ impl<'a> Strike<'a> {
         next.map_or(self.after, |next| &self.after[..=next])
     }
 
+    /// Whether the process gave up the transaction that was hit, and did not end it.
+    pub fn is_abandoned(&self) -> bool {
+        let process = self.after[0].process;
+        facts(self.after)
+            .filter(|(by, _)| *by == process)
+            .map(|(_, fact)| fact)
+            .take_while(|fact| !matches!(fact, Fact::Decided { .. }))
+            .any(|fact| *fact == Fact::Abandoned)
+    }
+
     /// The requests that the app sent to recover, with the topic of a fetch.
     pub fn recovery(&self) -> impl Iterator<Item = (Exchange, Option<String>)> {
         facts(self.aftermath()).filter_map(|(_, fact)| match fact {

@@ -239,7 +239,9 @@ impl<'a> Bench<'a> {
         if schedule.faults().any(refuses_offsets)
             && run.trace.after_fault().any(|it| *it == Fact::Abandoned)
         {
-            self.client_abandons.store(true, Ordering::Relaxed);
+            if run.trace.strikes().any(|it| refuses_offsets(it.fault) && it.is_abandoned()) {
+                self.client_abandons.store(true, Ordering::Relaxed);
+            }
             return Ok(Ruling::NotApplicable(Obstacle::Abandoned));
         }
         let baseline = self.rechecked(schedule, run)?;
