@@ -79,11 +79,12 @@ impl<'a> Campaign<'a> {
             return rest;
         }
         let episodes = cases.iter().flat_map(|case| case.schedule.episodes.clone()).collect();
-        let schedule = Schedule { input: Input::Long, episodes, ..cases[0].schedule.clone() };
+        let mut schedule = Schedule { input: Input::Long, episodes, ..cases[0].schedule.clone() };
         let attempt = self.bench.attempt(&schedule, deadline, false);
         let fired = attempt.run.as_ref().map(|run| run.fired.clone()).unwrap_or_default();
         // Those that the run never got to are neither cleared nor suspected.
         let rest = cases.split_off(if fired.is_empty() { cases.len() } else { fired.len() });
+        schedule.episodes.truncate(cases.len());
         if matches!(attempt.ruling, Ruling::Held) {
             let duration =
                 attempt.run.as_ref().map_or(Duration::ZERO, |it| it.duration) / fired.len() as u32;
