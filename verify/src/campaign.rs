@@ -89,8 +89,8 @@ impl<'a> Campaign<'a> {
             let duration =
                 attempt.run.as_ref().map_or(Duration::ZERO, |it| it.duration) / fired.len() as u32;
             for (case, fired) in cases.into_iter().zip(fired) {
-                if fired == 0 && is_named {
-                    // Its own input may have what this one lacks.
+                if fired < case.schedule.fault_count() && is_named {
+                    // Its own run may have the input or the time that this one lacked.
                     self.try_alone(case, is_named);
                 } else {
                     self.record(Tried {
@@ -112,10 +112,11 @@ impl<'a> Campaign<'a> {
                 half = self.try_together(half, deadline);
             }
         }
-        if attempt.ruling.is_violated() && self.violations() == known && !self.has_enough(is_named)
-        {
+        let halves_held = self.violations() == known;
+        let is_unjudged = matches!(attempt.ruling, Ruling::Unjudged(_));
+        if attempt.ruling.is_violated() && halves_held && !self.has_enough(is_named) {
             self.record_found(schedule, attempt);
-        } else if attempt.ruling.unexplained().is_some() {
+        } else if attempt.ruling.unexplained().is_some() || (is_unjudged && halves_held) {
             self.record(untried(Case::of("shared", schedule), attempt, false));
         }
         rest

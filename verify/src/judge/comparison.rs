@@ -87,7 +87,7 @@ impl Comparison {
             attempts.extend(names.extract_if(.., |name| may_count_attempts(name)));
             names
         });
-        left_out.extend(attempts.iter().filter(|name| !is_within(name, "header")).cloned());
+        left_out.extend(attempts.iter().cloned());
         let keeps_order =
             |names: &Vec<String>| runs.iter().all(|run| reordered(&runs[0], run, names).is_empty());
         Ok(Self {
