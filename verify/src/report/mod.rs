@@ -124,7 +124,7 @@ impl Report {
         let (bench, setup) = (&campaign.bench, campaign.bench.setup);
         let mut tried = std::mem::take(&mut *lock(&campaign.tried));
         let faults_fired = tried.iter().map(|it| it.fired).sum();
-        let warnings = warnings(bench, &tried, coverage.as_ref());
+        let warnings = warnings(bench, &tried);
         let unexplained = tried.iter().find_map(|it| {
             let doubt = it.attempt.ruling.unexplained()?;
             Some((format!("{doubt}. The schedule: {}", it.case.schedule), Vec::<String>::new()))
@@ -196,7 +196,7 @@ fn doubt(setup: &Setup, tried: &[Tried]) -> Option<(String, Vec<String>)> {
     unjudged.or_else(|| (!any_held).then(|| ("no fault fired".to_owned(), Vec::new())))
 }
 
-fn warnings(bench: &Bench, tried: &[Tried], coverage: Option<&Coverage>) -> Vec<String> {
+fn warnings(bench: &Bench, tried: &[Tried]) -> Vec<String> {
     let (setup, reference) = (bench.setup, &bench.reference);
     let mut suspicions = suspicions(&reference.habits, reference.pace.starts_at_latest);
     let rulings = || tried.iter().map(|it| &it.attempt.ruling);
@@ -227,15 +227,14 @@ fn warnings(bench: &Bench, tried: &[Tried], coverage: Option<&Coverage>) -> Vec<
         warnings
             .push("With so few records some mistakes cannot show. About 30 are enough.".to_owned());
     }
-    let unjudged = tried.iter().find_map(|it| match &it.attempt.ruling {
-        Ruling::Unjudged(doubt) if !it.is_named && *doubt != Doubt::Idle => {
-            Some((&it.case.title, doubt))
-        }
+    let mut unjudged = tried.iter().filter_map(|it| match &it.attempt.ruling {
+        Ruling::Unjudged(doubt) if !it.is_named => Some((&it.case.title, doubt)),
         _ => None,
     });
-    if let (Some((title, doubt)), Some(Coverage { unjudged, .. })) = (unjudged, coverage) {
+    if let Some((title, doubt)) = unjudged.next() {
+        let count = 1 + unjudged.count();
         warnings.push(format!(
-            "{unjudged} of the search's schedules proved nothing. {title}: {doubt}."
+            "{count} of the searched or shared schedules proved nothing. {title}: {doubt}."
         ));
     }
     let runs = tried.iter().filter_map(|it| it.attempt.run.as_deref());
