@@ -5,6 +5,6 @@ Under pytest, ask for the `kafka` fixture. Anywhere else, use `with Cluster() as
 
 from . import views
 from ._cluster import Cluster
-from ._wire import FencepostError, NeverFired
+from ._http import FencepostError, NeverFired
 
 __all__ = ["Cluster", "FencepostError", "NeverFired", "views"]

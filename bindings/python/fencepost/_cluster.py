@@ -11,7 +11,7 @@ from importlib import metadata
 from typing import IO
 
 from ._controls import Controls
-from ._wire import Duration, FencepostError, Settings, spell, spell_settings
+from ._http import Duration, FencepostError, Settings, spell, spell_settings
 
 Topics = Mapping[str, int] | Iterable[str]
 

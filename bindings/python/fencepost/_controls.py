@@ -7,7 +7,7 @@
 from typing import Literal, cast
 
 from . import views
-from ._wire import Client, Duration, Records, Settings, spell, spell_settings
+from ._http import Client, Duration, Records, Settings, spell, spell_settings
 
 
 class Controls(Client):

@@ -31,7 +31,7 @@ pub fn views() -> String {
 pub fn controls() -> String {
     let summary = "Every `ctl` verb as a method, with the verb's name and order of arguments.";
     let imports = "from typing import Literal, cast\n\nfrom . import views\n\
-        from ._wire import Client, Duration, Records, Settings, spell, spell_settings";
+        from ._http import Client, Duration, Records, Settings, spell, spell_settings";
     let about =
         "Ids, groups, topics and clients may contain `*`. A refusal raises `FencepostError`.";
     let methods: String = VERBS.iter().map(method).collect();

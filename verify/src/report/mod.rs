@@ -25,7 +25,7 @@ use crate::schedule::{Harm, Schedule};
 use crate::search::Coverage;
 use crate::setup::{Guarantee, Setup};
 use crate::trace::Finished;
-use crate::trial::{Bench, Doubt, Obstacle, Ruling, lock};
+use crate::trial::{Bench, Obstacle, Ruling, lock};
 
 /// Of the cluster's warnings, which repeat with other names and numbers.
 const CLUSTER_WARNINGS: usize = 5;

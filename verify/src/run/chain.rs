@@ -14,12 +14,12 @@ use crate::trace::Fact;
 const ABORTABLE_OFFSETS_VERSION: i16 = 4;
 
 pub struct Chain {
-    links: Vec<Link>,
+    links: Vec<ChainedFault>,
     /// The version of TxnOffsetCommit that the app uses.
     offsets_version: i16,
 }
 
-struct Link {
+struct ChainedFault {
     fault: Injection,
     rule: String,
     /// The instance whose requests its rule waits for, once it has been armed.
@@ -33,7 +33,7 @@ struct Link {
 impl Chain {
     /// `first` numbers its rules, whose names show in the events.
     pub fn new(episode: &Episode, first: usize, offsets_version: i16) -> Self {
-        let link = |(fault, number): (&Injection, usize)| Link {
+        let link = |(fault, number): (&Injection, usize)| ChainedFault {
             fault: fault.clone(),
             rule: format!("#{number}"),
             victim: None,
