@@ -23,7 +23,11 @@ consumer = Consumer(
     }
 )
 producer = Producer(
-    {**common, **({"transactional.id": "billing"} if is_transactional else {}), "enable.idempotence": True}
+    {
+        **common,
+        **({"transactional.id": "billing"} if is_transactional else {}),
+        "enable.idempotence": True,
+    }
 )
 
 
