@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use server::Fault;
-use sim_core::{EndCause, ErrorName, Name, Outcome, TopicPartition};
+use sim_core::{EndCause, ErrorName, Name, Outcome, Subject, TopicPartition};
 
 use super::gate::{Gate, PROGRAM};
 use super::program::Program;
@@ -136,12 +136,13 @@ impl Play<'_> {
         *told += send.all_values().len() as i64;
         let (told, earlier) = (*told, self.memory.writes);
         let has_scripted = self.ledger.has_scripted(&target.topic);
+        let may_be_it = |watch: &Watch, it: &Write| {
+            it.id.as_ref().is_some_and(|id| ids.owns(id))
+                && watch.is_open(it)
+                && fits(watch, &it.partition)
+        };
         let found = |Program { watch, .. }: &Program| {
-            let is_own = |it: &&Write| {
-                it.id.as_ref().is_some_and(|id| ids.owns(id))
-                    && watch.is_open(it)
-                    && fits(watch, &it.partition)
-            };
+            let is_own = |it: &&Write| may_be_it(watch, it);
             let sizes = watch
                 .writes
                 .iter()
@@ -175,6 +176,11 @@ impl Play<'_> {
         };
         // A transaction that ends with no such write is none of the story's, and is let through.
         let passing = ids.passing(&Gate::PRODUCING);
+        // Once it has written, its offsets wait, or they could outrun a fault that the story adds next.
+        let passing = |watch: &Watch, gate, subject: &Subject| {
+            let has_written = watch.writes.iter().any(|it| may_be_it(watch, it));
+            passing(watch, gate, subject) && !(gate == Gate::Offsets && has_written)
+        };
         let found = self.program.wait(&awaited, passing, found)?;
         let (transaction, producer, partition, offset) =
             found.map_err(|it| instead(awaited, it))?;
